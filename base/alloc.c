@@ -1,0 +1,49 @@
+#include "base/alloc.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool out_of_memory(size_t count, size_t size, rf_error *err) {
+    return rf_fail(err, RF_TRANSIENT, "out of host memory for %zu items of %zu bytes", count, size);
+}
+
+void *rf_calloc(size_t count, size_t size, rf_error *err) {
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory)
+        out_of_memory(count, size, err);
+    return memory;
+}
+
+char *rf_strdup(const char *text, rf_error *err) {
+    size_t size = strlen(text) + 1;
+    char *copy = rf_calloc(size, 1, err);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
+char *rf_format(rf_error *err, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    char *text = NULL;
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length >= 0)
+        return text;
+    rf_fail(err, RF_TRANSIENT, "out of host memory for a string");
+    return NULL;
+}
+
+bool rf_grow(void *array, size_t *capacity, size_t needed, size_t item_size, rf_error *err) {
+    if (needed <= *capacity)
+        return true;
+    size_t count = needed > 2 * *capacity ? needed : 2 * *capacity;
+    char *items;
+    memcpy(&items, array, sizeof items);
+    items = reallocarray(items, count, item_size);
+    if (!items)
+        return out_of_memory(count, item_size, err);
+    memset(items + *capacity * item_size, 0, (count - *capacity) * item_size);
+    memcpy(array, &items, sizeof items);
+    *capacity = count;
+    return true;
+}

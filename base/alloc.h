@@ -1,0 +1,19 @@
+/* Heap allocation that reports failure as an rf_error. Release results with free(). */
+#ifndef RF_BASE_ALLOC_H
+#define RF_BASE_ALLOC_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+
+/* Zeroed. A count of 0 still gives a pointer. */
+void *rf_calloc(size_t count, size_t size, rf_error *err);
+char *rf_strdup(const char *text, rf_error *err);
+char *rf_format(rf_error *err, const char *format, ...) RF_PRINTF(2, 3);
+
+/* Makes room for `needed` items in the array whose pointer is at `array`, zeroing what is new.
+ * On failure the array is unchanged. */
+bool rf_grow(void *array, size_t *capacity, size_t needed, size_t item_size, rf_error *err);
+
+#endif

@@ -1,0 +1,103 @@
+#include "base/files.h"
+
+#include "base/alloc.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { READ_CHUNK = 1 << 16 };
+
+bool rf_is_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool rf_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool rf_fail_errno(rf_error *err, const char *action, const char *path) {
+    int code = errno;
+    bool bad_path = code == ENOENT || code == ENOTDIR || code == EISDIR || code == EACCES ||
+                    code == ENAMETOOLONG || code == ELOOP || code == EEXIST;
+    return rf_fail(err, bad_path ? RF_INVALID : RF_TRANSIENT, "cannot %s %s: %s", action, path,
+                   strerror(code));
+}
+
+static bool read_all(FILE *file, const char *path, size_t max_size, char **data, size_t *size,
+                     rf_error *err) {
+    size_t capacity = 0;
+    *size = 0;
+    do {
+        if (!rf_grow(data, &capacity, *size + READ_CHUNK + 1, 1, err))
+            return false;
+        *size += fread(*data + *size, 1, READ_CHUNK, file);
+        if (ferror(file))
+            return rf_fail_errno(err, "read", path);
+        if (*size > max_size)
+            return rf_fail(err, RF_INVALID, "%s is larger than %zu bytes", path, max_size);
+    } while (!feof(file));
+    return true;
+}
+
+char *rf_file_read(const char *path, size_t max_size, size_t *size, rf_error *err) {
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        rf_fail_errno(err, "open", path);
+        return NULL;
+    }
+    char *data = NULL;
+    if (!read_all(file, path, max_size, &data, size, err)) {
+        free(data);
+        data = NULL;
+    }
+    fclose(file);
+    return data;
+}
+
+static bool write_and_sync(const char *path, const void *data, size_t size) {
+    FILE *file = fopen(path, "wbe");
+    if (!file)
+        return false;
+    bool written =
+        fwrite(data, 1, size, file) == size && fflush(file) == 0 && fsync(fileno(file)) == 0;
+    return fclose(file) == 0 && written;
+}
+
+bool rf_file_write(const char *path, const void *data, size_t size, rf_error *err) {
+    char *draft = rf_format(err, "%s.%d.part", path, (int)gettid());
+    if (!draft)
+        return false;
+    bool ok = write_and_sync(draft, data, size) && rename(draft, path) == 0;
+    if (!ok) {
+        rf_fail_errno(err, "write", path);
+        unlink(draft);
+    }
+    free(draft);
+    return ok;
+}
+
+static bool make_one_folder(const char *path, rf_error *err) {
+    if (mkdir(path, 0777) == 0)
+        return true;
+    rf_fail_errno(err, "create the folder", path);
+    return rf_is_folder(path);
+}
+
+bool rf_folder_make(const char *path, rf_error *err) {
+    char *prefix = rf_strdup(path, err);
+    bool ok = prefix != NULL;
+    for (size_t i = 0; ok && path[i]; i++) {
+        if (i == 0 || path[i] != '/')
+            continue;
+        prefix[i] = '\0';
+        ok = make_one_folder(prefix, err);
+        prefix[i] = '/';
+    }
+    free(prefix);
+    return ok && make_one_folder(path, err);
+}

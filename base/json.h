@@ -1,0 +1,20 @@
+/* Strict JSON on top of cJSON, which alone accepts much that it then misreads. */
+#ifndef RF_BASE_JSON_H
+#define RF_BASE_JSON_H
+
+#include "base/error.h"
+
+#include <cjson/cJSON.h>
+#include <stddef.h>
+
+/* Refuses bad UTF-8, raw control characters in strings, \u0000, duplicate keys, numbers that
+ * overflow, deep nesting and trailing text. Skips a byte-order mark. `text` needs no NUL.
+ * The caller frees the result with cJSON_Delete. */
+cJSON *rf_json_parse(const char *text, size_t size, rf_error *err);
+/* The same for a file; errors name it. */
+cJSON *rf_json_read(const char *path, size_t max_size, rf_error *err);
+
+/* Case-sensitive. NULL if the key is absent or `object` is no object. */
+const cJSON *rf_json_get(const cJSON *object, const char *key);
+
+#endif

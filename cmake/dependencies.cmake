@@ -1,0 +1,25 @@
+# Looks first in the folder that scripts/setup fills, then on the system.
+if(DEFINED ENV{REELFARM_TOOLS})
+    set(default_tools $ENV{REELFARM_TOOLS})
+else()
+    set(default_tools $ENV{HOME}/.cache/reelfarm)
+endif()
+set(REELFARM_TOOLS ${default_tools} CACHE PATH "Where scripts/setup installs")
+list(PREPEND CMAKE_PREFIX_PATH ${REELFARM_TOOLS}/build)
+
+# Defines the target dep::<name> from one header and one library.
+function(find_dependency_files name header library)
+    find_path(${name}_INCLUDE ${header})
+    find_library(${name}_LIBRARY ${library})
+    if(NOT ${name}_INCLUDE OR NOT ${name}_LIBRARY)
+        message(FATAL_ERROR "${header} or lib${library} is missing: run scripts/setup")
+    endif()
+    add_library(dep::${name} UNKNOWN IMPORTED GLOBAL)
+    set_target_properties(dep::${name} PROPERTIES
+        IMPORTED_LOCATION ${${name}_LIBRARY}
+        INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE})
+endfunction()
+
+find_package(Threads REQUIRED)
+find_dependency_files(cjson cjson/cJSON.h cjson)
+find_dependency_files(utf8proc utf8proc.h utf8proc)

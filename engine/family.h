@@ -1,0 +1,96 @@
+/* All that the farm knows about models: a family is one table of functions. */
+#ifndef RF_ENGINE_FAMILY_H
+#define RF_ENGINE_FAMILY_H
+
+#include "base/error.h"
+#include "engine/gpu/device.h"
+
+#include <cjson/cJSON.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { RF_ENGINE_DENOISE, RF_ENGINE_DECODE, RF_ENGINE_STAGES } rf_engine_stage;
+
+/* One video, with every default filled in and every size snapped. */
+typedef struct {
+    const char *prompt, *negative_prompt; /* UTF-8 */
+    int width, height, frames;
+    int steps;
+    double cfg; /* 1 turns guidance off */
+    double shift;
+    const char *sampler; /* "unipc" or "euler" */
+    uint64_t seed;
+} rf_video_spec;
+
+typedef struct {
+    char *path; /* relative to the model's folder */
+    bool read_by[RF_ENGINE_STAGES];
+} rf_model_file;
+
+/* What inspection finds; a manifest records it. Free with rf_model_info_free. */
+typedef struct {
+    const char *family; /* static */
+    char *folder;
+    rf_model_file *files;
+    size_t file_count;
+    /* The family's defaults, spelled as a request spells them: size, frames, fps, steps, cfg,
+     * shift, sampler and negative_prompt. */
+    cJSON *recipe;
+    cJSON *dimensions;  /* network sizes and dtypes; only the family reads them */
+    int side_multiple;  /* of width and height */
+    int frame_multiple; /* frames are this times k, plus 1 */
+    int least_pixels;   /* per frame; below it the model degrades, which is worth a warning */
+} rf_model_info;
+
+/* What one stage of one video takes. */
+typedef struct {
+    uint64_t device_bytes;
+    uint64_t tokens;
+    double flop;
+} rf_stage_plan;
+
+/* Channels, frames, height, width. `values` is freed with free(). */
+typedef struct {
+    int shape[4];
+    float *values;
+} rf_latent;
+
+typedef enum { RF_PHASE_LOAD, RF_PHASE_TEXT, RF_PHASE_SAMPLE, RF_PHASE_DECODE } rf_phase;
+
+typedef struct {
+    /* Called about ten times a second on the rendering thread. `done` of `total` counts steps
+     * while sampling and frames while decoding, with the fraction of the one under way; other
+     * phases have a total of 1. Returning false ends the stage with RF_STOPPED. May be NULL. */
+    bool (*report)(void *context, rf_phase phase, double done, int total);
+    void *context;
+} rf_progress;
+
+typedef struct {
+    /* Called once per frame, in order. A pixel is four bytes: red, green, blue and one unused. */
+    bool (*write)(void *context, const uint8_t *pixels, rf_error *err);
+    void *context;
+} rf_frame_sink;
+
+typedef struct {
+    const char *name;
+    /* Checks every file's names and shapes, with no device. */
+    bool (*inspect)(const char *path, rf_model_info *info, rf_error *err);
+    /* A dry run of the stage's graphs, with no device and no files. */
+    bool (*plan)(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
+                 rf_tier tier, rf_stage_plan *plan, rf_error *err);
+    /* Both stages read only the files that inspection marked as theirs, and hold no device memory
+     * once they return. */
+    bool (*denoise)(rf_device *device, const char *path, const rf_video_spec *spec,
+                    rf_progress progress, rf_latent *latent, rf_error *err);
+    bool (*decode)(rf_device *device, const char *path, const rf_latent *latent,
+                   rf_progress progress, rf_frame_sink sink, rf_error *err);
+} rf_family;
+
+const rf_family *rf_family_find(const char *name, rf_error *err);
+
+/* `path` is a model's folder, or its main weights file with the companions beside it. */
+bool rf_model_inspect(const char *path, rf_model_info *info, rf_error *err);
+/* Accepts a zeroed or half-filled info. */
+void rf_model_info_free(rf_model_info *info);
+
+#endif

@@ -1,0 +1,55 @@
+/* A Vulkan device and the kernel tier chosen for it. One thread at a time may use a device. */
+#ifndef RF_ENGINE_GPU_DEVICE_H
+#define RF_ENGINE_GPU_DEVICE_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* In rising order of preference. */
+typedef enum { RF_TIER_PLAIN, RF_TIER_COOP_F16, RF_TIER_COOP, RF_TIER_COUNT } rf_tier;
+
+/* "plain", "coop-f16" or "coop". */
+const char *rf_tier_name(rf_tier tier);
+bool rf_tier_parse(const char *name, rf_tier *tier, rf_error *err);
+
+typedef struct {
+    int index; /* what --device takes */
+    char name[256];
+    char driver[512];
+    bool software; /* a driver that runs on the CPU */
+    bool offers[RF_TIER_COUNT];
+    rf_tier tier; /* in a list, the default; of an open device, the one in use */
+    uint32_t subgroup_size;
+    uint64_t memory_bytes;
+    uint64_t budget_bytes; /* what this process may use: measured, then capped by the request */
+} rf_device_info;
+
+enum { RF_MAX_DEVICES = 32 };
+
+typedef struct {
+    size_t count;
+    rf_device_info devices[RF_MAX_DEVICES];
+} rf_device_list;
+
+/* The devices that can run the engine, GPUs before software drivers. Fails if there is none. */
+bool rf_devices_list(rf_device_list *list, rf_error *err);
+
+typedef struct {
+    int index;             /* into the list; 0 is a GPU if the host has one */
+    const char *kernels;   /* a tier's name; NULL or "" for the device's default */
+    uint64_t budget_bytes; /* 0: all that the driver reports as free */
+} rf_device_request;
+
+typedef struct rf_device rf_device;
+
+/* Different threads may open and use different devices at once. */
+rf_device *rf_device_open(const rf_device_request *request, rf_error *err);
+const rf_device_info *rf_device_describe(const rf_device *device);
+/* The most device memory held at once since the last call, which starts a new measurement. */
+uint64_t rf_device_take_peak(rf_device *device);
+/* Accepts NULL. Close whatever uses the device first. */
+void rf_device_close(rf_device *device);
+
+#endif

@@ -1,0 +1,22 @@
+/* A Unigram tokenizer. Immutable once open, so threads may share it. */
+#ifndef RF_ENGINE_TEXT_TOKENIZER_H
+#define RF_ENGINE_TEXT_TOKENIZER_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct rf_tokenizer rf_tokenizer;
+
+/* `path` is a tokenizer.json. The caller closes the result; NULL sets err. */
+rf_tokenizer *rf_tokenizer_open(const char *path, rf_error *err);
+/* One more than the largest id. */
+size_t rf_tokenizer_size(const rf_tokenizer *t);
+/* Writes the first capacity - 1 ids of the UTF-8 text, then the end-of-text id. */
+bool rf_tokenizer_encode(const rf_tokenizer *t, const char *text, uint32_t *ids, size_t capacity,
+                         size_t *count, rf_error *err);
+/* Accepts NULL. */
+void rf_tokenizer_close(rf_tokenizer *t);
+
+#endif

@@ -1,0 +1,42 @@
+/* The tensors of one network, mapped from one file or from its shards.
+ * Immutable once open, so threads may share it. */
+#ifndef RF_ENGINE_WEIGHTS_WEIGHTS_H
+#define RF_ENGINE_WEIGHTS_WEIGHTS_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* RF_DTYPE_OTHER is any that a file may hold and the engine cannot compute with. */
+typedef enum { RF_DTYPE_F32, RF_DTYPE_F16, RF_DTYPE_BF16, RF_DTYPE_OTHER } rf_dtype;
+
+enum { RF_MAX_RANK = 8 };
+
+typedef struct {
+    const char *name;
+    const char *file;       /* the path that holds it, for messages */
+    const char *dtype_name; /* as the file spells it */
+    rf_dtype dtype;
+    int rank;
+    uint64_t shape[RF_MAX_RANK]; /* outermost first */
+    uint64_t count;              /* of elements */
+    const void *data;            /* little-endian, and possibly unaligned */
+    uint64_t bytes;
+} rf_weight;
+
+typedef struct rf_weights rf_weights;
+
+/* `path` is a safetensors file, a shard index, or a folder that holds one network in either form.
+ * Borrows path for the call. The caller closes the result; NULL sets err. */
+rf_weights *rf_weights_open(const char *path, rf_error *err);
+/* The result belongs to w and lives until close. NULL if absent. */
+const rf_weight *rf_weights_find(const rf_weights *w, const char *name);
+/* The path of each file that was read, a shard index included; NULL past the last. */
+const char *rf_weights_file(const rf_weights *w, size_t index);
+/* Each tensor, in order of name; NULL past the last. */
+const rf_weight *rf_weights_at(const rf_weights *w, size_t index);
+/* Accepts NULL. */
+void rf_weights_close(rf_weights *w);
+
+#endif

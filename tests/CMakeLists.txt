@@ -1,0 +1,11 @@
+add_library(rf_test STATIC support/test.c)
+target_link_libraries(rf_test PUBLIC rf_base)
+
+# add_unit_test(json rf_base) builds unit/json_test.c and runs it from the repository's root.
+function(add_unit_test name)
+    add_executable(${name}_test unit/${name}_test.c)
+    target_link_libraries(${name}_test PRIVATE rf_test ${ARGN})
+    set_target_properties(${name}_test PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
