@@ -26,6 +26,9 @@ include(cmake/dependencies.cmake)
 
 add_subdirectory(base)
 add_subdirectory(engine)
+add_subdirectory(proto)
+add_subdirectory(io)
+add_subdirectory(worker)
 
 enable_testing()
 add_subdirectory(tests)

@@ -1,9 +1,13 @@
 add_library(rf_base STATIC
     alloc.c
     clock.c
+    draft.c
     error.c
     files.c
     json.c
     log.c
+    paths.c
+    sha256.c
+    transfer.c
 )
-target_link_libraries(rf_base PUBLIC dep::cjson dep::utf8proc Threads::Threads m)
+target_link_libraries(rf_base PUBLIC dep::cjson dep::crypto dep::utf8proc Threads::Threads m)

@@ -1,0 +1,39 @@
+/* Long copies of bytes, which their caller follows and may stop. */
+#ifndef RF_BASE_TRANSFER_H
+#define RF_BASE_TRANSFER_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    /* Called on the copying thread, at least about once a second, also while it waits or retries.
+     * `done` may step back after a retry, and `total` is 0 while unknown. Returning false ends the
+     * call with RF_STOPPED. May be NULL. */
+    bool (*report)(void *context, uint64_t done, uint64_t total);
+    void *context;
+} rf_transfer;
+
+#define RF_UNWATCHED ((rf_transfer){0})
+
+bool rf_transfer_report(rf_transfer transfer, uint64_t done, uint64_t total, rf_error *err);
+
+/* One of several copies that `whole` follows as a single one of `total` bytes. */
+typedef struct {
+    rf_transfer whole;
+    uint64_t before, total;
+} rf_transfer_part;
+
+/* The result borrows `part`. */
+rf_transfer rf_transfer_of_part(rf_transfer_part *part);
+
+typedef struct {
+    bool (*write)(void *context, const void *data, size_t size, rf_error *err);
+    void *context;
+} rf_byte_sink;
+
+/* Feeds a whole file to `sink`, piece by piece. */
+bool rf_transfer_file(const char *path, rf_byte_sink sink, rf_transfer progress, rf_error *err);
+
+#endif

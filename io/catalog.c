@@ -1,0 +1,160 @@
+#include "io/catalog.h"
+
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/numbers.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#define NAMES "models/names/"
+#define JSON_TYPE "application/json"
+
+enum { MAX_NAME = 128, POINTER_VERSION = 1, MAX_POINTER_SIZE = 1 << 16 };
+#define MAX_MANIFEST_SIZE (16 * RF_MIB)
+
+typedef struct {
+    char text[sizeof NAMES + MAX_NAME];
+} object_key;
+
+static object_key make_key(const char *folder, const char *name) {
+    object_key key;
+    snprintf(key.text, sizeof key.text, "%s%s", folder, name);
+    return key;
+}
+
+static object_key shard_key(const rf_shard *shard) {
+    return make_key("models/shards/", shard->sha256.hex);
+}
+
+static object_key manifest_key(const rf_sha256 *hash) {
+    return make_key("models/manifests/", hash->hex);
+}
+
+bool rf_catalog_check_name(const char *name, rf_error *err) {
+    bool ok = isalnum((unsigned char)name[0]) && strlen(name) <= MAX_NAME;
+    for (const char *c = name; ok && *c; c++)
+        ok = isalnum((unsigned char)*c) || strchr("._-", *c);
+    return ok || rf_fail(err, RF_INVALID,
+                         "a model's name is 1 to %d letters, digits, '.', '_' and '-', and begins "
+                         "with a letter or digit; \"%s\" is not one",
+                         MAX_NAME, name);
+}
+
+static bool put_shard(rf_store *store, const rf_shard *shard, const char *folder,
+                      rf_transfer progress, uint64_t *uploaded, rf_error *err) {
+    object_key key = shard_key(shard);
+    rf_store_status status;
+    if (!rf_store_stat(store, key.text, &status, err))
+        return false;
+    if (status.exists && status.size == shard->size)
+        return rf_transfer_report(progress, shard->size, shard->size, err);
+
+    char *path = rf_format(err, "%s/%s", folder, shard->path);
+    bool ok =
+        path && rf_store_put_file(store, key.text, "application/octet-stream", path, progress, err);
+    *uploaded += ok ? shard->size : 0;
+    free(path);
+    return ok;
+}
+
+static bool put_shards(rf_store *store, const rf_manifest *manifest, const char *folder,
+                       rf_transfer progress, uint64_t *uploaded, rf_error *err) {
+    rf_transfer_part part = {.whole = progress};
+    for (size_t i = 0; i < manifest->shard_count; i++)
+        part.total += manifest->shards[i].size;
+    for (size_t i = 0; i < manifest->shard_count; i++) {
+        const rf_shard *shard = &manifest->shards[i];
+        if (!put_shard(store, shard, folder, rf_transfer_of_part(&part), uploaded, err))
+            return rf_wrap(err, "%s", shard->path);
+        part.before += shard->size;
+    }
+    return true;
+}
+
+static bool put_pointer(rf_store *store, const char *name, const rf_sha256 *hash, rf_error *err) {
+    char *text = rf_format(err, "{\"version\":%d,\"manifest\":\"%s\"}", POINTER_VERSION, hash->hex);
+    object_key key = make_key(NAMES, name);
+    bool ok = text && rf_store_put(store, key.text, JSON_TYPE, text, strlen(text), err);
+    free(text);
+    return ok;
+}
+
+bool rf_catalog_publish(rf_store *store, const char *name, const rf_manifest *manifest,
+                        const char *folder, rf_transfer progress, rf_sha256 *hash,
+                        uint64_t *uploaded, rf_error *err) {
+    *uploaded = 0;
+    char *text = rf_catalog_check_name(name, err) ? rf_manifest_encode(manifest, err) : NULL;
+    bool ok = text && rf_sha256_bytes(text, strlen(text), hash, err) &&
+              put_shards(store, manifest, folder, progress, uploaded, err) &&
+              rf_store_put(store, manifest_key(hash).text, JSON_TYPE, text, strlen(text), err) &&
+              put_pointer(store, name, hash, err);
+    free(text);
+    return ok;
+}
+
+static bool read_pointer(const char *text, size_t size, rf_sha256 *hash, rf_error *err) {
+    cJSON *json = rf_json_parse(text, size, err);
+    if (!json)
+        return false;
+    bool ok = cJSON_GetNumberValue(rf_json_get(json, "version")) == POINTER_VERSION &&
+              rf_sha256_parse(cJSON_GetStringValue(rf_json_get(json, "manifest")), hash);
+    cJSON_Delete(json);
+    return ok ||
+           rf_fail(err, RF_INVALID, "it is no version %d pointer to a manifest", POINTER_VERSION);
+}
+
+bool rf_catalog_resolve(rf_store *store, const char *name, rf_sha256 *hash, rf_error *err) {
+    char *text;
+    size_t size;
+    object_key key = make_key(NAMES, name);
+    if (!rf_catalog_check_name(name, err) ||
+        !rf_store_get(store, key.text, MAX_POINTER_SIZE, &text, &size, err))
+        return false;
+    if (!text)
+        return rf_fail(err, RF_INVALID,
+                       "there is no model \"%s\" in the store; `reelfarm model push` adds one",
+                       name);
+    bool ok = read_pointer(text, size, hash, err);
+    free(text);
+    return ok || rf_wrap(err, "%s", key.text);
+}
+
+static bool check_hash(const char *text, size_t size, const rf_sha256 *want, rf_error *err) {
+    rf_sha256 got;
+    if (!rf_sha256_bytes(text, size, &got, err))
+        return false;
+    return rf_sha256_equal(&got, want) ||
+           rf_fail(err, RF_INVALID, "it is damaged in the store; push the model again");
+}
+
+bool rf_catalog_load(rf_store *store, const rf_sha256 *hash, rf_manifest *manifest, rf_error *err) {
+    *manifest = (rf_manifest){0};
+    char *text;
+    size_t size;
+    object_key key = manifest_key(hash);
+    if (!rf_store_get(store, key.text, MAX_MANIFEST_SIZE, &text, &size, err))
+        return false;
+    if (!text)
+        return rf_fail(err, RF_INVALID, "the store has no %s", key.text);
+    bool ok = check_hash(text, size, hash, err) && rf_manifest_decode(text, size, manifest, err);
+    free(text);
+    return ok || rf_wrap(err, "%s", key.text);
+}
+
+bool rf_catalog_get_shard(rf_store *store, const rf_shard *shard, const char *path,
+                          rf_transfer progress, rf_error *err) {
+    return rf_store_get_file(store, shard_key(shard).text, path, progress, err);
+}
+
+bool rf_catalog_list(rf_store *store, rf_store_listing *names, rf_error *err) {
+    if (!rf_store_list(store, NAMES, names, err))
+        return false;
+    for (size_t i = 0; i < names->count; i++) {
+        char *key = names->entries[i].key;
+        const char *name = key + strlen(NAMES);
+        memmove(key, name, strlen(name) + 1);
+    }
+    return true;
+}

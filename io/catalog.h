@@ -1,0 +1,30 @@
+/* The models in a store: names point to manifests, which list shards. Both are kept under their
+ * hashes and never change, so a job that pins a manifest's hash is safe from later pushes. */
+#ifndef RF_IO_CATALOG_H
+#define RF_IO_CATALOG_H
+
+#include "base/sha256.h"
+#include "io/store.h"
+#include "proto/manifest.h"
+
+/* 1 to 128 letters, digits, '.', '_' and '-', beginning with a letter or digit. */
+bool rf_catalog_check_name(const char *name, rf_error *err);
+
+/* Uploads from `folder` the shards that the store lacks, counting their bytes in *uploaded, then
+ * the manifest, and last points `name` to it: readers never see half a model. */
+bool rf_catalog_publish(rf_store *store, const char *name, const rf_manifest *manifest,
+                        const char *folder, rf_transfer progress, rf_sha256 *hash,
+                        uint64_t *uploaded, rf_error *err);
+
+/* The manifest's hash that `name` points to now. RF_INVALID if there is no such model. */
+bool rf_catalog_resolve(rf_store *store, const char *name, rf_sha256 *hash, rf_error *err);
+/* Checks the manifest against its hash. The caller frees it; nothing is left on failure. */
+bool rf_catalog_load(rf_store *store, const rf_sha256 *hash, rf_manifest *manifest, rf_error *err);
+/* Downloads a shard as the store has it, unverified. */
+bool rf_catalog_get_shard(rf_store *store, const rf_shard *shard, const char *path,
+                          rf_transfer progress, rf_error *err);
+
+/* Each entry's key is a model's name. Free with rf_store_listing_free. */
+bool rf_catalog_list(rf_store *store, rf_store_listing *names, rf_error *err);
+
+#endif

@@ -1,0 +1,68 @@
+/* Objects under keys, in an S3 bucket or a folder. Threads may share a store.
+ *
+ * A key is a relative path of at most 900 bytes, with no empty, "." or ".." part. A folder can't
+ * hold both "a" and "a/b", so never use one key as another's folder. Objects appear whole or not
+ * at all. A fault that may pass is retried a few times, then reported as RF_TRANSIENT; one of
+ * configuration (credentials, a missing bucket) is RF_FATAL. Errors name the object. */
+#ifndef RF_IO_STORE_H
+#define RF_IO_STORE_H
+
+#include "base/error.h"
+#include "base/transfer.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct rf_store rf_store;
+
+/* `location` is s3://bucket[/prefix], set up by the AWS_* variables, or a folder, which is made if
+ * it is missing. Sends no request. */
+rf_store *rf_store_open(const char *location, rf_error *err);
+/* Accepts NULL. */
+void rf_store_close(rf_store *store);
+
+/* Where users find the object: s3://bucket/prefix/key or an absolute path. The caller frees it. */
+char *rf_store_url(const rf_store *store, const char *key, rf_error *err);
+
+/* Both replace an object that exists. A folder does not keep the content type. */
+bool rf_store_put(rf_store *store, const char *key, const char *content_type, const void *data,
+                  size_t size, rf_error *err);
+bool rf_store_put_file(rf_store *store, const char *key, const char *content_type, const char *path,
+                       rf_transfer progress, rf_error *err);
+/* Writes only if the key is free. Of racing callers with different bytes exactly one sees *won.
+ * Finding these very bytes there counts as winning, so the call is safe to repeat. */
+bool rf_store_create(rf_store *store, const char *key, const char *content_type, const void *data,
+                     size_t size, bool *won, rf_error *err);
+
+/* An absent object is no error: *data is then NULL. Otherwise the caller frees *data, which has a
+ * NUL after its *size bytes. */
+bool rf_store_get(rf_store *store, const char *key, size_t max_size, char **data, size_t *size,
+                  rf_error *err);
+/* The file appears whole or not at all. An absent object is RF_INVALID. */
+bool rf_store_get_file(rf_store *store, const char *key, const char *path, rf_transfer progress,
+                       rf_error *err);
+
+typedef struct {
+    bool exists;
+    uint64_t size;
+} rf_store_status;
+
+bool rf_store_stat(rf_store *store, const char *key, rf_store_status *status, rf_error *err);
+/* An absent object is no error. */
+bool rf_store_delete(rf_store *store, const char *key, rf_error *err);
+
+typedef struct {
+    char *key;
+    uint64_t size;
+} rf_store_entry;
+
+typedef struct {
+    rf_store_entry *entries;
+    size_t count, capacity;
+} rf_store_listing;
+
+/* Every key that begins with `prefix` ("" for all), in byte order. Leaves nothing on failure. */
+bool rf_store_list(rf_store *store, const char *prefix, rf_store_listing *listing, rf_error *err);
+void rf_store_listing_free(rf_store_listing *listing);
+
+#endif

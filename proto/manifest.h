@@ -1,0 +1,42 @@
+/* What a model is, apart from its bytes: manifest.schema.json and its codec. */
+#ifndef RF_PROTO_MANIFEST_H
+#define RF_PROTO_MANIFEST_H
+
+#include "base/error.h"
+#include "base/sha256.h"
+#include "proto/stage.h"
+
+#include <cjson/cJSON.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    char *path; /* relative to the model's folder, and never outside it */
+    uint64_t size;
+    rf_sha256 sha256;
+    bool read_by[RF_STAGES];
+} rf_shard;
+
+/* Owns all that it points to. */
+typedef struct {
+    char *family;
+    cJSON *recipe;      /* defaults, spelled as a request spells them */
+    cJSON *dimensions;  /* only the family reads them */
+    int side_multiple;  /* of width and height */
+    int frame_multiple; /* frames are this times k, plus 1 */
+    int least_pixels;   /* per frame; below it the model degrades */
+    rf_shard *shards;
+    size_t shard_count;
+} rf_manifest;
+
+/* Passes over fields and stages that it doesn't know. Leaves nothing to free on failure. */
+bool rf_manifest_decode(const char *text, size_t size, rf_manifest *manifest, rf_error *err);
+/* Refuses what decoding would. The caller frees the text. */
+char *rf_manifest_encode(const rf_manifest *manifest, rf_error *err);
+/* Accepts a zeroed or half-filled manifest, and leaves it zeroed. */
+void rf_manifest_free(rf_manifest *manifest);
+
+/* The total size of the shards that a stage reads. */
+uint64_t rf_manifest_stage_bytes(const rf_manifest *manifest, rf_stage stage);
+
+#endif
