@@ -1,4 +1,4 @@
-add_library(rf_test STATIC support/test.c)
+add_library(rf_test STATIC support/scratch.c support/test.c)
 target_link_libraries(rf_test PUBLIC rf_base)
 
 # add_unit_test(json rf_base) builds unit/json_test.c and runs it from the repository's root.
@@ -9,3 +9,6 @@ function(add_unit_test name)
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
+
+add_unit_test(latent rf_weights)
+add_unit_test(weights rf_weights)

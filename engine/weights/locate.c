@@ -1,0 +1,76 @@
+#include "engine/weights/locate.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "base/numbers.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <string.h>
+
+/* From worst to best. */
+typedef enum { UNRELATED, OTHER_FORMAT, SHARD, OTHER_NAME, VARIANT, STANDARD } standing;
+
+/* The first row that matches decides. */
+static const struct {
+    const char *pattern;
+    standing standing;
+} names[] = {
+    {"*-[0-9]*-of-[0-9]*.safetensors", SHARD},
+    {"@(model|diffusion_pytorch_model).safetensors?(.index.json)", STANDARD},
+    {"@(model|diffusion_pytorch_model).*.safetensors?(.index.json)", VARIANT},
+    {"@(model|diffusion_pytorch_model).safetensors*.index*.json", VARIANT},
+    {"*.safetensors?(*.index*.json)", OTHER_NAME},
+    {"*.@(bin|ckpt|gguf|pt|pth)", OTHER_FORMAT},
+};
+
+static standing standing_of(const char *name) {
+    for (size_t i = 0; i < RF_COUNT(names); i++)
+        if (fnmatch(names[i].pattern, name, FNM_EXTMATCH | FNM_PERIOD) == 0)
+            return names[i].standing;
+    return UNRELATED;
+}
+
+static char *choose(const char *folder, struct dirent **entries, int count, rf_error *err) {
+    standing best = UNRELATED;
+    const char *choice = NULL, *rival = NULL;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        standing found = standing_of(name);
+        if (found > best) {
+            best = found;
+            choice = name;
+            rival = NULL;
+        } else if (found == best) {
+            rival = name;
+        }
+    }
+    if (best == UNRELATED)
+        rf_fail(err, RF_INVALID, "%s holds no safetensors file", folder);
+    else if (best == OTHER_FORMAT)
+        rf_fail(err, RF_INVALID, "%s holds %s, but only safetensors files are read", folder,
+                choice);
+    else if (best == SHARD)
+        rf_fail(err, RF_INVALID, "%s holds the shard %s, but no *.safetensors.index.json", folder,
+                choice);
+    else if (rival)
+        rf_fail(err, RF_INVALID, "%s holds both %s and %s: keep only the one to use", folder,
+                choice, rival);
+    else
+        return rf_format(err, "%s%s%s", folder, strchr(folder, '\0')[-1] == '/' ? "" : "/", choice);
+    return NULL;
+}
+
+char *rf_weights_locate(const char *folder, rf_error *err) {
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    if (count < 0) {
+        rf_fail_errno(err, "list", folder);
+        return NULL;
+    }
+    char *path = choose(folder, entries, count, err);
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    free(entries);
+    return path;
+}

@@ -1,0 +1,89 @@
+#include "engine/weights/mapping.h"
+
+#include "base/files.h"
+#include "base/json.h"
+#include "base/numbers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool fail_to_open(const char *path, rf_error *err) {
+    bool absent = errno == ENOENT;
+    rf_fail_errno(err, "open", path);
+    struct stat status;
+    if (absent && lstat(path, &status) == 0)
+        rf_fail(err, RF_INVALID, "%s is a link to a file that does not exist", path);
+    return false;
+}
+
+static bool map_descriptor(rf_mapping *m, int fd, const char *path, rf_error *err) {
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return rf_fail_errno(err, "examine", path);
+    if (!S_ISREG(status.st_mode))
+        return rf_fail(err, RF_INVALID, "%s is not a regular file", path);
+    if (status.st_size == 0)
+        return rf_fail(err, RF_INVALID, "%s is empty: download it again", path);
+    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (data == MAP_FAILED)
+        return rf_fail_errno(err, "map", path);
+    *m = (rf_mapping){data, (size_t)status.st_size};
+    return true;
+}
+
+/* A safetensors file may start with any byte, '<' too, but has a zero among its first eight. */
+static bool is_markup(const rf_mapping *m) {
+    size_t head = RF_MIN(m->size, 64), at = 0;
+    if (memchr(m->data, '\0', head))
+        return false;
+    while (at < head && strchr(" \t\r\n\xEF\xBB\xBF", m->data[at]))
+        at++;
+    return at < head && m->data[at] == '<';
+}
+
+static bool check_content(const rf_mapping *m, const char *path, rf_error *err) {
+    if (rf_mapping_starts_with(m, "version https://git-lfs"))
+        return rf_fail(err, RF_INVALID, "%s is a Git LFS pointer: run git lfs pull", path);
+    if (is_markup(m))
+        return rf_fail(err, RF_INVALID,
+                       "%s is an HTML or XML page, likely a server's error: download it again",
+                       path);
+    return true;
+}
+
+bool rf_mapping_open(rf_mapping *m, const char *path, rf_error *err) {
+    *m = (rf_mapping){0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* or a pipe would wait for a writer */
+    if (fd < 0)
+        return fail_to_open(path, err);
+    bool mapped = map_descriptor(m, fd, path, err);
+    close(fd);
+    return mapped && check_content(m, path, err);
+}
+
+bool rf_mapping_starts_with(const rf_mapping *m, const char *prefix) {
+    size_t size = strlen(prefix);
+    return m->size >= size && memcmp(m->data, prefix, size) == 0;
+}
+
+void rf_mapping_close(rf_mapping *m) {
+    if (m->data)
+        munmap((void *)m->data, m->size);
+    *m = (rf_mapping){0};
+}
+
+cJSON *rf_mapping_read_json(const char *path, rf_error *err) {
+    rf_mapping file;
+    cJSON *root = NULL;
+    if (rf_mapping_open(&file, path, err)) {
+        root = rf_json_parse(file.data, file.size, err);
+        if (!root)
+            rf_wrap(err, "%s", path);
+    }
+    rf_mapping_close(&file);
+    return root;
+}
