@@ -1,0 +1,29 @@
+"""The `stack` fixture: real Kafka, Redis and S3 on loopback, started once per test run."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+def read_stack_env(folder: Path) -> dict[str, str]:
+    lines = (folder / "env").read_text().splitlines()
+    return dict(line.removeprefix("export ").split("=", 1) for line in lines)
+
+
+@pytest.fixture(scope="session")
+def stack_dir(repo, tmp_path_factory):
+    """The running stack's folder, for tests that restart a server."""
+    folder = tmp_path_factory.mktemp("stack")
+    script = repo / "scripts" / "stack"
+    try:
+        subprocess.run([script, "up", folder], check=True)
+        yield folder
+    finally:
+        subprocess.run([script, "down", folder], check=False)
+
+
+@pytest.fixture(scope="session")
+def stack(stack_dir):
+    """The REELFARM_* and AWS_* variables that point a program to the stack."""
+    return read_stack_env(stack_dir)
