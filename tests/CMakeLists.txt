@@ -10,5 +10,11 @@ function(add_unit_test name)
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
+add_unit_test(clean rf_text)
 add_unit_test(latent rf_weights)
+add_unit_test(tokenizer rf_text)
 add_unit_test(weights rf_weights)
+
+add_executable(text_driver drivers/text_driver.c)
+target_link_libraries(text_driver PRIVATE rf_text)
+set_target_properties(text_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

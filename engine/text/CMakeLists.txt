@@ -1,0 +1,13 @@
+add_library(rf_text STATIC
+    added.c
+    charsmap.c
+    clean.c
+    html.c
+    mojibake.c
+    normalizer.c
+    tokenizer.c
+    tokenizer_json.c
+    unigram.c
+    utf8.c
+)
+target_link_libraries(rf_text PUBLIC rf_base PRIVATE rf_weights)

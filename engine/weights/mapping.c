@@ -38,11 +38,9 @@ static bool map_descriptor(rf_mapping *m, int fd, const char *path, rf_error *er
 /* A safetensors file may start with any byte, '<' too, but has a zero among its first eight. */
 static bool is_markup(const rf_mapping *m) {
     size_t head = RF_MIN(m->size, 64), at = 0;
-    if (memchr(m->data, '\0', head))
-        return false;
     while (at < head && strchr(" \t\r\n\xEF\xBB\xBF", m->data[at]))
         at++;
-    return at < head && m->data[at] == '<';
+    return at < head && m->data[at] == '<' && !memchr(m->data, '\0', head);
 }
 
 static bool check_content(const rf_mapping *m, const char *path, rf_error *err) {

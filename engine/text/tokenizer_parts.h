@@ -1,0 +1,30 @@
+/* What a tokenizer is made of, and the loaders that fill it in: one per file format. */
+#ifndef RF_ENGINE_TEXT_TOKENIZER_PARTS_H
+#define RF_ENGINE_TEXT_TOKENIZER_PARTS_H
+
+#include "engine/text/added.h"
+#include "engine/text/normalizer.h"
+#include "engine/text/tokenizer.h"
+#include "engine/text/unigram.h"
+
+/* Which stretches of text get a space marker in front, if they have none. */
+typedef enum { RF_PREFIX_NEVER, RF_PREFIX_FIRST, RF_PREFIX_ALWAYS } rf_prefix_rule;
+
+/* In the order in which a text meets them. */
+struct rf_tokenizer {
+    rf_added_set raw_tokens;
+    rf_normalizer normalizer;
+    rf_added_set normalized_tokens;
+    bool split_at_whitespace;
+    int32_t marker; /* stands for a space, as ▁ does */
+    rf_prefix_rule prefix;
+    bool split_at_marker;
+    rf_unigram *unigram;
+    uint32_t end_id;
+    size_t size;
+};
+
+/* Fills a zeroed tokenizer, which the caller closes even after a failure. */
+bool rf_tokenizer_load_json(rf_tokenizer *t, const cJSON *root, rf_error *err);
+
+#endif
