@@ -81,9 +81,8 @@ static bool is_implausible(const sequence *s, rf_span before, rf_span after) {
         return before.start == before.end || is_lowercase(rf_span_last(rf_span_trim_end(before)));
     if (s->lead == U'×') /* "2×½" and "3×\xA04", where only Hebrew could be meant */
         return s->tail[0] < NO_BREAK_SPACE || rf_span_first(after) == U'×';
-    if (is_among(telling_leads, s->lead))
-        return s->lead != U'Ã' || !is_among(U"’…–—", s->tail[0]) ||
-               is_lowercase(rf_span_last(before));
+    if (is_among(telling_leads, s->lead) && !is_among(U"’”…", s->tail[0])) /* not “GÓÐ” */
+        return true;
     if (!is_lowercase(s->lead) && is_lowercase(rf_span_last(before)))
         return true;
     for (int i = 0; i < s->tail_size; i++)

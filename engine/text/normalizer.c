@@ -122,6 +122,7 @@ bool rf_normalizer_add(rf_normalizer *n, const cJSON *json, rf_error *err) {
     const char *type = cJSON_GetStringValue(rf_json_get(json, "type"));
     if (!type)
         return rf_fail(err, RF_INVALID, "a normalizer has no type");
+    n->strips_left |= cJSON_IsTrue(rf_json_get(json, "strip_left"));
     if (strcmp(type, "Sequence") != 0)
         return rf_grow(&n->steps, &n->capacity, n->count + 1, sizeof *n->steps, err) &&
                read_step(&n->steps[n->count++], type, json, err);

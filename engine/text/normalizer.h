@@ -12,6 +12,7 @@ typedef struct rf_normalizer_step rf_normalizer_step;
 typedef struct {
     rf_normalizer_step *steps;
     size_t count, capacity;
+    bool strips_left; /* a step drops leading whitespace */
 } rf_normalizer;
 
 /* Adds the steps that a tokenizer.json lists as its "normalizer", or names one that it cannot. */

@@ -66,6 +66,8 @@ static bool split_added(encoder *e, const rf_added_set *set, rf_span text, bool 
 }
 
 static bool normalize(encoder *e, rf_span text, bool is_first) {
+    if (e->t->normalizer.strips_left && rf_span_trim_start(text).start != text.start)
+        is_first = false;
     char *normal = rf_normalize(&e->t->normalizer, text, e->err);
     bool ok = normal &&
               split_added(e, &e->t->normalized_tokens, rf_span_of(normal), is_first, split_words);

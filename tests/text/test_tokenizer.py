@@ -38,6 +38,13 @@ def test_real_vocabulary(build, model):
     check(build, hf_hub_download(model, "tokenizer.json"), texts)
 
 
+def test_character_map_with_a_prefix_on_the_first_word_only(build, tmp_path):
+    tokenizer = Tokenizer.from_file(hf_hub_download("google/flan-t5-small", "tokenizer.json"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first")
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    check(build, tmp_path / "tokenizer.json", PROSE + WHITESPACE + random_characters(2000))
+
+
 def test_truncation_keeps_the_end_id(build):
     path = hf_hub_download("google/flan-t5-small", "tokenizer.json")
     reference = Tokenizer.from_file(path)
@@ -102,13 +109,21 @@ def test_other_pre_tokenizers(build, tmp_path, step):
         [normalizers.NFKD()],
         [normalizers.Strip()],
         [normalizers.Strip(left=False), normalizers.Replace(Regex(" {2,}"), "▁")],
-        [normalizers.Replace("aa", "b")],
+        [normalizers.Replace("a", "bb")],
     ],
     ids=str,
 )
-def test_normalizers(build, tmp_path, steps):
+@pytest.mark.parametrize("scheme", ["always", "first"])
+def test_normalizers(build, tmp_path, steps, scheme):
     tokenizer = small_tokenizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme=scheme)
     tokenizer.normalizer = normalizers.Sequence(steps)
+    check_small(build, tmp_path, tokenizer)
+
+
+def test_replacing_a_longer_string(build, tmp_path):
+    tokenizer = small_tokenizer()
+    tokenizer.normalizer = normalizers.Replace("aa", "b")
     check_small(build, tmp_path, tokenizer)
 
 

@@ -23,6 +23,7 @@ PROSE = [
     "Zażółć gęślą jaźń nad Wisłą",
     "Yağmurlu İstanbul'da ışıklı bir akşam",
     "Þórður sá æðarfugl í Ísafirði; blåbær på øya",
+    "VERÐ… IRMÃ… HOTĂRÎ…",
     "Một con mèo đang ngủ dưới ánh nắng",
     "Рыжая лиса бежит по снегу, съёмка с дрона",
     "Μια κόκκινη αλεπού τρέχει στο χιόνι",
