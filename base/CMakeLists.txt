@@ -2,12 +2,16 @@ add_library(rf_base STATIC
     alloc.c
     clock.c
     draft.c
+    entropy.c
     error.c
     files.c
     json.c
     log.c
+    options.c
     paths.c
     sha256.c
+    stop.c
+    text.c
     transfer.c
 )
 target_link_libraries(rf_base PUBLIC dep::cjson dep::crypto dep::utf8proc Threads::Threads m)

@@ -1,0 +1,48 @@
+/* Command-line options. One row yields the flag, its REELFARM_* variable, its check and its help.
+ * A flag beats the variable, which beats the fallback. */
+#ifndef RF_BASE_OPTIONS_H
+#define RF_BASE_OPTIONS_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdio.h>
+
+/* What lies at the option's offset: a const char *, an int, a double or a bool. */
+typedef enum { RF_OPT_TEXT, RF_OPT_INT, RF_OPT_REAL, RF_OPT_SWITCH } rf_option_type;
+
+typedef struct {
+    const char *name; /* "lease-ms" is --lease-ms and REELFARM_LEASE_MS; NULL ends a table */
+    char letter;      /* 'o' is -o; optional */
+    rf_option_type type;
+    size_t offset;
+    const char *value;    /* what help calls the value */
+    const char *fallback; /* with none, an option that isn't given leaves its place untouched */
+    struct {
+        double least, most;
+    } range; /* of a number */
+    bool required;
+    bool flag_only; /* it says what to do this once, so no variable sets it */
+    const char *help;
+} rf_option;
+
+/* A table, and where its struct lies in the command's. NULL rows end a list of groups. */
+typedef struct {
+    const rf_option *rows;
+    size_t offset;
+} rf_option_group;
+
+/* The words that are no options, in order. */
+typedef struct {
+    char **words;
+    int count;
+} rf_operands;
+
+/* `words` are the arguments after the command's name; "--" ends the options. Texts and operands
+ * point into `words`, which is reordered, and into the environment. */
+bool rf_options_parse(const rf_option_group *groups, void *values, char **words, int count,
+                      rf_operands *operands, rf_error *err);
+
+void rf_options_print_help(const rf_option_group *groups, FILE *out);
+
+#endif

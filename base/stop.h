@@ -1,0 +1,14 @@
+/* An orderly stop on SIGINT and SIGTERM. Any thread may ask or wait. */
+#ifndef RF_BASE_STOP_H
+#define RF_BASE_STOP_H
+
+#include <stdbool.h>
+
+/* From now on the first signal asks for a stop, and the same one again ends the process. */
+void rf_stop_on_signals(void);
+void rf_stop_request(void);
+bool rf_stop_requested(void);
+/* Sleeps, unless a stop is asked for before or meanwhile: then it returns false. */
+bool rf_stop_sleep(int milliseconds);
+
+#endif
