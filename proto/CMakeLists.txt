@@ -1,5 +1,12 @@
 add_library(rf_proto STATIC
+    dead_letter.c
+    job.c
     manifest.c
+    record.c
+    request.c
+    settings.c
     stage.c
+    task.c
+    value.c
 )
 target_link_libraries(rf_proto PUBLIC rf_base)

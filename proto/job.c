@@ -1,0 +1,93 @@
+#include "proto/job.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+const char *const rf_job_state_names[] = {"queued", "denoising", "decoding",
+                                          "done",   "failed",    NULL};
+const char *const rf_kernels_names[] = {"plain", "coop-f16", "coop", NULL};
+
+#define NEED(tier_name, tier)                                                                      \
+    .name = (tier_name), .type = RF_FIELD_INT, .offset = (tier) * sizeof(int64_t),                 \
+    .size = sizeof(int64_t), RF_ANY_COUNT
+
+static const rf_field need_fields[] = {
+    {NEED("plain", RF_KERNELS_PLAIN)},
+    {NEED("coop-f16", RF_KERNELS_COOP_F16)},
+    {NEED("coop", RF_KERNELS_COOP)},
+    {0},
+};
+
+static const rf_field stage_fields[] = {
+    {RF_FIELD(STAGE, rf_job_stage, name)},
+    {RF_FIELD(CHARS, rf_job_stage, worker)},
+    {RF_FIELD(CHARS, rf_job_stage, kernels), .optional = true},
+    {RF_FIELD(INT, rf_job_stage, attempt), .range = {0, INT_MAX}},
+    {RF_FIELD(INT, rf_job_stage, failures), .range = {0, INT_MAX}},
+    {RF_FIELD(NAME, rf_job_stage, lease), .optional = true},
+    {RF_FIELD(REAL, rf_job_stage, seconds), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(INT, rf_job_stage, peak_bytes), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(RECORD, rf_job_stage, needs), .fields = need_fields},
+    {0},
+};
+
+#define LABEL(kind, label) .name = #label, .type = RF_FIELD_##kind, RF_AT(rf_job, labels.label)
+
+/* Each view adds rows to the one before. */
+/* clang-format off */
+#define EVENT_ROWS                                                                                 \
+    {LABEL(NAME, id)},                                                                             \
+    {RF_FIELD(CHOICE, rf_job, state), .choices = rf_job_state_names},                              \
+    {RF_FIELD(INT, rf_job, sequence), RF_ANY_COUNT},                                               \
+    {RF_FIELD(INT, rf_job, updated_ms), RF_ANY_COUNT},                                             \
+    {LABEL(NAME, tenant), .optional = true},                                                       \
+    {LABEL(NAME, batch), .optional = true},                                                        \
+    {RF_FIELD(CHARS, rf_job, reason), .optional = true},                                           \
+    {RF_FIELD(CHARS, rf_job, warning), .optional = true},                                          \
+    {RF_FIELD(STRING, rf_job, video), .optional = true, .range = {1, PATH_MAX}}
+
+#define RESULT_ROWS                                                                                \
+    EVENT_ROWS,                                                                                    \
+    {RF_FIELD(INT, rf_job, generation), .range = {1, INT_MAX}},                                    \
+    {RF_FIELD(INT, rf_job, created_ms), RF_ANY_COUNT},                                             \
+    {RF_FIELD(HASH, rf_job, digest)},                                                              \
+    {LABEL(NAME, model), .optional = true},                                                        \
+    {RF_FIELD(HASH, rf_job, manifest)},                                                            \
+    {RF_FIELD(RECORD, rf_job, settings), .fields = rf_settings_fields},                            \
+    {RF_FIELD(LIST, rf_job, stages), .fields = stage_fields, .count = RF_STAGES}
+/* clang-format on */
+
+static const rf_field event_fields[] = {EVENT_ROWS, {0}};
+static const rf_field result_fields[] = {RESULT_ROWS, {0}};
+static const rf_field job_fields[] = {
+    RESULT_ROWS,
+    {RF_FIELD(STAGE, rf_job, stage)},
+    {LABEL(INT, priority), .range = {-1000, 1000}},
+    {RF_FIELD(INT, rf_job, order), RF_ANY_COUNT},
+    {0},
+};
+
+const rf_format_spec rf_event_format = {"event", 1, event_fields};
+const rf_format_spec rf_result_format = {"result", 1, result_fields};
+const rf_format_spec rf_job_format = {"job", 1, job_fields};
+
+bool rf_job_is_over(const rf_job *job) {
+    return job->state == RF_JOB_DONE || job->state == RF_JOB_FAILED;
+}
+
+const char *rf_job_lease(const rf_job *job) {
+    return rf_job_is_over(job) ? "" : job->stages[job->stage].lease;
+}
+
+void rf_job_output_key(const rf_job *job, rf_stage stage, char key[RF_KEY_SIZE]) {
+    snprintf(key, RF_KEY_SIZE, "jobs/%s/%s/%s", job->labels.id, job->stages[stage].lease,
+             stage == RF_STAGE_DENOISE ? "latent.safetensors" : "video.mp4");
+}
+
+void rf_job_result_key(const rf_job *job, char key[RF_KEY_SIZE]) {
+    snprintf(key, RF_KEY_SIZE, "jobs/%s/result.%d.json", job->labels.id, job->generation);
+}
+
+void rf_job_free(rf_job *job) {
+    rf_fields_free(job_fields, job);
+}

@@ -1,0 +1,155 @@
+#include "proto/record.h"
+
+#include "base/json.h"
+#include "proto/value.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool out_of_memory(rf_error *err) {
+    return rf_fail(err, RF_TRANSIENT, "out of host memory for JSON");
+}
+
+static const cJSON *present(const cJSON *object, const char *name) {
+    const cJSON *value = rf_json_get(object, name);
+    return cJSON_IsNull(value) ? NULL : value;
+}
+
+static size_t item_offset(const rf_field *list, size_t index) {
+    return index * (list->size / list->count);
+}
+
+static bool read_whole(const rf_field *fields, const cJSON *object, void *record, rf_error *err) {
+    if (!cJSON_IsObject(object))
+        return rf_fail(err, RF_INVALID, "it is no JSON object");
+    for (const rf_field *field = fields; field->name; field++)
+        if (!field->optional && !present(object, field->name))
+            return rf_fail(err, RF_INVALID, "%s is missing", field->name);
+    return rf_fields_overlay(fields, object, record, err);
+}
+
+static bool read_list(const rf_field *field, const cJSON *list, char *place, rf_error *err) {
+    if (!cJSON_IsArray(list) || (size_t)cJSON_GetArraySize(list) != field->count)
+        return rf_fail(err, RF_INVALID, "it is no list of %zu", field->count);
+    size_t index = 0;
+    const cJSON *item;
+    cJSON_ArrayForEach(item, list)
+        if (!read_whole(field->fields, item, place + item_offset(field, index++), err))
+            return false;
+    return true;
+}
+
+static bool read_field(const rf_field *field, const cJSON *value, void *place, rf_error *err) {
+    if (!field->fields)
+        return rf_value_read(field, value, place, err);
+    bool ok = field->type == RF_FIELD_LIST ? read_list(field, value, place, err)
+                                           : read_whole(field->fields, value, place, err);
+    return ok || rf_wrap(err, "%s", field->name);
+}
+
+bool rf_fields_overlay(const rf_field *fields, const cJSON *object, void *record, rf_error *err) {
+    for (const rf_field *field = fields; field->name; field++) {
+        const cJSON *value = present(object, field->name);
+        if (value && !read_field(field, value, (char *)record + field->offset, err))
+            return false;
+    }
+    return true;
+}
+
+static bool write_list(const rf_field *field, const char *place, cJSON *list, rf_error *err) {
+    for (size_t i = 0; i < field->count; i++) {
+        cJSON *item = cJSON_CreateObject();
+        if (!cJSON_AddItemToArray(list, item))
+            return out_of_memory(err);
+        if (!rf_fields_write(field->fields, place + item_offset(field, i), NULL, item, err))
+            return false;
+    }
+    return true;
+}
+
+static bool write_field(const rf_field *field, const void *place, cJSON *object, rf_error *err) {
+    cJSON *value = field->type == RF_FIELD_LIST     ? cJSON_CreateArray()
+                   : field->type == RF_FIELD_RECORD ? cJSON_CreateObject()
+                                                    : rf_value_write(field, place);
+    if (!cJSON_AddItemToObjectCS(object, field->name, value))
+        return out_of_memory(err);
+    if (field->type == RF_FIELD_LIST)
+        return write_list(field, place, value, err);
+    return !field->fields || rf_fields_write(field->fields, place, NULL, value, err);
+}
+
+bool rf_fields_write(const rf_field *fields, const void *record, const cJSON *only, cJSON *object,
+                     rf_error *err) {
+    for (const rf_field *field = fields; field->name; field++) {
+        const void *place = (const char *)record + field->offset;
+        if ((only && !present(only, field->name)) ||
+            (field->optional && rf_value_is_empty(field, place)))
+            continue;
+        if (!write_field(field, place, object, err))
+            return false;
+    }
+    return true;
+}
+
+void rf_fields_free(const rf_field *fields, void *record) {
+    for (const rf_field *field = fields; field->name; field++) {
+        void *place = (char *)record + field->offset;
+        if (field->type == RF_FIELD_STRING) {
+            free(*(char **)place);
+            *(char **)place = NULL;
+        } else if (field->type == RF_FIELD_RECORD) {
+            rf_fields_free(field->fields, place);
+        }
+        for (size_t i = 0; i < field->count; i++)
+            rf_fields_free(field->fields, (char *)place + item_offset(field, i));
+    }
+}
+
+const rf_field *rf_fields_find(const rf_field *fields, const char *name) {
+    for (const rf_field *field = fields; field->name; field++)
+        if (strcmp(field->name, name) == 0)
+            return field;
+    return NULL;
+}
+
+static bool check_version(const rf_format_spec *format, const cJSON *object, rf_error *err) {
+    const cJSON *version = rf_json_get(object, "version");
+    if (!cJSON_IsNumber(version))
+        return rf_fail(err, RF_INVALID, "version is missing");
+    return version->valuedouble == format->version ||
+           rf_fail(err, RF_INVALID, "its version is %g, and this program reads version %d",
+                   version->valuedouble, format->version);
+}
+
+bool rf_record_decode(const rf_format_spec *format, const char *text, size_t size, void *record,
+                      rf_error *err) {
+    cJSON *object = rf_json_parse(text, size, err);
+    bool ok = object && check_version(format, object, err) &&
+              read_whole(format->fields, object, record, err);
+    cJSON_Delete(object);
+    if (ok)
+        return true;
+    rf_fields_free(format->fields, record);
+    return rf_wrap(err, "unreadable %s", format->name);
+}
+
+cJSON *rf_record_json(const rf_format_spec *format, const void *record, rf_error *err) {
+    cJSON *object = cJSON_CreateObject();
+    if (!cJSON_AddNumberToObject(object, "version", format->version))
+        out_of_memory(err);
+    else if (rf_fields_write(format->fields, record, NULL, object, err))
+        return object;
+    cJSON_Delete(object);
+    return NULL;
+}
+
+char *rf_record_encode(const rf_format_spec *format, const void *record, rf_error *err) {
+    cJSON *object = rf_record_json(format, record, err);
+    if (!object)
+        return NULL;
+    char *text = cJSON_PrintUnformatted(object);
+    if (!text)
+        out_of_memory(err);
+    cJSON_Delete(object);
+    return text;
+}

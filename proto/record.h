@@ -1,0 +1,77 @@
+/* The codec behind every stored or sent record: a table of fields maps a struct to a JSON object.
+ * Readers pass over fields that they don't know, and take null for absent. */
+#ifndef RF_PROTO_RECORD_H
+#define RF_PROTO_RECORD_H
+
+#include "base/error.h"
+
+#include <cjson/cJSON.h>
+#include <stddef.h>
+
+/* What lies in the struct. */
+typedef enum {
+    RF_FIELD_NAME,   /* char[]: safe as a key and as a file name */
+    RF_FIELD_CHARS,  /* char[]: any text that fits */
+    RF_FIELD_STRING, /* char *, owned by the record; the range bounds its bytes */
+    RF_FIELD_HASH,   /* rf_sha256 */
+    RF_FIELD_INT,    /* int or int64_t */
+    RF_FIELD_REAL,   /* double */
+    RF_FIELD_BOOL,
+    RF_FIELD_CHOICE, /* an enum that indexes `choices` */
+    RF_FIELD_STAGE,  /* rf_stage */
+    RF_FIELD_SEED,   /* uint64_t, written as a string because JSON readers round large numbers */
+    RF_FIELD_SIZE,   /* rf_size, written as "832x480" */
+    RF_FIELD_RECORD, /* a struct of `fields` */
+    RF_FIELD_LIST,   /* an array of exactly `count` such structs */
+} rf_field_type;
+
+typedef struct {
+    int width, height;
+} rf_size;
+
+typedef struct rf_field {
+    const char *name; /* NULL ends a table */
+    rf_field_type type;
+    size_t offset, size;
+    bool optional; /* may be absent, and is left out while it is empty or 0 */
+    struct {
+        double least, most;
+    } range;                    /* of a number or a side */
+    const char *const *choices; /* ends with NULL */
+    const struct rf_field *fields;
+    size_t count;
+} rf_field;
+
+#define RF_AT(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
+/* Begins the row of a member that has the same name in JSON. */
+#define RF_FIELD(kind, owner, member) .name = #member, .type = RF_FIELD_##kind, RF_AT(owner, member)
+/* The range of a count or a time: all that a JSON number holds exactly. */
+#define RF_ANY_COUNT .range = {0, 9007199254740991.0}
+
+/* A record that stands alone, and so carries a version. `name`.schema.json describes it. */
+typedef struct {
+    const char *name;
+    int version;
+    const rf_field *fields;
+} rf_format_spec;
+
+/* Decodes into a zeroed record. Leaves nothing to free on failure. */
+bool rf_record_decode(const rf_format_spec *format, const char *text, size_t size, void *record,
+                      rf_error *err);
+/* The caller frees the result, one line with no newline. */
+char *rf_record_encode(const rf_format_spec *format, const void *record, rf_error *err);
+/* The same before it is printed. The caller deletes the result. */
+cJSON *rf_record_json(const rf_format_spec *format, const void *record, rf_error *err);
+
+/* Overwrites the members that `object` has, and asks for none. The caller frees the record even
+ * on failure. */
+bool rf_fields_overlay(const rf_field *fields, const cJSON *object, void *record, rf_error *err);
+/* Adds the members to `object`: all, or those that `only` has if that isn't NULL. */
+bool rf_fields_write(const rf_field *fields, const void *record, const cJSON *only, cJSON *object,
+                     rf_error *err);
+/* Frees the record's strings, and sets them to NULL. */
+void rf_fields_free(const rf_field *fields, void *record);
+/* NULL if the table has no such field. */
+const rf_field *rf_fields_find(const rf_field *fields, const char *name);
+
+#endif

@@ -1,0 +1,60 @@
+#include "proto/task.h"
+
+#include "base/text.h"
+
+const char *const rf_task_phase_names[] = {"fetch",  "load",   "text", "sample",
+                                           "decode", "upload", NULL};
+static const char *const status_names[] = {"running", "succeeded", "released",
+                                           "failed",  "refused",   NULL};
+
+static const rf_field task_fields[] = {
+    {RF_FIELD(NAME, rf_task, id)},
+    {RF_FIELD(NAME, rf_task, lease)},
+    {RF_FIELD(NAME, rf_task, worker)},
+    {RF_FIELD(STAGE, rf_task, stage)},
+    {RF_FIELD(HASH, rf_task, manifest)},
+    {RF_FIELD(CHARS, rf_task, input), .optional = true},
+    {RF_FIELD(CHARS, rf_task, output)},
+    {RF_FIELD(RECORD, rf_task, settings), .fields = rf_settings_fields},
+    {0},
+};
+
+static const rf_field task_report_fields[] = {
+    {RF_FIELD(NAME, rf_task_report, id)},
+    {RF_FIELD(NAME, rf_task_report, lease)},
+    {RF_FIELD(INT, rf_task_report, beat), RF_ANY_COUNT},
+    {RF_FIELD(CHOICE, rf_task_report, status), .choices = status_names},
+    {RF_FIELD(CHOICE, rf_task_report, phase), .choices = rf_task_phase_names},
+    {RF_FIELD(REAL, rf_task_report, done), RF_ANY_COUNT},
+    {RF_FIELD(INT, rf_task_report, total), RF_ANY_COUNT},
+    {RF_FIELD(REAL, rf_task_report, seconds), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(INT, rf_task_report, peak_bytes), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(CHARS, rf_task_report, error), .optional = true},
+    {0},
+};
+
+static const rf_field worker_report_fields[] = {
+    {RF_FIELD(NAME, rf_worker_report, id)},
+    {RF_FIELD(INT, rf_worker_report, beat), RF_ANY_COUNT},
+    {RF_FIELD(BOOL, rf_worker_report, leaving)},
+    {RF_FIELD(CHARS, rf_worker_report, device)},
+    {RF_FIELD(BOOL, rf_worker_report, software)},
+    {RF_FIELD(CHOICE, rf_worker_report, kernels), .choices = rf_kernels_names},
+    {RF_FIELD(INT, rf_worker_report, budget_bytes), RF_ANY_COUNT},
+    {0},
+};
+
+const rf_format_spec rf_task_format = {"task", 1, task_fields};
+const rf_format_spec rf_task_report_format = {"task-report", 1, task_report_fields};
+const rf_format_spec rf_worker_report_format = {"worker-report", 1, worker_report_fields};
+
+rf_task rf_task_of(const rf_job *job) {
+    rf_task task = {.stage = job->stage, .manifest = job->manifest, .settings = job->settings};
+    RF_TEXT_SET(task.id, job->labels.id);
+    RF_TEXT_SET(task.lease, job->stages[job->stage].lease);
+    RF_TEXT_SET(task.worker, job->stages[job->stage].worker);
+    if (job->stage == RF_STAGE_DECODE)
+        rf_job_output_key(job, RF_STAGE_DENOISE, task.input);
+    rf_job_output_key(job, job->stage, task.output);
+    return task;
+}

@@ -1,0 +1,67 @@
+/* What the scheduler and a worker tell each other. */
+#ifndef RF_PROTO_TASK_H
+#define RF_PROTO_TASK_H
+
+#include "proto/job.h"
+
+/* One stage of one job, assigned to one worker. A decoded task owns its settings. */
+typedef struct {
+    char id[RF_ID_SIZE];
+    char lease[RF_LEASE_SIZE];
+    char worker[RF_WORKER_ID_SIZE];
+    rf_stage stage;
+    rf_sha256 manifest;
+    char input[RF_KEY_SIZE], output[RF_KEY_SIZE]; /* keys in the store; denoise has no input */
+    rf_settings settings;
+} rf_task;
+
+/* The job's current assignment. Borrows the job's settings. */
+rf_task rf_task_of(const rf_job *job);
+
+typedef enum {
+    RF_TASK_RUNNING,
+    RF_TASK_SUCCEEDED,
+    RF_TASK_RELEASED, /* the worker is stopping; the task is not at fault */
+    RF_TASK_FAILED,   /* another attempt may succeed */
+    RF_TASK_REFUSED,  /* no attempt can succeed */
+} rf_task_status;
+
+typedef enum {
+    RF_DOING_FETCH,
+    RF_DOING_LOAD,
+    RF_DOING_TEXT,
+    RF_DOING_SAMPLE,
+    RF_DOING_DECODE,
+    RF_DOING_UPLOAD,
+} rf_task_phase;
+
+extern const char *const rf_task_phase_names[];
+
+/* The holder of a lease sends one to claim the task, more to renew it, and one to end it. */
+typedef struct {
+    char id[RF_ID_SIZE];
+    char lease[RF_LEASE_SIZE];
+    int64_t beat; /* 1 for the claim, then rising */
+    rf_task_status status;
+    rf_task_phase phase;
+    double done; /* of `total` steps, frames or bytes */
+    int64_t total;
+    double seconds;
+    int64_t peak_bytes;
+    char error[RF_REASON_SIZE];
+} rf_task_report;
+
+/* A worker repeats this for as long as it lives. */
+typedef struct {
+    char id[RF_WORKER_ID_SIZE]; /* new with every start */
+    int64_t beat;               /* rising */
+    bool leaving;
+    char device[256];
+    bool software;
+    rf_kernels kernels;
+    int64_t budget_bytes;
+} rf_worker_report;
+
+extern const rf_format_spec rf_task_format, rf_task_report_format, rf_worker_report_format;
+
+#endif

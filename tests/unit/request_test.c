@@ -1,0 +1,165 @@
+#include "base/json.h"
+#include "base/numbers.h"
+#include "proto/task.h"
+#include "tests/support/test.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { DRAWN_SEED = 42 };
+
+static const char recipe[] = "{\"size\":\"1280x704\",\"frames\":121,\"fps\":24,\"steps\":50,"
+                             "\"cfg\":5,\"shift\":5,\"sampler\":\"unipc\","
+                             "\"negative_prompt\":\"blurry\"}";
+static rf_manifest model = {.side_multiple = 32, .frame_multiple = 4, .least_pixels = 300000};
+static rf_request request;
+static rf_job job;
+static rf_error err;
+
+/* Single quotes stand for double ones. The copy has no NUL, as a Kafka message has none. */
+static bool parse(const char *text, const cJSON *defaults) {
+    size_t size = strlen(text);
+    char *bytes = malloc(size);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (char)(text[i] == '\'' ? '"' : text[i]);
+    rf_request_free(&request);
+    bool ok = rf_request_parse(bytes, size, defaults, &request, &err);
+    free(bytes);
+    return ok;
+}
+
+static bool settle(const char *members) {
+    char text[512];
+    snprintf(text, sizeof text, "{'prompt':'a fox'%s%s}", *members ? "," : "", members);
+    rf_job_free(&job);
+    return parse(text, NULL) &&
+           rf_request_settle(&request, &model, DRAWN_SEED, &job.settings, job.warning, &err);
+}
+
+static void test_recipe_fills_the_gaps(void) {
+    const rf_settings *s = &job.settings;
+    if (!EXPECT_OK(settle("'steps':4,'cfg':null,'image':null,'loras':[],'version':1"), err))
+        return;
+    EXPECT(s->steps == 4 && s->cfg == 5 && s->frames == 121 && s->seed == DRAWN_SEED);
+    EXPECT_TEXT(s->negative_prompt, "blurry");
+    EXPECT_TEXT(job.warning, "");
+    EXPECT(settle("'negative_prompt':'','seed':0,'cfg':0,'sampler':'euler'") &&
+           !*s->negative_prompt && s->seed == 0 && s->cfg == 0 && s->sampler == RF_SAMPLING_EULER);
+}
+
+static void test_snapping(void) {
+    const rf_settings *s = &job.settings;
+    EXPECT(settle("'size':'1280*720','frames':80") && s->size.height == 704 && s->frames == 81);
+    EXPECT_TEXT(job.warning,
+                "size 1280x720 became 1280x704 (multiples of 32); 80 frames became 81 (4k+1)");
+    EXPECT(settle("'size':'16×49','frames':3") && s->size.width == 32 && s->size.height == 64 &&
+           s->frames == 1);
+    EXPECT(strstr(job.warning, "degrades below 0.3 megapixels") != NULL);
+}
+
+static void test_seeds_keep_64_bits(void) {
+    EXPECT(settle("'seed':18446744073709551615") && job.settings.seed == UINT64_MAX);
+    EXPECT(settle("'seed':'9007199254740993'") && job.settings.seed == 9007199254740993u);
+    EXPECT(settle("'negative_prompt':'{\\'seed\\': 1, [\\\\','loras':[], 'se\\u0065d' :\n"
+                  "9007199254740993 ,'steps':2") &&
+           job.settings.seed == 9007199254740993u);
+}
+
+static void test_refusals(void) {
+    static const struct {
+        const char *members, *cause;
+    } cases[] = {
+        {"'stpes':4", "there is no field \"stpes\"; the fields are id, model"},
+        {"'steps':0", "steps is 0, must be a whole number from 1 to 1000"},
+        {"'steps':2.5", "steps is 2.5"},
+        {"'steps':'4'", "steps is \"4\""},
+        {"'steps':1,'steps':2", "appears twice"},
+        {"'size':'832'", "size is \"832\""},
+        {"'size':'832x480x3'", "must be like \"832x480\""},
+        {"'size':'4294967424x480'", "each side from 16 to 4096"},
+        {"'sampler':'ddim'", "must be \"unipc\" or \"euler\""},
+        {"'seed':18446744073709551616", "must be 0 to 18446744073709551615"},
+        {"'seed':-1", "absent for a random one"},
+        {"'seed':1e19", "in digits"},
+        {"'id':'../etc'", "id is \"../etc\""},
+        {"'id':'a/b'", "id is"},
+        {"'id':''", "id is"},
+        {"'id':7", "id is 7, must be a string"},
+        {"'image':'s3://in/fox.png'", "image is not supported"},
+        {"'loras':[{'name':'x'}]", "loras is not supported"},
+        {"'cfg2':3", "cfg2 is not supported"},
+        {"'precision':'fast'", "precision \"fast\" is not supported"},
+        {"'version':2", "version must be 1"},
+    };
+    for (size_t i = 0; i < RF_COUNT(cases); i++)
+        EXPECT_ERROR(settle(cases[i].members), err, cases[i].cause);
+    EXPECT_ERROR(parse("{'prompt':' '}", NULL), err, "prompt is blank");
+    EXPECT_ERROR(parse("['a fox']", NULL), err, "a request is one JSON object");
+    EXPECT_ERROR(parse("{'id':'fox'}", NULL), err, "prompt is missing");
+    EXPECT_TEXT(request.labels.id, "fox");
+}
+
+static void test_digest_ignores_spelling(void) {
+    EXPECT_OK(parse("{'id':'a','prompt':'fox','seed':7,'size':'64x64','cfg':5}", NULL), err);
+    rf_sha256 first = request.digest;
+    EXPECT(parse("{'cfg':5.0, 'size':'64*64', 'seed':'7', 'prompt':'f\\u006fx'}", NULL) &&
+           rf_sha256_equal(&first, &request.digest));
+    char *sent = rf_request_encode(&request, &err);
+    EXPECT(parse(sent, NULL) && rf_sha256_equal(&first, &request.digest));
+    free(sent);
+    EXPECT(parse("{'prompt':'fox','seed':8,'size':'64x64','cfg':5}", NULL) &&
+           !rf_sha256_equal(&first, &request.digest));
+}
+
+static void test_defaults_yield(void) {
+    cJSON *defaults = cJSON_Parse("{\"priority\":3,\"batch\":\"night\",\"tenant\":\"ads\"}");
+    EXPECT_OK(parse("{'prompt':'fox','priority':0,'tenant':null}", defaults), err);
+    EXPECT(request.labels.priority == 0);
+    EXPECT_TEXT(request.labels.batch, "night");
+    EXPECT_TEXT(request.labels.tenant, "ads");
+    cJSON_Delete(defaults);
+}
+
+static bool decode_job(const cJSON *object, rf_job *decoded) {
+    char *text = cJSON_PrintUnformatted(object);
+    *decoded = (rf_job){0};
+    bool ok = rf_record_decode(&rf_job_format, text, strlen(text), decoded, &err);
+    free(text);
+    return ok;
+}
+
+static void test_job_round_trip(void) {
+    EXPECT_OK(settle("'id':'fox','seed':18446744073709551615,'fps':23.976"), err);
+    job.labels = request.labels;
+    job.digest = job.manifest = request.digest;
+    job.generation = 1;
+    job.stages[RF_STAGE_DECODE].needs[RF_KERNELS_COOP] = 80 * (int64_t)RF_GIB;
+    cJSON *object = rf_record_json(&rf_job_format, &job, &err);
+    cJSON_AddTrueToObject(object, "from_a_later_release");
+    rf_job copy;
+    EXPECT(decode_job(object, &copy) && rf_settings_equal(&copy.settings, &job.settings) &&
+           copy.stages[RF_STAGE_DECODE].needs[RF_KERNELS_COOP] == 80 * (int64_t)RF_GIB);
+    rf_job_free(&copy);
+
+    cJSON_DeleteItemFromObject(cJSON_GetObjectItem(object, "settings"), "seed");
+    EXPECT_ERROR(decode_job(object, &copy), err, "unreadable job: settings: seed is missing");
+    cJSON_SetNumberValue(cJSON_GetObjectItem(object, "version"), 2);
+    EXPECT_ERROR(decode_job(object, &copy), err, "its version is 2");
+    cJSON_Delete(object);
+}
+
+int main(void) {
+    model.recipe = cJSON_Parse(recipe);
+    test_recipe_fills_the_gaps();
+    test_snapping();
+    test_seeds_keep_64_bits();
+    test_refusals();
+    test_digest_ignores_spelling();
+    test_defaults_yield();
+    test_job_round_trip();
+    cJSON_DeleteItemFromObject(model.recipe, "fps");
+    EXPECT_ERROR(settle(""), err, "fps is missing, and the model's recipe has none");
+    rf_request_free(&request);
+    cJSON_Delete(model.recipe);
+    return rf_test_finish();
+}
