@@ -3,7 +3,6 @@
 import av
 import numpy as np
 import pytest
-
 from support.motion import CAPTIONS, NO_ANSWER, judge, read_mp4
 
 PAINT = {
