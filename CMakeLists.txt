@@ -25,6 +25,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 include(cmake/dependencies.cmake)
 
 add_subdirectory(base)
+add_subdirectory(shaders)
 add_subdirectory(engine)
 add_subdirectory(proto)
 add_subdirectory(io)

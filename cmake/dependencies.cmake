@@ -29,3 +29,12 @@ find_dependency_files(avcodec libavcodec/avcodec.h avcodec)
 find_dependency_files(avformat libavformat/avformat.h avformat)
 find_dependency_files(avutil libavutil/avutil.h avutil)
 find_dependency_files(swscale libswscale/swscale.h swscale)
+
+# volk opens the Vulkan loader at run time, so there are only headers to find.
+find_path(volk_INCLUDE volk.h)
+find_path(vulkan_INCLUDE vulkan/vulkan_core.h)
+if(NOT volk_INCLUDE OR NOT vulkan_INCLUDE)
+    message(FATAL_ERROR "volk.h or the Vulkan headers are missing: run scripts/setup")
+endif()
+add_library(dep::volk INTERFACE IMPORTED GLOBAL)
+target_include_directories(dep::volk INTERFACE ${vulkan_INCLUDE} ${volk_INCLUDE})

@@ -1,2 +1,37 @@
+add_subdirectory(gpu)
 add_subdirectory(text)
 add_subdirectory(weights)
+
+add_library(rf_engine STATIC
+    family.c
+    ops/attention.c
+    ops/dispatch.c
+    ops/elements.c
+    ops/layer.c
+    ops/loader.c
+    ops/product.c
+    ops/rows.c
+    ops/tensor.c
+    sample/noise.c
+    sample/sampler.c
+    sample/schedule.c
+    wan/decode.c
+    wan/denoise.c
+    wan/dimensions.c
+    wan/dit.c
+    wan/inspect.c
+    wan/measure.c
+    wan/model.c
+    wan/network.c
+    wan/plan.c
+    wan/positions.c
+    wan/recipe.c
+    wan/report.c
+    wan/umt5.c
+    wan/vae.c
+    wan/wan.c
+)
+target_link_libraries(rf_engine PUBLIC rf_gpu rf_text rf_weights)
+
+add_library(rf_reference STATIC ops/reference.c)
+target_link_libraries(rf_reference PUBLIC rf_base)

@@ -1,0 +1,17 @@
+add_library(rf_gpu STATIC
+    batch.c
+    device.c
+    graph.c
+    layout_probe.c
+    memory.c
+    physical.c
+    pipelines.c
+    pool.c
+    profile.c
+    queue.c
+    run.c
+    volk_source.c
+    vulkan.c
+)
+target_compile_definitions(rf_gpu PRIVATE RF_DEFAULT_TOOLS="${REELFARM_TOOLS}")
+target_link_libraries(rf_gpu PUBLIC rf_base rf_shaders PRIVATE dep::volk ${CMAKE_DL_LIBS})

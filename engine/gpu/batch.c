@@ -1,0 +1,118 @@
+#include "engine/gpu/batch.h"
+
+#include "base/clock.h"
+
+#include <string.h>
+
+bool rf_batch_create(rf_batch *b, rf_device *device, rf_error *err) {
+    b->device = device;
+    VkCommandPoolCreateInfo pool = {RF_VK_TYPE(COMMAND_POOL_CREATE_INFO),
+                                    .queueFamilyIndex = device->physical.queue_family};
+    if (!rf_vulkan_check(vkCreateCommandPool(device->handle, &pool, NULL, &b->pool),
+                         "create a command pool", err))
+        return false;
+    VkCommandBufferAllocateInfo buffer = {RF_VK_TYPE(COMMAND_BUFFER_ALLOCATE_INFO),
+                                          .commandPool = b->pool, .commandBufferCount = 1};
+    VkFenceCreateInfo fence = {RF_VK_TYPE(FENCE_CREATE_INFO)};
+    VkQueryPoolCreateInfo timestamps = {RF_VK_TYPE(QUERY_POOL_CREATE_INFO),
+                                        .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                        .queryCount = RF_BATCH_COMMANDS + 1};
+    return rf_vulkan_check(vkAllocateCommandBuffers(device->handle, &buffer, &b->buffer),
+                           "create a command buffer", err) &&
+           rf_vulkan_check(vkCreateFence(device->handle, &fence, NULL, &b->fence), "create a fence",
+                           err) &&
+           rf_vulkan_check(vkCreateQueryPool(device->handle, &timestamps, NULL, &b->timestamps),
+                           "create timestamps", err) &&
+           rf_memory_on_host(device, RF_BATCH_STAGING_BYTES, &b->staging, err);
+}
+
+void rf_batch_destroy(rf_batch *b) {
+    if (!b->device)
+        return;
+    rf_memory_free(b->device, &b->staging);
+    vkDestroyQueryPool(b->device->handle, b->timestamps, NULL);
+    vkDestroyFence(b->device->handle, b->fence, NULL);
+    vkDestroyCommandPool(b->device->handle, b->pool, NULL);
+}
+
+static void stamp(const rf_batch *b) {
+    if (b->profile)
+        vkCmdWriteTimestamp(b->buffer, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, b->timestamps,
+                            b->command_count);
+}
+
+bool rf_batch_open(rf_batch *b, rf_profile *profile, rf_error *err) {
+    VkCommandBufferBeginInfo info = {RF_VK_TYPE(COMMAND_BUFFER_BEGIN_INFO),
+                                     .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+    if (!rf_vulkan_check(vkResetCommandPool(b->device->handle, b->pool, 0), "reset commands",
+                         err) ||
+        !rf_vulkan_check(vkBeginCommandBuffer(b->buffer, &info), "record commands", err))
+        return false;
+    b->state = RF_BATCH_RECORDING;
+    b->profile = b->device->physical.tick_seconds > 0 ? profile : NULL;
+    b->command_count = 0;
+    b->staged_bytes = 0;
+    b->cost = 0;
+    if (b->profile)
+        vkCmdResetQueryPool(b->buffer, b->timestamps, 0, RF_BATCH_COMMANDS + 1);
+    stamp(b);
+    return true;
+}
+
+void rf_batch_note(rf_batch *b, rf_command command) {
+    VkPipelineStageFlags stages =
+        VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+    VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+    VkAccessFlags reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
+    bool host_reads = command.download_to != NULL;
+    VkMemoryBarrier barrier = {RF_VK_TYPE(MEMORY_BARRIER), .srcAccessMask = writes,
+                               .dstAccessMask =
+                                   reads | writes | (host_reads ? VK_ACCESS_HOST_READ_BIT : 0)};
+    vkCmdPipelineBarrier(b->buffer, stages, stages | (host_reads ? VK_PIPELINE_STAGE_HOST_BIT : 0),
+                         0, 1, &barrier, 0, NULL, 0, NULL);
+    b->commands[b->command_count++] = command;
+    b->staged_bytes += command.staged_bytes;
+    b->cost += command.work.cost;
+    stamp(b);
+}
+
+bool rf_batch_submit(rf_batch *b, VkQueue queue, rf_error *err) {
+    VkSubmitInfo info = {RF_VK_TYPE(SUBMIT_INFO), .commandBufferCount = 1,
+                         .pCommandBuffers = &b->buffer};
+    if (!rf_vulkan_check(vkEndCommandBuffer(b->buffer), "record commands", err) ||
+        !rf_vulkan_check(vkResetFences(b->device->handle, 1, &b->fence), "reset a fence", err) ||
+        !rf_vulkan_check(vkQueueSubmit(queue, 1, &info, b->fence), "submit work", err))
+        return false;
+    b->state = RF_BATCH_RUNNING;
+    b->submitted_at = rf_clock_seconds();
+    return true;
+}
+
+static bool read_timestamps(const rf_batch *b, rf_error *err) {
+    uint64_t ticks[RF_BATCH_COMMANDS + 1];
+    if (!rf_vulkan_check(vkGetQueryPoolResults(b->device->handle, b->timestamps, 0,
+                                               b->command_count + 1, sizeof ticks, ticks,
+                                               sizeof *ticks,
+                                               VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+                         "read timestamps", err))
+        return false;
+    for (uint32_t i = 0; i < b->command_count; i++) {
+        rf_work work = b->commands[i].work;
+        double seconds = (double)(ticks[i + 1] - ticks[i]) * b->device->physical.tick_seconds;
+        rf_profile_add(b->profile, (rf_profile_entry){work.label, seconds, work.flop});
+    }
+    return true;
+}
+
+bool rf_batch_collect(rf_batch *b, rf_error *err) {
+    if (!rf_vulkan_check(vkWaitForFences(b->device->handle, 1, &b->fence, VK_TRUE, UINT64_MAX),
+                         "wait for the device", err))
+        return false;
+    b->state = RF_BATCH_IDLE;
+    for (uint32_t i = 0; i < b->command_count; i++) {
+        const rf_command *c = &b->commands[i];
+        if (c->download_to)
+            memcpy(c->download_to, b->staging.mapped + c->staged_at, c->staged_bytes);
+    }
+    return !b->profile || read_timestamps(b, err);
+}

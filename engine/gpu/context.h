@@ -1,0 +1,16 @@
+/* The inside of an open device, for this folder alone. */
+#ifndef RF_ENGINE_GPU_CONTEXT_H
+#define RF_ENGINE_GPU_CONTEXT_H
+
+#include "engine/gpu/physical.h"
+
+struct rf_device {
+    rf_physical physical;
+    rf_target target;
+    VkDevice handle;
+    struct rf_pipelines *pipelines;
+    struct rf_queue *queue;
+    uint64_t held_bytes, peak_bytes;
+};
+
+#endif

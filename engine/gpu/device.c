@@ -1,0 +1,126 @@
+#include "engine/gpu/device.h"
+
+#include "base/alloc.h"
+#include "engine/gpu/context.h"
+#include "engine/gpu/layout_probe.h"
+#include "engine/gpu/pipelines.h"
+#include "engine/gpu/queue.h"
+
+#include <string.h>
+
+static const char *const tier_names[RF_TIER_COUNT] = {
+    [RF_TIER_PLAIN] = "plain", [RF_TIER_COOP_F16] = "coop-f16", [RF_TIER_COOP] = "coop"};
+
+const char *rf_tier_name(rf_tier tier) {
+    return tier_names[tier];
+}
+
+bool rf_tier_parse(const char *name, rf_tier *tier, rf_error *err) {
+    for (rf_tier known = 0; known < RF_TIER_COUNT; known++)
+        if (strcmp(name, tier_names[known]) == 0) {
+            *tier = known;
+            return true;
+        }
+    return rf_fail(err, RF_INVALID, "kernels is \"%s\", must be coop, coop-f16 or plain", name);
+}
+
+static bool apply_request(rf_device *device, const rf_device_request *request, rf_error *err) {
+    rf_device_info *info = &device->physical.info;
+    rf_tier tier = info->tier;
+    if (request->kernels && request->kernels[0] && !rf_tier_parse(request->kernels, &tier, err))
+        return false;
+    if (!info->offers[tier])
+        return rf_fail(err, RF_INVALID, "%s does not offer the %s kernels; its default is %s",
+                       info->name, tier_names[tier], tier_names[info->tier]);
+    info->tier = tier;
+    if (request->budget_bytes && request->budget_bytes < info->budget_bytes)
+        info->budget_bytes = request->budget_bytes;
+    device->target = (rf_target){.tier = tier,
+                                 .subgroup_size = info->subgroup_size,
+                                 .fragment = device->physical.fragments[tier]};
+    return true;
+}
+
+/* Enables only what the tier needs, so that validation catches a kernel that reaches for more. */
+static bool create_device(rf_device *device, rf_error *err) {
+    static const char *const extensions[] = {VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME,
+                                             VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME};
+    bool matrices = device->target.tier != RF_TIER_PLAIN;
+    bool bfloat16 = device->target.tier == RF_TIER_COOP;
+
+    VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16_features = {
+        RF_VK_TYPE(PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR), .shaderBFloat16Type = true,
+        .shaderBFloat16CooperativeMatrix = true};
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix_features = {
+        RF_VK_TYPE(PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR),
+        .pNext = bfloat16 ? &bfloat16_features : NULL, .cooperativeMatrix = true};
+    VkPhysicalDeviceVulkan13Features v13 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_3_FEATURES),
+                                            .pNext = &matrix_features, .subgroupSizeControl = true,
+                                            .computeFullSubgroups = true};
+    VkPhysicalDeviceVulkan12Features v12 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES),
+                                            .pNext = matrices ? &v13 : NULL,
+                                            .bufferDeviceAddress = true,
+                                            .shaderFloat16 = matrices,
+                                            .vulkanMemoryModel = matrices,
+                                            .vulkanMemoryModelDeviceScope = matrices};
+    VkPhysicalDeviceFeatures2 features = {
+        RF_VK_TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = &v12,
+        .features = {.shaderInt64 = true, .shaderInt16 = matrices}};
+
+    float priority = 1;
+    VkDeviceQueueCreateInfo queue = {RF_VK_TYPE(DEVICE_QUEUE_CREATE_INFO),
+                                     .queueFamilyIndex = device->physical.queue_family,
+                                     .queueCount = 1, .pQueuePriorities = &priority};
+    VkDeviceCreateInfo info = {RF_VK_TYPE(DEVICE_CREATE_INFO),
+                               .pNext = &features,
+                               .queueCreateInfoCount = 1,
+                               .pQueueCreateInfos = &queue,
+                               .enabledExtensionCount = matrices + bfloat16,
+                               .ppEnabledExtensionNames = extensions};
+    return rf_vulkan_check(vkCreateDevice(device->physical.handle, &info, NULL, &device->handle),
+                           device->physical.info.name, err);
+}
+
+static bool start(rf_device *device, const rf_device_request *request, rf_error *err) {
+    if (!rf_physical_find(request->index, &device->physical, err) ||
+        !apply_request(device, request, err) || !create_device(device, err))
+        return false;
+    device->pipelines = rf_pipelines_create(device, err);
+    device->queue = device->pipelines ? rf_queue_create(device, err) : NULL;
+    if (!device->queue || !rf_probe_quad_layout(device, &device->target.quad_layout, err))
+        return false;
+    device->peak_bytes = 0;
+    return true;
+}
+
+rf_device *rf_device_open(const rf_device_request *request, rf_error *err) {
+    rf_device *device = rf_calloc(1, sizeof *device, err);
+    if (device && start(device, request, err))
+        return device;
+    rf_device_close(device);
+    return NULL;
+}
+
+const rf_device_info *rf_device_describe(const rf_device *device) {
+    return &device->physical.info;
+}
+
+rf_target *rf_device_target(rf_device *device) {
+    return &device->target;
+}
+
+uint64_t rf_device_take_peak(rf_device *device) {
+    uint64_t peak = device->peak_bytes;
+    device->peak_bytes = device->held_bytes;
+    return peak;
+}
+
+void rf_device_close(rf_device *device) {
+    if (!device)
+        return;
+    rf_queue_destroy(device->queue);
+    rf_pipelines_destroy(device->pipelines);
+    if (device->handle)
+        vkDestroyDevice(device->handle, NULL);
+    free(device);
+}

@@ -1,0 +1,150 @@
+#include "engine/gpu/graph.h"
+
+#include "base/alloc.h"
+#include "base/numbers.h"
+#include "engine/gpu/nodes.h"
+
+#include <assert.h>
+
+enum { GUARD_BYTES = 4096 };
+
+/* Kernels count a tensor's elements in 32 bits, and drivers allow no more in one allocation. */
+static const uint64_t max_buffer_bytes = 4 * RF_GIB - RF_MIB;
+
+static rf_graph *create(rf_device *device, rf_target target, rf_error *err) {
+    rf_graph *g = rf_calloc(1, sizeof *g, err);
+    if (!g)
+        return NULL;
+    *g = (rf_graph){.device = device,
+                    .target = target,
+                    .slot_count = 1,
+                    .scratch.device = device,
+                    .settled.device = device};
+    if (rf_grow(&g->slots, &g->slot_capacity, 1, sizeof *g->slots, err))
+        return g;
+    free(g);
+    return NULL;
+}
+
+rf_graph *rf_graph_create(rf_device *device, rf_error *err) {
+    return create(device, *rf_device_target(device), err);
+}
+
+rf_graph *rf_graph_create_dry(rf_tier tier, rf_error *err) {
+    /* Memory depends on neither the subgroup nor the fragment, so any will do. */
+    return create(NULL, (rf_target){tier, .subgroup_size = 32, .fragment = {16, 16, 16}}, err);
+}
+
+void rf_graph_forget_nodes(rf_graph *g) {
+    for (size_t i = 0; i < g->host_count; i++)
+        free(g->host_blocks[i]);
+    g->host_count = g->node_count = 0;
+}
+
+void rf_graph_destroy(rf_graph *g) {
+    if (!g)
+        return;
+    rf_graph_forget_nodes(g);
+    rf_pool_free(&g->scratch);
+    rf_pool_free(&g->settled);
+    free(g->host_blocks);
+    free(g->slots);
+    free(g->nodes);
+    free(g);
+}
+
+const rf_target *rf_graph_target(const rf_graph *g) {
+    return &g->target;
+}
+
+bool rf_graph_is_dry(const rf_graph *g) {
+    return !g->device;
+}
+
+rf_graph_totals rf_graph_measure(const rf_graph *g) {
+    return g->totals;
+}
+
+void rf_graph_profile(rf_graph *g, rf_profile *profile) {
+    g->profile = profile;
+}
+
+void rf_graph_guard(rf_graph *g) {
+    g->guarded = true;
+}
+
+void rf_graph_fail(rf_graph *g, const rf_error *err) {
+    if (!g->error.kind)
+        g->error = *err;
+}
+
+void rf_graph_trim(rf_graph *g) {
+    rf_pool_trim(&g->scratch);
+}
+
+rf_buffer rf_graph_buffer(rf_graph *g, uint64_t bytes) {
+    if (!g->error.kind && bytes > max_buffer_bytes)
+        rf_fail(&g->error, RF_INVALID, "too large: one tensor would take %.1f GiB, the limit is 4",
+                rf_gib(bytes));
+    if (g->error.kind ||
+        !rf_grow(&g->slots, &g->slot_capacity, g->slot_count + 1, sizeof *g->slots, &g->error))
+        return (rf_buffer){0};
+    uint32_t id = g->first_vacant ? g->first_vacant : (uint32_t)g->slot_count++;
+    g->first_vacant = g->slots[id].next_vacant;
+    g->slots[id] = (rf_slot){.state = RF_SLOT_DECLARED,
+                             .bytes = rf_round_up(bytes, sizeof(uint32_t)),
+                             .guard_bytes = g->guarded ? GUARD_BYTES : 0};
+    return (rf_buffer){.id = id};
+}
+
+static rf_slot *slot_of(rf_graph *g, rf_buffer buffer) {
+    rf_slot *slot = &g->slots[buffer.id];
+    assert(!buffer.id || slot->state != RF_SLOT_VACANT); /* it was not kept through a run */
+    return slot;
+}
+
+void rf_graph_keep(rf_graph *g, rf_buffer buffer) {
+    slot_of(g, buffer)->keeps++;
+}
+
+void rf_graph_drop(rf_graph *g, rf_buffer buffer) {
+    slot_of(g, buffer)->keeps--;
+}
+
+void rf_graph_settle(rf_graph *g, rf_buffer buffer) {
+    rf_slot *slot = slot_of(g, buffer);
+    assert(slot->state != RF_SLOT_PLACED);
+    slot->settled = true;
+}
+
+void *rf_graph_host_memory(rf_graph *g, size_t bytes) {
+    if (!g->device || g->error.kind ||
+        !rf_grow(&g->host_blocks, &g->host_capacity, g->host_count + 1, sizeof(void *), &g->error))
+        return NULL;
+    return g->host_blocks[g->host_count++] = rf_calloc(bytes, 1, &g->error);
+}
+
+static void record(rf_graph *g, const rf_node *node) {
+    if (g->error.kind ||
+        !rf_grow(&g->nodes, &g->node_capacity, g->node_count + 1, sizeof *node, &g->error))
+        return;
+    g->nodes[g->node_count++] = *node;
+    for (size_t i = 0; i < RF_KERNEL_BUFFERS; i++)
+        slot_of(g, node->dispatch.buffers[i])->last_use = g->node_count;
+}
+
+void rf_graph_dispatch(rf_graph *g, const rf_dispatch *dispatch) {
+    record(g, &(rf_node){RF_NODE_DISPATCH, .dispatch = *dispatch});
+}
+
+void rf_graph_clear(rf_graph *g, rf_buffer buffer, uint64_t bytes) {
+    record(g, &(rf_node){RF_NODE_CLEAR, {"clear", .buffers = {buffer}}, .bytes = bytes});
+}
+
+void rf_graph_upload(rf_graph *g, rf_buffer to, const void *from, uint64_t bytes) {
+    record(g, &(rf_node){RF_NODE_UPLOAD, {"upload", .buffers = {to}}, bytes, .from = from});
+}
+
+void rf_graph_download(rf_graph *g, void *to, rf_buffer from, uint64_t bytes) {
+    record(g, &(rf_node){RF_NODE_DOWNLOAD, {"download", .buffers = {from}}, bytes, .to = to});
+}

@@ -1,0 +1,79 @@
+/* Work recorded for a device, and the buffers that it passes through.
+ *
+ * Recording never fails aloud: the graph keeps the first error for rf_graph_run to report, and
+ * does nothing after it. A buffer has memory only from its first use in a run to its last, unless
+ * it is kept. A graph can be recorded into and run again and again, by one thread. */
+#ifndef RF_ENGINE_GPU_GRAPH_H
+#define RF_ENGINE_GPU_GRAPH_H
+
+#include "engine/gpu/kernel.h"
+#include "engine/gpu/profile.h"
+#include "engine/gpu/target.h"
+
+typedef struct rf_graph rf_graph;
+
+/* A place in a buffer. Zeroed, it is no buffer, which a kernel sees as address 0. */
+typedef struct {
+    uint32_t id;
+    uint64_t offset;
+} rf_buffer;
+
+typedef struct {
+    const char *label; /* static; profiles add up time by it */
+    rf_kernel kernel;
+    uint64_t groups;
+    bool redo;
+    uint32_t values[RF_KERNEL_VALUES];
+    rf_buffer buffers[RF_KERNEL_BUFFERS];
+    double flop, bytes; /* the arithmetic, or the traffic, that its time goes to */
+} rf_dispatch;
+
+/* Hears how much of a run is finished, from 0 to 1. Returning false stops it with RF_STOPPED. */
+typedef struct {
+    bool (*advanced)(void *context, double fraction); /* may be NULL */
+    void *context;
+} rf_watch;
+
+typedef struct {
+    uint64_t peak_bytes;
+    double flop;
+} rf_graph_totals;
+
+rf_graph *rf_graph_create(rf_device *device, rf_error *err);
+/* A graph with no device. Running it touches no data, and gives the totals of a real run. */
+rf_graph *rf_graph_create_dry(rf_tier tier, rf_error *err);
+/* Accepts NULL. */
+void rf_graph_destroy(rf_graph *g);
+
+const rf_target *rf_graph_target(const rf_graph *g);
+bool rf_graph_is_dry(const rf_graph *g);
+rf_graph_totals rf_graph_measure(const rf_graph *g);
+/* Later runs add their device time to `profile`, until it is set to NULL. */
+void rf_graph_profile(rf_graph *g, rf_profile *profile);
+/* For tests: later buffers start full of NaNs and lie between guard bytes, and a run fails if a
+ * kernel has changed those. */
+void rf_graph_guard(rf_graph *g);
+
+rf_buffer rf_graph_buffer(rf_graph *g, uint64_t bytes);
+/* The buffer outlives runs until it is dropped as often as it was kept. Both accept no buffer. */
+void rf_graph_keep(rf_graph *g, rf_buffer buffer);
+void rf_graph_drop(rf_graph *g, rf_buffer buffer);
+/* The buffer lives as long as the graph, apart from those that come and go. Call before its run. */
+void rf_graph_settle(rf_graph *g, rf_buffer buffer);
+/* Zeroed host memory that lasts until the next run ends. NULL if the graph is dry or has failed. */
+void *rf_graph_host_memory(rf_graph *g, size_t bytes);
+
+void rf_graph_dispatch(rf_graph *g, const rf_dispatch *dispatch);
+/* `bytes` is a multiple of 4. */
+void rf_graph_clear(rf_graph *g, rf_buffer buffer, uint64_t bytes);
+/* Both borrow the host memory until the next run ends. A dry graph accepts NULL. */
+void rf_graph_upload(rf_graph *g, rf_buffer to, const void *from, uint64_t bytes);
+void rf_graph_download(rf_graph *g, void *to, rf_buffer from, uint64_t bytes);
+void rf_graph_fail(rf_graph *g, const rf_error *err);
+
+/* Does what was recorded and waits for it. After a failure the graph can only be destroyed. */
+bool rf_graph_run(rf_graph *g, rf_watch watch, rf_error *err);
+/* Between runs: gives the device back the memory that holds nothing. */
+void rf_graph_trim(rf_graph *g);
+
+#endif

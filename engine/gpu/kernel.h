@@ -1,0 +1,32 @@
+/* A compiled shader, specialized. shaders/common.glsl is the other side of this contract. */
+#ifndef RF_ENGINE_GPU_KERNEL_H
+#define RF_ENGINE_GPU_KERNEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *name;
+    const uint32_t *code; /* SPIR-V */
+    size_t bytes;
+    bool uses_subgroups; /* so it must run in full ones of the target's size */
+} rf_shader;
+
+enum { RF_KERNEL_CONSTANTS = 14, RF_KERNEL_VALUES = 14, RF_KERNEL_BUFFERS = 8 };
+
+typedef struct {
+    const rf_shader *shader;
+    uint32_t threads;                        /* per workgroup */
+    uint32_t constants[RF_KERNEL_CONSTANTS]; /* specialization constants, from id 2 */
+} rf_kernel;
+
+/* 128 bytes, which every device can push. */
+typedef struct {
+    uint32_t first_group; /* a long dispatch is submitted in parts */
+    uint32_t redo;
+    uint32_t values[RF_KERNEL_VALUES];
+    uint64_t addresses[RF_KERNEL_BUFFERS];
+} rf_kernel_arguments;
+
+#endif

@@ -1,0 +1,93 @@
+#include "engine/gpu/memory.h"
+
+#include "base/numbers.h"
+
+static const VkBufferUsageFlags transfers =
+    VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+
+/* The first allowed type with these flags, in the device's main heap if it is to be local. */
+static int find_type(const rf_physical *p, uint32_t allowed, VkMemoryPropertyFlags flags) {
+    for (uint32_t i = 0; i < p->memory.memoryTypeCount; i++) {
+        VkMemoryType type = p->memory.memoryTypes[i];
+        bool right_heap =
+            !(flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) || type.heapIndex == p->heap;
+        if ((allowed >> i & 1) && (type.propertyFlags & flags) == flags && right_heap)
+            return (int)i;
+    }
+    return -1;
+}
+
+static bool allocate(rf_device *device, rf_memory *m, VkBufferUsageFlags usage,
+                     VkMemoryPropertyFlags needed, VkMemoryPropertyFlags welcome, rf_error *err) {
+    VkBufferCreateInfo buffer = {RF_VK_TYPE(BUFFER_CREATE_INFO), .size = m->bytes, .usage = usage};
+    if (!rf_vulkan_check(vkCreateBuffer(device->handle, &buffer, NULL, &m->buffer),
+                         "create a buffer", err))
+        return false;
+    VkMemoryRequirements requirements;
+    vkGetBufferMemoryRequirements(device->handle, m->buffer, &requirements);
+    int type = find_type(&device->physical, requirements.memoryTypeBits, needed | welcome);
+    if (type < 0)
+        type = find_type(&device->physical, requirements.memoryTypeBits, needed);
+    if (type < 0)
+        return rf_fail(err, RF_FATAL, "the device has no memory type with flags %#x", needed);
+
+    VkMemoryAllocateFlagsInfo addressable = {RF_VK_TYPE(MEMORY_ALLOCATE_FLAGS_INFO),
+                                             .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    VkMemoryAllocateInfo info = {RF_VK_TYPE(MEMORY_ALLOCATE_INFO), .pNext = &addressable,
+                                 .allocationSize = requirements.size,
+                                 .memoryTypeIndex = (uint32_t)type};
+    return rf_vulkan_check(vkAllocateMemory(device->handle, &info, NULL, &m->memory),
+                           "allocate a buffer", err) &&
+           rf_vulkan_check(vkBindBufferMemory(device->handle, m->buffer, m->memory, 0),
+                           "bind a buffer", err);
+}
+
+bool rf_memory_on_device(rf_device *device, uint64_t bytes, rf_memory *memory, rf_error *err) {
+    const rf_physical *p = &device->physical;
+    if (bytes > p->max_allocation)
+        return rf_fail(err, RF_TRANSIENT, "a tensor takes %.2f GiB, and %s allows %.2f GiB in one",
+                       rf_gib(bytes), p->info.name, rf_gib(p->max_allocation));
+    if (device->held_bytes + bytes > p->info.budget_bytes)
+        return rf_fail(err, RF_TRANSIENT,
+                       "out of device memory: needs at least %.3f GiB, the budget is %.3f GiB",
+                       rf_gib(device->held_bytes + bytes), rf_gib(p->info.budget_bytes));
+
+    *memory = (rf_memory){.bytes = bytes};
+    VkBufferUsageFlags usage =
+        transfers | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    if (!allocate(device, memory, usage, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0, err)) {
+        rf_memory_free(device, memory);
+        return false;
+    }
+    VkBufferDeviceAddressInfo info = {RF_VK_TYPE(BUFFER_DEVICE_ADDRESS_INFO),
+                                      .buffer = memory->buffer};
+    memory->address = vkGetBufferDeviceAddress(device->handle, &info);
+    device->held_bytes += bytes;
+    device->peak_bytes = RF_MAX(device->peak_bytes, device->held_bytes);
+    return true;
+}
+
+bool rf_memory_on_host(rf_device *device, uint64_t bytes, rf_memory *memory, rf_error *err) {
+    *memory = (rf_memory){.bytes = bytes};
+    void *mapped = NULL;
+    if (!allocate(device, memory, transfers,
+                  VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+                  VK_MEMORY_PROPERTY_HOST_CACHED_BIT, err) ||
+        !rf_vulkan_check(vkMapMemory(device->handle, memory->memory, 0, bytes, 0, &mapped),
+                         "map a buffer", err)) {
+        rf_memory_free(device, memory);
+        return false;
+    }
+    memory->mapped = mapped;
+    return true;
+}
+
+void rf_memory_free(rf_device *device, rf_memory *memory) {
+    if (memory->address)
+        device->held_bytes -= memory->bytes;
+    if (memory->buffer)
+        vkDestroyBuffer(device->handle, memory->buffer, NULL);
+    if (memory->memory)
+        vkFreeMemory(device->handle, memory->memory, NULL);
+    *memory = (rf_memory){0};
+}

@@ -1,0 +1,22 @@
+/* One Vulkan allocation with the buffer that spans it. */
+#ifndef RF_ENGINE_GPU_MEMORY_H
+#define RF_ENGINE_GPU_MEMORY_H
+
+#include "engine/gpu/context.h"
+
+typedef struct {
+    VkBuffer buffer;
+    VkDeviceMemory memory;
+    uint64_t bytes;
+    VkDeviceAddress address; /* of device memory */
+    uint8_t *mapped;         /* of host memory */
+} rf_memory;
+
+/* Counts against the device's budget. On failure nothing is held. */
+bool rf_memory_on_device(rf_device *device, uint64_t bytes, rf_memory *memory, rf_error *err);
+/* Mapped and coherent, for transfers. */
+bool rf_memory_on_host(rf_device *device, uint64_t bytes, rf_memory *memory, rf_error *err);
+/* Accepts a zeroed one. */
+void rf_memory_free(rf_device *device, rf_memory *memory);
+
+#endif

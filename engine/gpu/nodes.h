@@ -1,0 +1,48 @@
+/* The inside of a graph, shared by its recorder and its runner. */
+#ifndef RF_ENGINE_GPU_NODES_H
+#define RF_ENGINE_GPU_NODES_H
+
+#include "engine/gpu/graph.h"
+#include "engine/gpu/pool.h"
+
+typedef struct {
+    enum { RF_NODE_DISPATCH, RF_NODE_CLEAR, RF_NODE_UPLOAD, RF_NODE_DOWNLOAD } kind;
+    rf_dispatch dispatch; /* the other kinds use its label and first buffer */
+    uint64_t bytes;
+    const void *from;
+    void *to;
+} rf_node;
+
+typedef struct {
+    enum { RF_SLOT_VACANT, RF_SLOT_DECLARED, RF_SLOT_PLACED } state;
+    uint64_t bytes;
+    uint64_t guard_bytes; /* on each side */
+    uint32_t keeps;
+    bool settled;
+    rf_span span;
+    size_t last_use; /* one more than the node's index; 0 if the run does not use it */
+    uint32_t next_vacant;
+} rf_slot;
+
+struct rf_graph {
+    rf_device *device; /* NULL if dry */
+    rf_target target;
+    rf_profile *profile;
+    bool guarded;
+    rf_error error; /* kind 0 until something fails */
+    rf_graph_totals totals;
+
+    rf_node *nodes;
+    size_t node_count, node_capacity;
+    rf_slot *slots; /* by buffer id; slot 0 stands for no buffer */
+    size_t slot_count, slot_capacity;
+    uint32_t first_vacant;
+    void **host_blocks;
+    size_t host_count, host_capacity;
+    rf_pool scratch, settled;
+};
+
+/* Forgets the nodes, and frees the host memory lent for them. */
+void rf_graph_forget_nodes(rf_graph *g);
+
+#endif

@@ -1,0 +1,241 @@
+#include "engine/gpu/physical.h"
+
+#include "base/alloc.h"
+#include "base/numbers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MIN_SHARED_BYTES = 32768, MIN_WORKGROUP = 256 };
+
+typedef struct {
+    bool budget, matrices, bfloat16;
+} extensions;
+
+static extensions find_extensions(VkPhysicalDevice handle) {
+    extensions found = {0};
+    uint32_t count = 0;
+    vkEnumerateDeviceExtensionProperties(handle, NULL, &count, NULL);
+    VkExtensionProperties *all = calloc(count + 1, sizeof *all);
+    if (!all || vkEnumerateDeviceExtensionProperties(handle, NULL, &count, all) < 0)
+        count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const char *name = all[i].extensionName;
+        found.budget |= strcmp(name, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME) == 0;
+        found.matrices |= strcmp(name, VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME) == 0;
+        found.bfloat16 |= strcmp(name, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME) == 0;
+    }
+    free(all);
+    return found;
+}
+
+static bool kernels_can_use(const VkCooperativeMatrixPropertiesKHR *shape, VkComponentTypeKHR type,
+                            uint32_t subgroup_size) {
+    return shape->scope == VK_SCOPE_SUBGROUP_KHR && shape->AType == type && shape->BType == type &&
+           shape->CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
+           shape->ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR && !shape->saturatingAccumulation &&
+           (shape->MSize == 8 || shape->MSize == 16) && shape->MSize <= subgroup_size &&
+           (shape->NSize == 8 || shape->NSize == 16) &&
+           (shape->KSize == 8 || shape->KSize == 16 || shape->KSize == 32);
+}
+
+/* The largest usable shape, or zeros. */
+static rf_fragment_shape find_fragment(const rf_physical *p, VkComponentTypeKHR type) {
+    /* volk's packaged release is older than this function. */
+    rf_error unused;
+    PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR list_shapes =
+        (PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)vkGetInstanceProcAddr(
+            rf_vulkan_instance(&unused), "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
+    VkCooperativeMatrixPropertiesKHR shapes[128];
+    uint32_t count = RF_COUNT(shapes);
+    for (uint32_t i = 0; i < count; i++)
+        shapes[i] =
+            (VkCooperativeMatrixPropertiesKHR){RF_VK_TYPE(COOPERATIVE_MATRIX_PROPERTIES_KHR)};
+    if (!list_shapes || list_shapes(p->handle, &count, shapes) < 0)
+        count = 0;
+
+    rf_fragment_shape best = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        rf_fragment_shape shape = {shapes[i].MSize, shapes[i].NSize, shapes[i].KSize};
+        if (kernels_can_use(&shapes[i], type, p->info.subgroup_size) &&
+            shape.m * shape.n * shape.k > best.m * best.n * best.k)
+            best = shape;
+    }
+    return best;
+}
+
+static bool subgroups_suffice(VkPhysicalDevice handle) {
+    VkPhysicalDeviceVulkan13Properties v13 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES)};
+    VkPhysicalDeviceVulkan11Properties v11 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES),
+                                              .pNext = &v13};
+    VkPhysicalDeviceProperties2 all = {RF_VK_TYPE(PHYSICAL_DEVICE_PROPERTIES_2), .pNext = &v11};
+    vkGetPhysicalDeviceProperties2(handle, &all);
+    VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+    return (v11.subgroupSupportedOperations & needed) == needed && v11.subgroupSize <= 64 &&
+           (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+}
+
+/* Needs Vulkan 1.3 and the cooperative matrix extension. */
+static void find_matrix_tiers(rf_physical *p, bool has_bfloat16) {
+    VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16 = {
+        RF_VK_TYPE(PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR)};
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices = {
+        RF_VK_TYPE(PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR),
+        .pNext = has_bfloat16 ? &bfloat16 : NULL};
+    VkPhysicalDeviceVulkan12Features v12 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES),
+                                            .pNext = &matrices};
+    VkPhysicalDeviceFeatures2 all = {RF_VK_TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = &v12};
+    vkGetPhysicalDeviceFeatures2(p->handle, &all);
+    if (!matrices.cooperativeMatrix || !v12.shaderFloat16 || !v12.vulkanMemoryModel ||
+        !v12.vulkanMemoryModelDeviceScope || !all.features.shaderInt16 ||
+        !subgroups_suffice(p->handle))
+        return;
+
+    p->fragments[RF_TIER_COOP_F16] = find_fragment(p, VK_COMPONENT_TYPE_FLOAT16_KHR);
+    if (bfloat16.shaderBFloat16Type && bfloat16.shaderBFloat16CooperativeMatrix)
+        p->fragments[RF_TIER_COOP] = find_fragment(p, VK_COMPONENT_TYPE_BFLOAT16_KHR);
+    for (rf_tier tier = RF_TIER_COOP_F16; tier < RF_TIER_COUNT; tier++)
+        if (p->fragments[tier].m) {
+            p->info.offers[tier] = true;
+            p->info.tier = tier;
+        }
+}
+
+static void measure_memory(rf_physical *p, bool has_budget) {
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT use = {
+        RF_VK_TYPE(PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT)};
+    VkPhysicalDeviceMemoryProperties2 all = {RF_VK_TYPE(PHYSICAL_DEVICE_MEMORY_PROPERTIES_2),
+                                             .pNext = has_budget ? &use : NULL};
+    vkGetPhysicalDeviceMemoryProperties2(p->handle, &all);
+    p->memory = all.memoryProperties;
+    for (uint32_t i = 0; i < p->memory.memoryHeapCount; i++) {
+        VkMemoryHeap heap = p->memory.memoryHeaps[i];
+        if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) && heap.size > p->info.memory_bytes) {
+            p->heap = i;
+            p->info.memory_bytes = heap.size;
+        }
+    }
+    /* The driver needs room of its own, for pipelines and command buffers. */
+    uint64_t free_bytes = p->info.memory_bytes;
+    if (has_budget)
+        free_bytes =
+            use.heapBudget[p->heap] - RF_MIN(use.heapUsage[p->heap], use.heapBudget[p->heap]);
+    p->info.budget_bytes = free_bytes - RF_MIN(free_bytes / 8, 256 * RF_MIB);
+}
+
+static bool find_queue(rf_physical *p, float tick_nanoseconds) {
+    VkQueueFamilyProperties families[16];
+    uint32_t count = RF_COUNT(families);
+    vkGetPhysicalDeviceQueueFamilyProperties(p->handle, &count, families);
+    for (uint32_t i = 0; i < count; i++)
+        if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) {
+            p->queue_family = i;
+            p->tick_seconds = families[i].timestampValidBits ? tick_nanoseconds * 1e-9 : 0;
+            return true;
+        }
+    return false;
+}
+
+/* What the device lacks for even the plain tier, or NULL. */
+static const char *find_lack(VkPhysicalDevice handle, const VkPhysicalDeviceProperties *basics) {
+    if (basics->apiVersion < VK_API_VERSION_1_2)
+        return "Vulkan 1.2";
+    if (basics->limits.maxComputeSharedMemorySize < MIN_SHARED_BYTES ||
+        basics->limits.maxComputeWorkGroupInvocations < MIN_WORKGROUP)
+        return "workgroups of 256 threads with 32 KiB of shared memory";
+    VkPhysicalDeviceVulkan12Features v12 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)};
+    VkPhysicalDeviceFeatures2 all = {RF_VK_TYPE(PHYSICAL_DEVICE_FEATURES_2), .pNext = &v12};
+    vkGetPhysicalDeviceFeatures2(handle, &all);
+    if (!v12.bufferDeviceAddress)
+        return "bufferDeviceAddress";
+    return all.features.shaderInt64 ? NULL : "shaderInt64";
+}
+
+static bool examine(VkPhysicalDevice handle, rf_physical *p, rf_error *err) {
+    VkPhysicalDeviceProperties basics;
+    vkGetPhysicalDeviceProperties(handle, &basics);
+    *p = (rf_physical){.handle = handle, .type = basics.deviceType};
+    const char *lack = find_lack(handle, &basics);
+    if (!lack && !find_queue(p, basics.limits.timestampPeriod))
+        lack = "a compute queue";
+    if (lack)
+        return rf_fail(err, RF_FATAL, "no usable Vulkan device: %s lacks %s", basics.deviceName,
+                       lack);
+
+    VkPhysicalDeviceVulkan12Properties v12 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES)};
+    VkPhysicalDeviceVulkan11Properties v11 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES),
+                                              .pNext = &v12};
+    VkPhysicalDeviceProperties2 all = {RF_VK_TYPE(PHYSICAL_DEVICE_PROPERTIES_2), .pNext = &v11};
+    vkGetPhysicalDeviceProperties2(handle, &all);
+    snprintf(p->info.name, sizeof p->info.name, "%s", basics.deviceName);
+    snprintf(p->info.driver, sizeof p->info.driver, "%s %s", v12.driverName, v12.driverInfo);
+    p->info.software = p->type == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    p->info.subgroup_size = v11.subgroupSize;
+    p->info.offers[RF_TIER_PLAIN] = true;
+    p->max_allocation = v11.maxMemoryAllocationSize;
+
+    extensions has = find_extensions(handle);
+    measure_memory(p, has.budget);
+    if (has.matrices && basics.apiVersion >= VK_API_VERSION_1_3)
+        find_matrix_tiers(p, has.bfloat16);
+    return true;
+}
+
+static int rank(const rf_physical *p) {
+    return p->type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 0 : p->info.software ? 2 : 1;
+}
+
+/* Best first, in the driver's order within a rank. The caller frees the result. */
+static rf_physical *list_usable(size_t *count, rf_error *err) {
+    VkInstance instance = rf_vulkan_instance(err);
+    VkPhysicalDevice handles[RF_MAX_DEVICES];
+    uint32_t handle_count = RF_COUNT(handles);
+    if (!instance || !rf_vulkan_check(vkEnumeratePhysicalDevices(instance, &handle_count, handles),
+                                      "list Vulkan devices", err))
+        return NULL;
+    rf_physical *usable = rf_calloc(handle_count, sizeof *usable, err);
+    if (!usable)
+        return NULL;
+
+    rf_fail(err, RF_FATAL, "no Vulkan device was found");
+    *count = 0;
+    for (uint32_t i = 0; i < handle_count; i++) {
+        rf_physical found;
+        if (!examine(handles[i], &found, err))
+            continue;
+        size_t at = (*count)++;
+        for (; at > 0 && rank(&usable[at - 1]) > rank(&found); at--)
+            usable[at] = usable[at - 1];
+        usable[at] = found;
+    }
+    for (size_t i = 0; i < *count; i++)
+        usable[i].info.index = (int)i;
+    if (*count > 0)
+        return usable;
+    free(usable);
+    return NULL;
+}
+
+bool rf_devices_list(rf_device_list *list, rf_error *err) {
+    rf_physical *usable = list_usable(&list->count, err);
+    if (!usable)
+        return false;
+    for (size_t i = 0; i < list->count; i++)
+        list->devices[i] = usable[i].info;
+    free(usable);
+    return true;
+}
+
+bool rf_physical_find(int index, rf_physical *physical, rf_error *err) {
+    size_t count;
+    rf_physical *usable = list_usable(&count, err);
+    if (!usable)
+        return false;
+    bool exists = index >= 0 && (size_t)index < count;
+    if (exists)
+        *physical = usable[index];
+    free(usable);
+    return exists ||
+           rf_fail(err, RF_INVALID, "there is no device %d: this host has %zu, numbered from 0",
+                   index, count);
+}

@@ -1,0 +1,23 @@
+/* What each of the host's devices offers. */
+#ifndef RF_ENGINE_GPU_PHYSICAL_H
+#define RF_ENGINE_GPU_PHYSICAL_H
+
+#include "engine/gpu/target.h"
+#include "engine/gpu/vulkan.h"
+
+typedef struct {
+    VkPhysicalDevice handle;
+    VkPhysicalDeviceType type;
+    rf_device_info info;
+    rf_fragment_shape fragments[RF_TIER_COUNT];
+    VkPhysicalDeviceMemoryProperties memory;
+    uint32_t heap; /* the largest one on the device */
+    uint64_t max_allocation;
+    uint32_t queue_family;
+    double tick_seconds; /* of a timestamp; 0 if the queue has none */
+} rf_physical;
+
+/* The device at `index` in rf_devices_list. */
+bool rf_physical_find(int index, rf_physical *physical, rf_error *err);
+
+#endif

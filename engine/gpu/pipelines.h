@@ -1,0 +1,18 @@
+/* A device's compute pipelines, each compiled when it is first needed. */
+#ifndef RF_ENGINE_GPU_PIPELINES_H
+#define RF_ENGINE_GPU_PIPELINES_H
+
+#include "engine/gpu/context.h"
+#include "engine/gpu/kernel.h"
+
+typedef struct rf_pipelines rf_pipelines;
+
+rf_pipelines *rf_pipelines_create(const rf_device *device, rf_error *err);
+/* All pipelines share it: push constants and nothing else. */
+VkPipelineLayout rf_pipelines_layout(const rf_pipelines *p);
+/* The result belongs to p. NULL sets err. */
+VkPipeline rf_pipelines_get(rf_pipelines *p, const rf_kernel *kernel, rf_error *err);
+/* Accepts NULL. */
+void rf_pipelines_destroy(rf_pipelines *p);
+
+#endif

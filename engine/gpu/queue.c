@@ -1,0 +1,188 @@
+#include "engine/gpu/queue.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "engine/gpu/batch.h"
+#include "engine/gpu/pipelines.h"
+
+#include <math.h>
+#include <string.h>
+
+static const double batch_seconds = 0.1;
+/* A software driver does this in about that time. Faster devices soon earn more. */
+static const double first_batch_cost = 5e8;
+
+enum {
+    MAX_GROUPS = 65535, /* per dispatch, on every device */
+    /* A dispatch is not split into parts too small to keep the device busy. */
+    LEAST_GROUPS_ON_GPU = 256,
+    LEAST_GROUPS_ON_CPU = 16,
+};
+
+struct rf_queue {
+    rf_device *device;
+    VkQueue handle;
+    rf_batch batches[2];
+    rf_batch *current, *other;
+    rf_queue_observer observer;
+    double finished_cost;
+    double batch_cost; /* what the device does in batch_seconds */
+    double collected_at;
+};
+
+rf_queue *rf_queue_create(rf_device *device, rf_error *err) {
+    rf_queue *q = rf_calloc(1, sizeof *q, err);
+    if (!q)
+        return NULL;
+    q->device = device;
+    q->current = &q->batches[0];
+    q->other = &q->batches[1];
+    q->batch_cost = first_batch_cost;
+    vkGetDeviceQueue(device->handle, device->physical.queue_family, 0, &q->handle);
+    if (rf_batch_create(q->current, device, err) && rf_batch_create(q->other, device, err))
+        return q;
+    rf_queue_destroy(q);
+    return NULL;
+}
+
+void rf_queue_destroy(rf_queue *q) {
+    if (!q)
+        return;
+    rf_batch_destroy(q->current);
+    rf_batch_destroy(q->other);
+    free(q);
+}
+
+/* A short batch is mostly overhead and understates the device, so it may only raise the pace. */
+static void adjust_pace(rf_queue *q, const rf_batch *b) {
+    double now = rf_clock_seconds();
+    double seconds = now - fmax(b->submitted_at, q->collected_at);
+    double pace = fmin(b->cost * batch_seconds / fmax(seconds, 1e-6), 8 * b->cost);
+    if (seconds > batch_seconds || pace > q->batch_cost)
+        q->batch_cost = fmax(pace, first_batch_cost);
+    q->collected_at = now;
+}
+
+static bool collect(rf_queue *q, rf_batch *b, rf_error *err) {
+    if (b->state != RF_BATCH_RUNNING)
+        return true;
+    if (!rf_batch_collect(b, err))
+        return false;
+    adjust_pace(q, b);
+    q->finished_cost += b->cost;
+    return q->observer.finished(q->observer.context, q->finished_cost) ||
+           rf_fail(err, RF_STOPPED, "stopped on request");
+}
+
+static bool submit_and_swap(rf_queue *q, rf_error *err) {
+    rf_batch *submitted = q->current;
+    if (submitted->state == RF_BATCH_RECORDING && !rf_batch_submit(submitted, q->handle, err))
+        return false;
+    q->current = q->other;
+    q->other = submitted;
+    return collect(q, q->current, err);
+}
+
+/* A batch that has room for a command of this cost, and some for staging. NULL sets err. */
+static rf_batch *batch_for(rf_queue *q, double cost, rf_error *err) {
+    const rf_batch *b = q->current;
+    bool full = b->state == RF_BATCH_RECORDING &&
+                (b->command_count == RF_BATCH_COMMANDS ||
+                 b->staged_bytes == RF_BATCH_STAGING_BYTES || b->cost + cost > q->batch_cost);
+    if (full && !submit_and_swap(q, err))
+        return NULL;
+    if (q->current->state == RF_BATCH_IDLE && !rf_batch_open(q->current, q->observer.profile, err))
+        return NULL;
+    return q->current;
+}
+
+static rf_work share_of(rf_work work, uint64_t part, uint64_t whole) {
+    double share = (double)part / (double)whole;
+    return (rf_work){work.label, work.flop * share, work.cost * share};
+}
+
+void rf_queue_begin(rf_queue *q, rf_queue_observer observer) {
+    q->observer = observer;
+    q->finished_cost = 0;
+}
+
+static uint32_t groups_per_part(const rf_queue *q, uint32_t groups, double cost) {
+    double least = q->device->physical.info.software ? LEAST_GROUPS_ON_CPU : LEAST_GROUPS_ON_GPU;
+    double affordable = fmax(least, groups * q->batch_cost / fmax(cost, 1));
+    return (uint32_t)fmin(affordable, MAX_GROUPS);
+}
+
+bool rf_queue_dispatch(rf_queue *q, const rf_kernel *kernel, rf_kernel_arguments arguments,
+                       uint32_t groups, rf_work work, rf_error *err) {
+    VkPipeline pipeline = rf_pipelines_get(q->device->pipelines, kernel, err);
+    if (!pipeline)
+        return false;
+    for (arguments.first_group = 0; arguments.first_group < groups;) {
+        uint32_t count =
+            RF_MIN(groups_per_part(q, groups, work.cost), groups - arguments.first_group);
+        rf_work part = share_of(work, count, groups);
+        rf_batch *b = batch_for(q, part.cost, err);
+        if (!b)
+            return false;
+        vkCmdBindPipeline(b->buffer, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+        vkCmdPushConstants(b->buffer, rf_pipelines_layout(q->device->pipelines),
+                           VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof arguments, &arguments);
+        vkCmdDispatch(b->buffer, count, 1, 1);
+        rf_batch_note(b, (rf_command){.work = part});
+        arguments.first_group += count;
+    }
+    return true;
+}
+
+bool rf_queue_fill(rf_queue *q, rf_span span, uint32_t word, rf_work work, rf_error *err) {
+    rf_batch *b = batch_for(q, work.cost, err);
+    if (!b)
+        return false;
+    vkCmdFillBuffer(b->buffer, span.buffer, span.offset, span.bytes, word);
+    rf_batch_note(b, (rf_command){.work = work});
+    return true;
+}
+
+/* Exactly one of `from` and `to` is given. */
+static bool transfer(rf_queue *q, rf_span span, const uint8_t *from, uint8_t *to, rf_work work,
+                     rf_error *err) {
+    for (uint64_t done = 0; done < span.bytes;) {
+        rf_batch *b = batch_for(q, 0, err);
+        if (!b)
+            return false;
+        uint64_t at = b->staged_bytes;
+        uint64_t bytes = RF_MIN(span.bytes - done, RF_BATCH_STAGING_BYTES - at);
+        rf_command command = {share_of(work, bytes, span.bytes), .staged_at = at,
+                              .staged_bytes = bytes};
+        if (from) {
+            memcpy(b->staging.mapped + at, from + done, bytes);
+            VkBufferCopy copy = {at, span.offset + done, bytes};
+            vkCmdCopyBuffer(b->buffer, b->staging.buffer, span.buffer, 1, &copy);
+        } else {
+            command.download_to = to + done;
+            VkBufferCopy copy = {span.offset + done, at, bytes};
+            vkCmdCopyBuffer(b->buffer, span.buffer, b->staging.buffer, 1, &copy);
+        }
+        rf_batch_note(b, command);
+        done += bytes;
+    }
+    return true;
+}
+
+bool rf_queue_upload(rf_queue *q, rf_span to, const void *from, rf_work work, rf_error *err) {
+    return transfer(q, to, from, NULL, work, err);
+}
+
+bool rf_queue_download(rf_queue *q, void *to, rf_span from, rf_work work, rf_error *err) {
+    return transfer(q, from, NULL, to, work, err);
+}
+
+bool rf_queue_finish(rf_queue *q, rf_error *err) {
+    return submit_and_swap(q, err) && collect(q, q->other, err);
+}
+
+void rf_queue_abandon(rf_queue *q) {
+    vkQueueWaitIdle(q->handle);
+    q->current->state = q->other->state = RF_BATCH_IDLE;
+}

@@ -1,0 +1,42 @@
+/* Feeds a device with commands that take effect in order. It submits them in batches of about a
+ * tenth of a second, so that no driver's watchdog fires and progress is seen, and records one
+ * batch while the other runs, so that the device does not wait. */
+#ifndef RF_ENGINE_GPU_QUEUE_H
+#define RF_ENGINE_GPU_QUEUE_H
+
+#include "engine/gpu/kernel.h"
+#include "engine/gpu/pool.h"
+#include "engine/gpu/profile.h"
+
+typedef struct rf_queue rf_queue;
+
+typedef struct {
+    /* Hears the cost of all that is finished. Returning false stops the work with RF_STOPPED. */
+    bool (*finished)(void *context, double cost);
+    void *context;
+    rf_profile *profile; /* may be NULL */
+} rf_queue_observer;
+
+/* A command's size. Cost is in FLOP or whatever takes as long: only its proportions matter. */
+typedef struct {
+    const char *label;
+    double flop, cost;
+} rf_work;
+
+rf_queue *rf_queue_create(rf_device *device, rf_error *err);
+/* Accepts NULL. */
+void rf_queue_destroy(rf_queue *q);
+
+/* Commands go between begin and either finish or, after any failure, abandon. */
+void rf_queue_begin(rf_queue *q, rf_queue_observer observer);
+bool rf_queue_dispatch(rf_queue *q, const rf_kernel *kernel, rf_kernel_arguments arguments,
+                       uint32_t groups, rf_work work, rf_error *err);
+bool rf_queue_fill(rf_queue *q, rf_span span, uint32_t word, rf_work work, rf_error *err);
+bool rf_queue_upload(rf_queue *q, rf_span to, const void *from, rf_work work, rf_error *err);
+/* `to` is complete once rf_queue_finish has returned. */
+bool rf_queue_download(rf_queue *q, void *to, rf_span from, rf_work work, rf_error *err);
+bool rf_queue_finish(rf_queue *q, rf_error *err);
+/* Waits for what was submitted and forgets the rest. */
+void rf_queue_abandon(rf_queue *q);
+
+#endif

@@ -1,0 +1,158 @@
+/* Runs a graph: gives each buffer memory for as long as it is needed, and queues the nodes. */
+#include "base/numbers.h"
+#include "engine/gpu/nodes.h"
+#include "engine/gpu/queue.h"
+
+/* About how much arithmetic a device does in the time that it moves one byte. */
+enum { FLOP_PER_DEVICE_BYTE = 32, FLOP_PER_HOST_BYTE = 512 };
+
+/* A NaN in every format that kernels read. */
+static const uint32_t guard_word = 0xFFFFFFFF;
+
+typedef struct {
+    rf_graph *g;
+    rf_queue *queue; /* NULL if dry */
+    rf_watch watch;
+    double cost;
+} run;
+
+static rf_work work_of(const rf_node *node) {
+    const rf_dispatch *d = &node->dispatch;
+    double cost =
+        d->flop + d->bytes * FLOP_PER_DEVICE_BYTE + (double)node->bytes * FLOP_PER_HOST_BYTE;
+    return (rf_work){d->label, d->redo ? 0 : d->flop, cost};
+}
+
+static bool tell_watch(void *context, double finished_cost) {
+    const run *r = context;
+    double fraction = finished_cost / RF_MAX(r->cost, 1); /* its sums round differently */
+    return !r->watch.advanced ||
+           r->watch.advanced(r->watch.context, fraction > 1 - 1e-9 ? 1 : fraction);
+}
+
+static rf_span part_of(rf_span span, uint64_t offset, uint64_t bytes) {
+    span.address += offset;
+    span.offset += offset;
+    span.bytes = bytes;
+    return span;
+}
+
+static rf_span span_of(const rf_graph *g, rf_buffer buffer, uint64_t bytes) {
+    const rf_slot *slot = &g->slots[buffer.id];
+    return part_of(slot->span, slot->guard_bytes + buffer.offset, bytes);
+}
+
+static bool place(run *r, rf_slot *slot, rf_error *err) {
+    rf_graph *g = r->g;
+    if (!rf_pool_take(slot->settled ? &g->settled : &g->scratch,
+                      slot->bytes + 2 * slot->guard_bytes, &slot->span, err))
+        return false;
+    slot->state = RF_SLOT_PLACED;
+    g->totals.peak_bytes =
+        RF_MAX(g->totals.peak_bytes, g->scratch.held_bytes + g->settled.held_bytes);
+    return !slot->guard_bytes ||
+           rf_queue_fill(r->queue, slot->span, guard_word, (rf_work){.label = "guard"}, err);
+}
+
+static bool check_guard(run *r, const rf_slot *slot, uint64_t offset, const char *label,
+                        rf_error *err) {
+    uint32_t *words = rf_graph_host_memory(r->g, slot->guard_bytes);
+    if (!words ||
+        !rf_queue_download(r->queue, words, part_of(slot->span, offset, slot->guard_bytes),
+                           (rf_work){.label = "guard"}, err) ||
+        !rf_queue_finish(r->queue, err))
+        return false;
+    for (size_t i = 0; i < slot->guard_bytes / sizeof *words; i++)
+        if (words[i] != guard_word)
+            return rf_fail(err, RF_FATAL, "%s wrote %s a buffer", label,
+                           offset ? "past the end of" : "before the start of");
+    return true;
+}
+
+static bool check_guards(run *r, const rf_slot *slot, const char *label, rf_error *err) {
+    return !slot->guard_bytes ||
+           (check_guard(r, slot, 0, label, err) &&
+            check_guard(r, slot, slot->guard_bytes + slot->bytes, label, err));
+}
+
+/* Commands take effect in order, so the memory can be handed on before the device gets here. */
+static void vacate_unless_kept(rf_graph *g, uint32_t id) {
+    rf_slot *slot = &g->slots[id];
+    slot->last_use = 0;
+    if (slot->state == RF_SLOT_VACANT || slot->keeps || slot->settled)
+        return;
+    if (slot->state == RF_SLOT_PLACED)
+        rf_pool_give(&g->scratch, slot->span);
+    *slot = (rf_slot){.next_vacant = g->first_vacant};
+    g->first_vacant = id;
+}
+
+static bool enqueue_dispatch(run *r, const rf_dispatch *d, rf_work work, rf_error *err) {
+    rf_kernel_arguments arguments = {.redo = d->redo};
+    for (size_t i = 0; i < RF_KERNEL_VALUES; i++)
+        arguments.values[i] = d->values[i];
+    for (size_t i = 0; i < RF_KERNEL_BUFFERS; i++)
+        arguments.addresses[i] = d->buffers[i].id ? span_of(r->g, d->buffers[i], 0).address : 0;
+    return rf_queue_dispatch(r->queue, &d->kernel, arguments, (uint32_t)d->groups, work, err);
+}
+
+static bool enqueue(run *r, const rf_node *node, rf_error *err) {
+    rf_span span = span_of(r->g, node->dispatch.buffers[0], node->bytes);
+    switch (node->kind) {
+    case RF_NODE_CLEAR:
+        return rf_queue_fill(r->queue, span, 0, work_of(node), err);
+    case RF_NODE_UPLOAD:
+        return rf_queue_upload(r->queue, span, node->from, work_of(node), err);
+    case RF_NODE_DOWNLOAD:
+        return rf_queue_download(r->queue, node->to, span, work_of(node), err);
+    default:
+        return enqueue_dispatch(r, &node->dispatch, work_of(node), err);
+    }
+}
+
+static bool run_node(run *r, size_t index, rf_error *err) {
+    rf_graph *g = r->g;
+    const rf_node *node = &g->nodes[index];
+    const rf_buffer *buffers = node->dispatch.buffers;
+    for (size_t i = 0; i < RF_KERNEL_BUFFERS; i++) {
+        rf_slot *slot = &g->slots[buffers[i].id];
+        if (slot->state == RF_SLOT_DECLARED && !place(r, slot, err))
+            return false;
+    }
+    if (r->queue && !enqueue(r, node, err))
+        return false;
+    g->totals.flop += work_of(node).flop;
+    for (size_t i = 0; i < RF_KERNEL_BUFFERS; i++) {
+        const rf_slot *slot = &g->slots[buffers[i].id];
+        if (!check_guards(r, slot, node->dispatch.label, err))
+            return false;
+        if (slot->last_use == index + 1)
+            vacate_unless_kept(g, buffers[i].id);
+    }
+    return true;
+}
+
+static bool run_nodes(run *r, rf_error *err) {
+    rf_graph *g = r->g;
+    for (uint32_t id = 1; id < g->slot_count; id++)
+        if (!g->slots[id].last_use)
+            vacate_unless_kept(g, id);
+    for (size_t i = 0; i < g->node_count; i++)
+        r->cost += work_of(&g->nodes[i]).cost;
+    if (r->queue)
+        rf_queue_begin(r->queue, (rf_queue_observer){tell_watch, r, g->profile});
+    for (size_t i = 0; i < g->node_count; i++)
+        if (!run_node(r, i, err))
+            return false;
+    return !r->queue || rf_queue_finish(r->queue, err);
+}
+
+bool rf_graph_run(rf_graph *g, rf_watch watch, rf_error *err) {
+    run r = {.g = g, .queue = g->device ? g->device->queue : NULL, .watch = watch};
+    if (!g->error.kind && !run_nodes(&r, &g->error) && r.queue)
+        rf_queue_abandon(r.queue);
+    rf_graph_forget_nodes(g);
+    if (g->error.kind)
+        *err = g->error;
+    return !g->error.kind;
+}

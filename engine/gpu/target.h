@@ -1,0 +1,22 @@
+/* What an op must know about a device to choose its kernel. */
+#ifndef RF_ENGINE_GPU_TARGET_H
+#define RF_ENGINE_GPU_TARGET_H
+
+#include "engine/gpu/device.h"
+
+/* A cooperative product multiplies m x k by k x n. */
+typedef struct {
+    uint32_t m, n, k;
+} rf_fragment_shape;
+
+typedef struct {
+    rf_tier tier;
+    uint32_t subgroup_size;
+    rf_fragment_shape fragment; /* zero on the plain tier */
+    bool quad_layout;           /* verified to be the one in shaders/quad.glsl */
+} rf_target;
+
+/* Belongs to the device. Tests clear quad_layout, between graphs, to reach the other kernels. */
+rf_target *rf_device_target(rf_device *device);
+
+#endif

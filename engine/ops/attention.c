@@ -1,0 +1,74 @@
+#include "engine/ops/attention.h"
+
+#include "base/numbers.h"
+#include "engine/ops/dispatch.h"
+#include "shaders/shaders.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Indices into rf_kernel.constants, in the order of shaders/attention.glsl. */
+enum { OUTPUT, HEAD, BIAS, TILE_ROWS, DOWN };
+
+enum { CHUNK = 128 };
+
+static rf_operand transposed(rf_graph *g, rf_tensor x) {
+    rf_operand y = rf_operand_create(g, (uint32_t)rf_round_up(x.cols, RF_PANEL), x.rows);
+    rf_dispatch_items(g, y.rows * rf_round_up(y.cols, RF_PANEL) / 16,
+                      (rf_dispatch){"transpose",
+                                    {&rf_shader_transpose, .constants = {RF_TO_OPERAND}},
+                                    .values = {x.rows, x.cols},
+                                    .buffers = {y.at, x.at},
+                                    .bytes = 6.0 * x.rows * x.cols});
+    return y;
+}
+
+static rf_kernel choose_kernel(const rf_target *target, uint32_t head, bool bias) {
+    rf_kernel kernel = {.constants = {[OUTPUT] = RF_TO_OPERAND, [HEAD] = head, [BIAS] = bias}};
+    uint32_t subgroups = 4;
+    if (target->tier == RF_TIER_PLAIN) {
+        kernel.shader = &rf_shader_attention_plain;
+        kernel.threads = 128;
+        kernel.constants[TILE_ROWS] = 64;
+    } else if (target->quad_layout && head <= CHUNK && !bias) {
+        uint32_t down = 2;
+        const char *tune = getenv("RF_TUNE_ATTN");
+        if (tune)
+            sscanf(tune, "%u,%u", &down, &subgroups);
+        kernel.shader =
+            rf_shader_for(target, &rf_shader_attention_quad_f16, &rf_shader_attention_quad_bf16);
+        kernel.threads = subgroups * target->subgroup_size;
+        kernel.constants[DOWN] = down;
+        kernel.constants[TILE_ROWS] = subgroups * down * 16;
+    } else {
+        kernel.shader =
+            rf_shader_for(target, &rf_shader_attention_coop_f16, &rf_shader_attention_coop_bf16);
+        kernel.threads = subgroups * target->subgroup_size;
+        kernel.constants[TILE_ROWS] = subgroups * target->fragment.m;
+        rf_kernel_set_fragments(&kernel, target);
+    }
+    return kernel;
+}
+
+rf_operand rf_attention(rf_graph *g, rf_operand q, rf_operand k, rf_tensor v,
+                        rf_attention_options options) {
+    uint32_t head = (uint32_t)rf_round_up(q.cols / options.heads, RF_PANEL);
+    assert(k.cols == q.cols && v.cols == q.cols && v.rows == k.rows);
+    assert(options.heads == 1 || options.heads * head == q.cols);
+
+    rf_operand values = transposed(g, v);
+    rf_operand y = rf_operand_create(g, q.rows, q.cols);
+    rf_kernel kernel = choose_kernel(rf_graph_target(g), head, options.bias.at.id != 0);
+    rf_dispatch_groups(
+        g, (rf_dispatch){q.rows == k.rows ? "self-attention" : "cross-attention", kernel,
+                         .groups = rf_ceil_div(q.rows, kernel.constants[TILE_ROWS]) *
+                                   rf_ceil_div(head, CHUNK) * options.heads,
+                         .values = {q.rows, k.rows, q.stride, k.stride, values.stride,
+                                    rf_float_bits(options.scale),
+                                    rf_float_bits(log2(1.0 + options.last_key_repeats))},
+                         .buffers = {y.at, q.at, k.at, values.at, options.bias.at},
+                         .flop = 4.0 * q.rows * k.rows * q.cols});
+    return y;
+}

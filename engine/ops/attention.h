@@ -1,0 +1,20 @@
+/* Attention that never stores its scores: see shaders/attention.glsl. */
+#ifndef RF_ENGINE_OPS_ATTENTION_H
+#define RF_ENGINE_OPS_ATTENTION_H
+
+#include "engine/ops/tensor.h"
+
+typedef struct {
+    uint32_t heads; /* side by side in the columns; if several, each a multiple of RF_PANEL wide */
+    float scale;
+    /* May be absent. A row per head; a score's column is key - query + queries - 1. */
+    rf_tensor bias;
+    /* The last key and its value count this many more times, as if padding had repeated them. */
+    uint32_t last_key_repeats;
+} rf_attention_options;
+
+/* softmax(scale * q * transpose(k) + bias) * v */
+rf_operand rf_attention(rf_graph *g, rf_operand q, rf_operand k, rf_tensor v,
+                        rf_attention_options options);
+
+#endif

@@ -1,0 +1,43 @@
+/* Brings a network's named tensors to a graph. Like ops, loads report failure through the graph. */
+#ifndef RF_ENGINE_OPS_LOADER_H
+#define RF_ENGINE_OPS_LOADER_H
+
+#include "engine/ops/layer.h"
+
+/* Where tensors come from: a checkpoint, random numbers, or for a dry run nowhere. */
+typedef struct {
+    /* Fills in the dtype and data of a tensor of `count` values. `rows` is its first dimension, or
+     * 0 if any shape of that count will do. The data lives as long as the source. */
+    bool (*find)(void *context, const char *name, uint64_t rows, uint64_t count, rf_weight *weight,
+                 rf_error *err);
+    void *context;
+} rf_source;
+
+/* Has every tensor, in `dtype`, and no data. Borrows dtype. */
+rf_source rf_source_without_data(const rf_dtype *dtype);
+
+typedef struct {
+    rf_graph *g;
+    rf_source source;
+    bool settle; /* what is loaded stays for the graph's life, not for one run */
+    char prefix[128];
+} rf_loader;
+
+/* A loader whose names all begin with this as well. */
+rf_loader rf_loader_within(const rf_loader *l, const char *format, ...) RF_PRINTF(2, 3);
+
+/* `count` values of any shape, as one row. */
+rf_tensor rf_load_vector(const rf_loader *l, const char *name, uint32_t count);
+/* The rows that `picks` lists of a table; the rest never leave the file. */
+rf_tensor rf_load_rows(const rf_loader *l, const char *name, uint32_t rows, uint32_t cols,
+                       const uint32_t *picks, uint32_t pick_count);
+
+/* NAME.weight. */
+rf_layer rf_load_weights(const rf_loader *l, const char *name, rf_layer_shape shape);
+/* NAME.weight and NAME.bias, which stack the outputs of `count` layers of this shape. */
+void rf_load_layers(const rf_loader *l, const char *name, rf_layer_shape shape, rf_layer *layers,
+                    uint32_t count);
+rf_layer rf_load_layer(const rf_loader *l, const char *name, rf_layer_shape shape);
+rf_layer rf_load_linear(const rf_loader *l, const char *name, uint32_t outputs, uint32_t inputs);
+
+#endif

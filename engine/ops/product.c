@@ -1,0 +1,130 @@
+#include "engine/ops/product.h"
+
+#include "base/numbers.h"
+#include "engine/ops/dispatch.h"
+#include "shaders/shaders.h"
+
+#include <assert.h>
+
+/* Indices into rf_kernel.constants, in the order of shaders/gemm.glsl. */
+enum { OUTPUT, TAPS, ACTIVATION, BIAS, GATE, RESIDUAL, TILE_ROWS, TILE_COLS, DOWN, ACROSS, AHEAD };
+
+static void tile_plain(rf_kernel *kernel, uint32_t cols) {
+    uint32_t tile_cols = 8;
+    while (tile_cols < 128 && (tile_cols < 32 ? tile_cols < cols : cols % (2 * tile_cols) == 0))
+        tile_cols *= 2;
+    kernel->shader = &rf_shader_gemm_plain;
+    kernel->constants[TILE_ROWS] = tile_cols < 64 ? 256 : 128;
+    kernel->constants[TILE_COLS] = tile_cols;
+    kernel->threads = kernel->constants[TILE_ROWS] * tile_cols / 64;
+}
+
+static void tile_coop(rf_kernel *kernel, const rf_target *target, uint32_t cols) {
+    uint32_t across = cols <= target->fragment.n ? 1
+                      : cols <= 16               ? 16 / target->fragment.n
+                                                 : 32 / target->fragment.n;
+    uint32_t subgroups_across = cols % 64 == 0 ? 2 : 1, down = 4;
+    kernel->shader = rf_shader_for(target, &rf_shader_gemm_coop_f16, &rf_shader_gemm_coop_bf16);
+    kernel->threads = 4 * target->subgroup_size;
+    kernel->constants[DOWN] = down;
+    kernel->constants[ACROSS] = across;
+    kernel->constants[TILE_ROWS] = 4 / subgroups_across * down * target->fragment.m;
+    kernel->constants[TILE_COLS] = subgroups_across * across * target->fragment.n;
+    rf_kernel_set_fragments(kernel, target);
+}
+
+#include <stdio.h>
+#include <stdlib.h>
+static void tile_quad(rf_kernel *kernel, const rf_target *target, uint32_t cols, uint32_t slices) {
+    uint32_t down = 4, across = 4, ahead = 1, subgroups_down = 2, subgroups_across = 2;
+    if (cols % 64 != 0 && cols % 96 == 0)
+        down = 2, across = 6, subgroups_down = 4, subgroups_across = 1;
+    else if (cols <= 32)
+        across = 2, subgroups_down = 4, subgroups_across = 1;
+    else if (cols % 128 != 0)
+        subgroups_down = 4, subgroups_across = 1;
+    const char *tune = getenv("RF_TUNE_GEMM");
+    if (tune && cols % 128 == 0)
+        sscanf(tune, "%u,%u,%u,%u,%u", &down, &across, &ahead, &subgroups_down, &subgroups_across);
+    if (slices % ahead)
+        ahead = 1;
+    kernel->shader = rf_shader_for(target, &rf_shader_gemm_quad_f16, &rf_shader_gemm_quad_bf16);
+    kernel->threads = subgroups_down * subgroups_across * target->subgroup_size;
+    kernel->constants[DOWN] = down;
+    kernel->constants[ACROSS] = across;
+    kernel->constants[AHEAD] = ahead;
+    kernel->constants[TILE_ROWS] = subgroups_down * down * 16;
+    kernel->constants[TILE_COLS] = subgroups_across * across * 16;
+}
+
+static rf_kernel choose_kernel(const rf_target *target, const rf_layer *layer, rf_epilogue epilogue,
+                               uint32_t output) {
+    rf_kernel kernel = {.constants = {[OUTPUT] = output,
+                                      [TAPS] = layer->taps,
+                                      [ACTIVATION] = epilogue.activation,
+                                      [BIAS] = layer->bias.at.id != 0,
+                                      [GATE] = epilogue.gate.at.id != 0,
+                                      [RESIDUAL] = epilogue.residual.at.id != 0}};
+    if (target->quad_layout)
+        tile_quad(&kernel, target, layer->outputs,
+                  (uint32_t)rf_ceil_div(layer->inputs, RF_PANEL) * layer->taps);
+    else if (target->tier == RF_TIER_PLAIN)
+        tile_plain(&kernel, layer->outputs);
+    else
+        tile_coop(&kernel, target, layer->outputs);
+    return kernel;
+}
+
+static uint32_t result_rows(rf_operand x) {
+    return x.width ? x.width * x.height : x.rows;
+}
+
+static void multiply(rf_graph *g, const rf_operand *frames, const rf_layer *layer,
+                     rf_epilogue epilogue, uint32_t output, rf_buffer result, uint32_t stride) {
+    rf_operand x = frames[layer->frames - 1];
+    assert(x.cols == layer->inputs && (x.width != 0) == (layer->taps == 9));
+    uint32_t line = x.width + 1, rows = x.width ? x.height * line : x.rows;
+    uint32_t gate_pitch = epilogue.gate.rows > 1 ? rf_tensor_pitch(epilogue.gate) / 4 : 0;
+
+    rf_dispatch d = {layer->frames * layer->taps > 1 ? "convolution" : "linear",
+                     choose_kernel(rf_graph_target(g), layer, epilogue, output),
+                     .values = {rows, layer->outputs, layer->inputs, layer->frames, x.stride,
+                                layer->weights.stride, stride, line, gate_pitch},
+                     .buffers = {result, layer->weights.at, layer->bias.at, epilogue.gate.at,
+                                 epilogue.residual.at}};
+    rf_buffer *frame_buffers = d.buffers + RF_KERNEL_BUFFERS - 3;
+    for (uint32_t i = 0; i < layer->frames; i++) {
+        frame_buffers[i] = frames[i].at;
+        if (frames[i].at.id)
+            d.flop += 2.0 * result_rows(x) * layer->outputs * layer->inputs * layer->taps;
+    }
+    /* An operand's padding has to be written too. */
+    uint64_t cols = rf_round_up(layer->outputs, output == RF_TO_OPERAND ? RF_PANEL : 4);
+    d.groups = rf_ceil_div(rows, d.kernel.constants[TILE_ROWS]) *
+               rf_ceil_div(cols, d.kernel.constants[TILE_COLS]);
+    rf_dispatch_groups(g, d);
+}
+
+rf_tensor rf_convolve(rf_graph *g, const rf_operand *frames, const rf_layer *layer,
+                      rf_epilogue epilogue) {
+    rf_tensor y = rf_tensor_create(g, result_rows(frames[layer->frames - 1]), layer->outputs);
+    multiply(g, frames, layer, epilogue, RF_TO_TENSOR, y.at, rf_tensor_pitch(y) / 4);
+    return y;
+}
+
+rf_tensor rf_linear_then(rf_graph *g, rf_operand x, const rf_layer *layer, rf_epilogue epilogue) {
+    assert(layer->frames == 1);
+    return rf_convolve(g, &x, layer, epilogue);
+}
+
+rf_tensor rf_linear(rf_graph *g, rf_operand x, const rf_layer *layer) {
+    return rf_linear_then(g, x, layer, (rf_epilogue){0});
+}
+
+rf_operand rf_linear_operand(rf_graph *g, rf_operand x, const rf_layer *layer,
+                             rf_epilogue epilogue) {
+    assert(layer->frames == 1);
+    rf_operand y = rf_operand_create(g, x.rows, layer->outputs);
+    multiply(g, &x, layer, epilogue, RF_TO_OPERAND, y.at, y.stride);
+    return y;
+}

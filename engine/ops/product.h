@@ -1,0 +1,26 @@
+/* Linear layers and convolutions, which are one GEMM: see shaders/gemm.glsl. */
+#ifndef RF_ENGINE_OPS_PRODUCT_H
+#define RF_ENGINE_OPS_PRODUCT_H
+
+#include "engine/ops/activation.h"
+#include "engine/ops/layer.h"
+
+/* result = residual + gate * activation(product + bias). Zeroed, it leaves the sum as it is. */
+typedef struct {
+    rf_activation activation;
+    rf_tensor gate; /* one row for all, or one for each */
+    rf_tensor residual;
+} rf_epilogue;
+
+rf_tensor rf_linear(rf_graph *g, rf_operand x, const rf_layer *layer);
+rf_tensor rf_linear_then(rf_graph *g, rf_operand x, const rf_layer *layer, rf_epilogue epilogue);
+/* For a result that only the next product reads. */
+rf_operand rf_linear_operand(rf_graph *g, rf_operand x, const rf_layer *layer,
+                             rf_epilogue epilogue);
+
+/* One output frame, a row per pixel, from the layer's count of frames, oldest first. All but the
+ * last may be absent, and then count as zeros. With 9 taps they are images (see rf_image). */
+rf_tensor rf_convolve(rf_graph *g, const rf_operand *frames, const rf_layer *layer,
+                      rf_epilogue epilogue);
+
+#endif

@@ -1,0 +1,56 @@
+#include "engine/ops/rows.h"
+
+#include "engine/ops/dispatch.h"
+#include "shaders/shaders.h"
+
+typedef struct {
+    uint32_t output;
+    rf_buffer at;
+    uint32_t rows, stride;
+    uint32_t width, zoom;
+} destination;
+
+/* Enough to fill a panel's row together, and few enough that each has several loads in flight. */
+static uint32_t lanes_per_row(uint32_t cols) {
+    return cols <= 32 ? 1 : cols < 1024 ? 8 : 32;
+}
+
+static void process(rf_graph *g, rf_tensor x, rf_row_steps steps, destination to) {
+    uint32_t lanes = lanes_per_row(x.cols);
+    rf_dispatch_items(
+        g, (uint64_t)to.rows * lanes,
+        (rf_dispatch){
+            "rows",
+            {&rf_shader_rows,
+             .constants = {to.output, lanes, steps.norm, steps.activation, steps.scale.at.id != 0,
+                           steps.shift.at.id != 0, steps.turns.at.id != 0}},
+            .values = {to.rows, x.cols, to.stride, x.rows, to.width, to.zoom, steps.turns.cols / 4,
+                       rf_float_bits(steps.epsilon), rf_float_bits(steps.scale_offset)},
+            .buffers = {to.at, x.at, steps.scale.at, steps.shift.at, steps.turns.at},
+            .bytes = 6.0 * to.rows * x.cols});
+}
+
+rf_operand rf_rows(rf_graph *g, rf_tensor x, rf_row_steps steps) {
+    rf_operand y = rf_operand_create(g, x.rows, x.cols);
+    process(g, x, steps, (destination){RF_TO_OPERAND, y.at, y.rows, .stride = y.stride});
+    return y;
+}
+
+rf_tensor rf_rows_tensor(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t rows) {
+    rf_tensor y = rf_tensor_create(g, rows, x.cols);
+    process(g, x, steps, (destination){RF_TO_TENSOR, y.at, rows, .stride = rf_tensor_pitch(y) / 4});
+    return y;
+}
+
+rf_operand rf_image(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t width, uint32_t zoom) {
+    uint32_t zoomed_width = width * zoom, zoomed_height = x.rows / width * zoom;
+    rf_operand y = rf_operand_create(g, (zoomed_height + 2) * (zoomed_width + 1) + 1, x.cols);
+    y.width = zoomed_width;
+    y.height = zoomed_height;
+    process(g, x, steps, (destination){RF_TO_OPERAND, y.at, y.rows, y.stride, y.width, zoom});
+    return y;
+}
+
+rf_operand rf_operand_of(rf_graph *g, rf_tensor x) {
+    return rf_rows(g, x, (rf_row_steps){0});
+}

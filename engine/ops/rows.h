@@ -1,0 +1,29 @@
+/* All that happens to each row between two products, in one pass: see shaders/rows.comp. */
+#ifndef RF_ENGINE_OPS_ROWS_H
+#define RF_ENGINE_OPS_ROWS_H
+
+#include "engine/ops/activation.h"
+#include "engine/ops/tensor.h"
+
+typedef enum { RF_NO_NORM, RF_LAYER_NORM, RF_RMS_NORM } rf_norm;
+
+/* rotate(activation(norm(x) * (scale_offset + scale) + shift)). Each part is left out if zeroed. */
+typedef struct {
+    rf_norm norm;
+    float epsilon;
+    rf_tensor scale, shift; /* one row each */
+    float scale_offset;
+    rf_activation activation;
+    rf_tensor turns; /* a row for each of x: the cosine and sine for each pair in a head */
+} rf_row_steps;
+
+rf_operand rf_rows(rf_graph *g, rf_tensor x, rf_row_steps steps);
+/* The same, in f32, and with rows of zeros added up to `rows`. */
+rf_tensor rf_rows_tensor(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t rows);
+/* The same, as the input of a 3 x 3 convolution. x has a row per pixel, `width` to a line; each
+ * pixel becomes `zoom` x `zoom`. */
+rf_operand rf_image(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t width, uint32_t zoom);
+/* x as it is, ready for a product. */
+rf_operand rf_operand_of(rf_graph *g, rf_tensor x);
+
+#endif

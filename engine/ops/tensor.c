@@ -1,0 +1,58 @@
+#include "engine/ops/tensor.h"
+
+#include "base/numbers.h"
+#include "engine/ops/dispatch.h"
+#include "shaders/shaders.h"
+
+enum {
+    HEADER_BYTES = 256,
+    ROW_BYTES = 64,
+    OVERRUN_ROWS = 256, /* the tallest tile reads this far past the last row */
+};
+
+uint32_t rf_tensor_pitch(rf_tensor x) {
+    return (uint32_t)rf_round_up(x.cols, 4);
+}
+
+size_t rf_dtype_size(rf_dtype dtype) {
+    return dtype == RF_DTYPE_F32 ? 4 : 2;
+}
+
+rf_tensor rf_tensor_create(rf_graph *g, uint32_t rows, uint32_t cols) {
+    return (rf_tensor){rf_graph_buffer(g, rows * rf_round_up(cols, 4) * sizeof(float)), rows, cols};
+}
+
+rf_operand rf_operand_create(rf_graph *g, uint32_t rows, uint32_t cols) {
+    uint64_t stride = rf_round_up(rows, 8);
+    uint64_t bytes =
+        HEADER_BYTES + (rf_ceil_div(cols, RF_PANEL) * stride + OVERRUN_ROWS) * ROW_BYTES;
+    return (rf_operand){rf_graph_buffer(g, bytes), rows, cols, .stride = (uint32_t)stride};
+}
+
+rf_tensor rf_tensor_upload(rf_graph *g, const void *values, rf_dtype dtype, uint32_t rows,
+                           uint32_t cols) {
+    rf_tensor result = rf_tensor_create(g, rows, cols);
+    uint64_t bytes = (uint64_t)rows * cols * rf_dtype_size(dtype);
+    if (dtype == RF_DTYPE_F32 && cols % 4 == 0) {
+        rf_graph_upload(g, result.at, values, bytes);
+        return result;
+    }
+    rf_buffer stored = rf_graph_buffer(g, bytes);
+    rf_graph_upload(g, stored, values, bytes);
+    rf_dispatch_items(g, (uint64_t)rows * rf_tensor_pitch(result) / 4,
+                      (rf_dispatch){"widen",
+                                    {&rf_shader_widen, .constants = {0, dtype}},
+                                    .values = {rows, cols},
+                                    .buffers = {result.at, stored},
+                                    .bytes = 3.0 * (double)bytes});
+    return result;
+}
+
+void rf_tensor_download(rf_graph *g, float *values, rf_tensor x) {
+    uint64_t count = (uint64_t)(x.rows - 1) * rf_tensor_pitch(x) + x.cols;
+    rf_graph_download(g, values, x.at, count * sizeof *values);
+}
+
+rf_tensor rf_tensor_slice(rf_tensor x, uint32_t first, uint32_t cols) {
+    return (rf_tensor){{x.at.id, x.at.offset + first * sizeof(float)}, 1, cols};
+}

@@ -1,0 +1,28 @@
+#include "engine/sample/schedule.h"
+
+#include <math.h>
+#include <string.h>
+
+bool rf_schedule_init(rf_schedule *s, const char *sampler, int steps, double shift, rf_error *err) {
+    bool euler = strcmp(sampler, "euler") == 0;
+    if (!euler && strcmp(sampler, "unipc") != 0)
+        return rf_fail(err, RF_INVALID, "sampler is \"%s\", must be unipc or euler", sampler);
+    if (steps < 1)
+        return rf_fail(err, RF_INVALID, "steps is %d, must be at least 1", steps);
+    if (!(shift > 0))
+        return rf_fail(err, RF_INVALID, "shift is %g, must be above 0", shift);
+    *s = (rf_schedule){euler ? RF_EULER : RF_UNIPC, steps, shift};
+    return true;
+}
+
+double rf_schedule_sigma(const rf_schedule *s, int step) {
+    /* Official Wan starts UniPC just short of pure noise, at a value that it holds in f32. */
+    double start = s->method == RF_UNIPC ? 0.999F : 1;
+    double even = start * (1 - (double)step / s->steps);
+    return s->shift * even / (1 + (s->shift - 1) * even);
+}
+
+double rf_schedule_timestep(const rf_schedule *s, int step) {
+    double timestep = 1000 * rf_schedule_sigma(s, step);
+    return s->method == RF_UNIPC ? trunc(timestep) : timestep;
+}

@@ -1,0 +1,19 @@
+/* The noise levels that a flow-matching sampler passes through. */
+#ifndef RF_ENGINE_SAMPLE_SCHEDULE_H
+#define RF_ENGINE_SAMPLE_SCHEDULE_H
+
+#include "base/error.h"
+
+typedef struct {
+    enum { RF_UNIPC, RF_EULER } method;
+    int steps;
+    double shift;
+} rf_schedule;
+
+bool rf_schedule_init(rf_schedule *s, const char *sampler, int steps, double shift, rf_error *err);
+/* The share of noise before `step`; 0 after the last one. */
+double rf_schedule_sigma(const rf_schedule *s, int step);
+/* What the network is told of it. */
+double rf_schedule_timestep(const rf_schedule *s, int step);
+
+#endif

@@ -1,0 +1,55 @@
+/* The sizes of Wan's three networks: all that is needed to build their graphs. */
+#ifndef RF_ENGINE_WAN_DIMENSIONS_H
+#define RF_ENGINE_WAN_DIMENSIONS_H
+
+#include "engine/weights/weights.h"
+
+#include <cjson/cJSON.h>
+
+enum {
+    RF_WAN_TEXT_ROWS = 512, /* the DiT sees a prompt padded to this many tokens */
+    /* The VAE's decoder doubles both sides after each stage but the last, and the frames after
+     * the first two. */
+    RF_VAE_STAGES = 4,
+    RF_VAE_SIDE_STRIDE = 8,
+    RF_VAE_TIME_STRIDE = 4,
+    RF_VAE_MAX_BLOCKS = 8,
+    RF_VAE_MAX_CHANNELS = 64,
+};
+
+typedef struct {
+    uint32_t vocabulary, width, heads, head, ffn, blocks;
+    uint32_t buckets, max_distance; /* of the position bias */
+    float epsilon;
+    rf_dtype dtype;
+} rf_umt5_dims;
+
+typedef struct {
+    uint32_t width, heads, ffn, blocks;
+    uint32_t channels, text_width, time_width;
+    float epsilon;
+    rf_dtype dtype;
+} rf_dit_dims;
+
+typedef struct {
+    uint32_t channels; /* of the latent */
+    uint32_t blocks_per_stage;
+    uint32_t widths[RF_VAE_STAGES]; /* of the decoder */
+    rf_dtype dtype;
+} rf_vae_dims;
+
+typedef struct {
+    rf_umt5_dims text;
+    rf_dit_dims dit;
+    rf_vae_dims vae;
+} rf_wan_dims;
+
+/* Checks that the networks fit each other and the kernels. */
+bool rf_wan_dims_check(const rf_wan_dims *dims, rf_error *err);
+
+/* The form that manifests store. The caller frees the result with cJSON_Delete. */
+cJSON *rf_wan_dims_write(const rf_wan_dims *dims, rf_error *err);
+/* Leaves out the epsilons, which a plan does not need. */
+bool rf_wan_dims_read(const cJSON *json, rf_wan_dims *dims, rf_error *err);
+
+#endif

@@ -1,0 +1,32 @@
+/* Wan's diffusion transformer, which tells which way a noisy latent flows. */
+#ifndef RF_ENGINE_WAN_DIT_H
+#define RF_ENGINE_WAN_DIT_H
+
+#include "engine/ops/loader.h"
+#include "engine/wan/dimensions.h"
+#include "engine/wan/positions.h"
+
+/* A token is 2 x 2 values of one latent frame. */
+enum { RF_DIT_PATCH = 2 };
+
+typedef struct rf_dit rf_dit;
+
+/* Records the loading of the weights, which then last as long as the graph. The result serves that
+ * graph alone, and is freed with free(). NULL sets err. */
+rf_dit *rf_dit_load(rf_graph *g, rf_source source, const rf_dit_dims *dims, rf_error *err);
+
+/* What stays the same from pass to pass. Both last as long as the graph. */
+typedef struct {
+    rf_grid grid;
+    rf_tensor turns;
+} rf_dit_layout;
+
+rf_dit_layout rf_dit_lay_out(rf_graph *g, const rf_dit *dit, rf_grid grid);
+/* `encoding` is as rf_umt5_encode gives it. */
+rf_operand rf_dit_embed_text(rf_graph *g, const rf_dit *dit, rf_tensor encoding);
+
+/* One pass. The latent and the velocity returned are [C,T,H,W] in one row. */
+rf_tensor rf_dit_predict(rf_graph *g, const rf_dit *dit, const rf_dit_layout *layout,
+                         rf_tensor latent, double timestep, rf_operand text);
+
+#endif

@@ -1,0 +1,14 @@
+/* Finds each network's sizes in its tensors' shapes, and in its config only what shapes can't tell.
+ */
+#ifndef RF_ENGINE_WAN_MEASURE_H
+#define RF_ENGINE_WAN_MEASURE_H
+
+#include "engine/wan/network.h"
+#include "engine/wan/vae.h"
+
+bool rf_umt5_measure(const rf_network *n, rf_umt5_dims *dims, rf_error *err);
+bool rf_dit_measure(const rf_network *n, rf_dit_dims *dims, rf_error *err);
+bool rf_vae_measure(const rf_network *n, rf_vae_dims *dims, rf_latent_statistics *statistics,
+                    rf_error *err);
+
+#endif

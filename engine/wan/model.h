@@ -1,0 +1,32 @@
+/* A Wan model's files, opened and measured. */
+#ifndef RF_ENGINE_WAN_MODEL_H
+#define RF_ENGINE_WAN_MODEL_H
+
+#include "engine/text/tokenizer.h"
+#include "engine/wan/measure.h"
+#include "engine/wan/umt5.h"
+
+typedef struct {
+    char *folder;
+    char *dit_path, *tokenizer_path;
+    rf_wan_dims dims;
+    /* What the denoise stage reads. */
+    rf_tokenizer *tokenizer;
+    rf_network text, dit;
+    /* What the decode stage reads. */
+    rf_network vae;
+    rf_latent_statistics statistics;
+} rf_wan_model;
+
+/* Finds the folder, and opens nothing yet. After any failure here or below, as after use,
+ * rf_wan_model_close cleans up. */
+bool rf_wan_model_locate(rf_wan_model *m, const char *path, rf_error *err);
+bool rf_wan_model_open_denoiser(rf_wan_model *m, rf_error *err);
+bool rf_wan_model_open_decoder(rf_wan_model *m, rf_error *err);
+void rf_wan_model_close(rf_wan_model *m);
+
+/* Cleans the prompt as Wan does, and cuts it to the tokens that fit. */
+bool rf_wan_model_tokenize(const rf_wan_model *m, const char *prompt, rf_tokens *tokens,
+                           rf_error *err);
+
+#endif

@@ -1,0 +1,50 @@
+#include "engine/wan/wan.h"
+
+#include "base/alloc.h"
+#include "engine/latent.h"
+#include "engine/wan/model.h"
+#include "engine/wan/stages.h"
+
+static bool denoise_with(rf_graph *g, rf_wan_model *m, const rf_video_spec *spec,
+                         rf_progress progress, rf_latent *latent, rf_error *err) {
+    rf_denoise_job job = {&m->dims.text, &m->dims.dit, rf_network_source(&m->text),
+                          rf_network_source(&m->dit), .spec = spec};
+    if (!rf_wan_model_tokenize(m, spec->prompt, &job.prompts[0], err))
+        return rf_wrap(err, "prompt");
+    if (!rf_wan_model_tokenize(m, spec->negative_prompt, &job.prompts[1], err))
+        return rf_wrap(err, "negative_prompt");
+    if (!rf_wan_latent_for(spec, m->dims.dit.channels, latent, err))
+        return false;
+    latent->values = rf_calloc(rf_latent_count(latent), sizeof *latent->values, err);
+    return latent->values && rf_wan_denoise(g, &job, progress, latent, err);
+}
+
+static bool denoise(rf_device *device, const char *path, const rf_video_spec *spec,
+                    rf_progress progress, rf_latent *latent, rf_error *err) {
+    *latent = (rf_latent){0};
+    rf_wan_model m = {0};
+    rf_graph *g = rf_graph_create(device, err);
+    bool ok = g && rf_wan_model_locate(&m, path, err) && rf_wan_model_open_denoiser(&m, err) &&
+              denoise_with(g, &m, spec, progress, latent, err);
+    rf_graph_destroy(g);
+    rf_wan_model_close(&m);
+    if (!ok) {
+        free(latent->values);
+        latent->values = NULL;
+    }
+    return ok;
+}
+
+static bool decode(rf_device *device, const char *path, const rf_latent *latent,
+                   rf_progress progress, rf_frame_sink sink, rf_error *err) {
+    rf_wan_model m = {0};
+    rf_decode_job job = {&m.dims.vae, rf_network_source(&m.vae), &m.statistics, latent};
+    rf_graph *g = rf_graph_create(device, err);
+    bool ok = g && rf_wan_model_locate(&m, path, err) && rf_wan_model_open_decoder(&m, err) &&
+              rf_wan_decode(g, &job, progress, sink, err);
+    rf_graph_destroy(g);
+    rf_wan_model_close(&m);
+    return ok;
+}
+
+const rf_family rf_wan_family = {"wan", rf_wan_inspect, rf_wan_plan, denoise, decode};

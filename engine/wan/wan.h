@@ -1,0 +1,14 @@
+/* The Wan family of video models. */
+#ifndef RF_ENGINE_WAN_WAN_H
+#define RF_ENGINE_WAN_WAN_H
+
+#include "engine/family.h"
+
+extern const rf_family rf_wan_family;
+
+/* The parts of it that have files of their own. */
+bool rf_wan_inspect(const char *path, rf_model_info *info, rf_error *err);
+bool rf_wan_plan(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
+                 rf_tier tier, rf_stage_plan *plan, rf_error *err);
+
+#endif

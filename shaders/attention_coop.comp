@@ -1,0 +1,110 @@
+/* attention, on any cooperative matrices. Contract: attention.glsl.
+ * Tiling:   M queries per subgroup, 32 keys per step. Scores pass through the subgroup's window,
+ *           where each lane takes the softmax of part of one row.
+ * Requires: TILE_ROWS is M times the number of subgroups; at least M lanes, at most 16 * M. */
+#version 460
+#include "coop.glsl"
+#include "attention.glsl"
+#include "fragments.glsl"
+
+const uint PARTS = LANES / M, PART_KEYS = PANEL / PARTS;
+const uint WEIGHTS_PITCH = 20; /* in pairs */
+
+shared uint weight_pairs[SUBGROUPS * M * WEIGHTS_PITCH];
+
+Sums sums[CHUNK / N];
+uint row = LANE % M, part = LANE / M;
+
+void show_scores(Tile tile, uint first_query, uint first_key) {
+    Sums scores[PANEL / N];
+    UNROLLED(j, PANEL / N)
+        scores[j] = Sums(0);
+    for (uint panel = 0; panel < HEAD / PANEL; panel++) {
+        uint64_t queries = q_panel(tile, panel, first_query), keys = k_panel(tile, panel, first_key);
+        UNROLLED(step, PANEL / K) {
+            Left q = load_left(queries, 0, step * K);
+            UNROLLED(j, PANEL / N)
+                scores[j] = coopMatMulAdd(q, load_right(keys, j * N, step * K), scores[j]);
+        }
+    }
+    UNROLLED(j, PANEL / N)
+        show(scores[j], 0, j * N);
+    sync_window();
+}
+
+/* Multiplies each row of the sums by the factor that its lanes give. */
+void scale_rows(float factor) {
+    sync_window();
+    for (uint col = part; col < N; col += PARTS)
+        windows[window_at(row, col)] = factor;
+    sync_window();
+    Sums factors;
+    coopMatLoad(factors, windows, window_at(0, 0), WINDOW_PITCH, ROW_MAJOR);
+    UNROLLED(j, CHUNK / N)
+        sums[j] *= factors;
+    sync_window();
+}
+
+void add_values(Tile tile, uint first_key) {
+    sync_window();
+    uint64_t values = v_panel(tile, first_key);
+    UNROLLED(step, PANEL / K) {
+        Left weights;
+        coopMatLoad(weights, weight_pairs, gl_SubgroupID * M * WEIGHTS_PITCH + step * K / 2,
+                    WEIGHTS_PITCH, ROW_MAJOR);
+        UNROLLED(j, CHUNK / N)
+            sums[j] = coopMatMulAdd(weights, load_right(values, j * N, step * K), sums[j]);
+    }
+}
+
+void write_results(Tile tile, uint first_query, float total) {
+    for (uint apart = M; apart < LANES; apart *= 2)
+        total += subgroupShuffleXor(total, apart);
+    scale_rows(value_scale() / total);
+    UNROLLED(j, CHUNK / N) {
+        show(sums[j], 0, 0);
+        sync_window();
+        for (uint col = part * 4; col < N; col += PARTS * 4)
+            store(tile, first_query + row, j * N + col, shown(row, col));
+        sync_window();
+    }
+}
+
+void main() {
+    if (!start_output())
+        return;
+    Tile tile = tile_of_group();
+    uint first_query = tile.query + gl_SubgroupID * M;
+    float scale = score_scale(), top = NEVER, total = 0;
+    UNROLLED(j, CHUNK / N)
+        sums[j] = Sums(0);
+
+    for (uint first_key = 0; first_key < p.keys; first_key += PANEL) {
+        show_scores(tile, first_query, first_key);
+        float scores[PART_KEYS], peak = top;
+        UNROLLED(i, PART_KEYS) {
+            uint key = part * PART_KEYS + i;
+            scores[i] =
+                biased(windows[window_at(row, key)] * scale, tile, first_query + row, first_key + key);
+            peak = max(peak, scores[i]);
+        }
+        /* Rows past the last hold anything, and must not sway how the others round. */
+        if (subgroupAny(peak > top + SLACK && first_query + row < p.queries)) {
+            for (uint apart = M; apart < LANES; apart *= 2)
+                peak = max(peak, subgroupShuffleXor(peak, apart));
+            float fade = exp2(top - peak);
+            scale_rows(fade);
+            total *= fade;
+            top = peak;
+        }
+        UNROLLED(i, PART_KEYS / 2) {
+            vec2 weights = exp2(vec2(scores[2 * i], scores[2 * i + 1]) - top);
+            total += weights.x + weights.y;
+            weight_pairs[(gl_SubgroupID * M + row) * WEIGHTS_PITCH + part * PART_KEYS / 2 + i] =
+                pack_pair(weights);
+        }
+        add_values(tile, first_key);
+    }
+    write_results(tile, first_query, total);
+    finish_output();
+}

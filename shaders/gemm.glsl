@@ -1,0 +1,103 @@
+/* What the three GEMM kernels share. Reference: rf_product_ref.
+ *   result = residual + gate * activate(bias + sum over frames and taps of x * transpose(weights))
+ *
+ * A linear layer has one frame and one tap. A convolution reads images with a border of zeros, one
+ * column of which serves both sides, so each of its TAPS is the same product on shifted rows and no
+ * load needs a mask. The border's own results are dropped. A frame at address 0 is all zeros.
+ *
+ * The sum runs over slices: 32 inputs of one tap. Taps come innermost, as they read nearly the same
+ * rows. Promises: any sizes from 1; writes only the result; the same bits on every run. */
+#include "activation.glsl"
+#include "common.glsl"
+#include "operand.glsl"
+
+layout(push_constant) uniform Arguments {
+    Dispatch dispatch;
+    uint rows, cols; /* of the product; an image's rows count one border pixel per line */
+    uint inputs, frame_count;
+    uint x_stride, weights_stride, result_stride;
+    uint line; /* an image's width plus 1 */
+    uint gate_pitch; /* 0 if all rows share one gate */
+    layout(offset = 64) uint64_t result;
+    uint64_t weights, bias, gate, residual;
+    uint64_t frames[3];
+} p;
+
+#include "output.glsl"
+
+layout(constant_id = 3) const uint TAPS = 1; /* or 9 */
+layout(constant_id = 4) const uint ACTIVATION = IDENTITY;
+layout(constant_id = 5) const bool BIAS = false;
+layout(constant_id = 6) const bool GATE = false;
+layout(constant_id = 7) const bool RESIDUAL = false;
+layout(constant_id = 8) const uint TILE_ROWS = 128; /* per workgroup */
+layout(constant_id = 9) const uint TILE_COLS = 128;
+
+/* The workgroup's first row and column. Tiles go down bands of 8, so that those which run together
+ * share their operands in the cache. */
+uvec2 tile_origin() {
+    const uint BAND = 8;
+    uint per_band = BAND * ceil_div(output_cols(p.cols), TILE_COLS);
+    uint top = GROUP / per_band * BAND, within = GROUP % per_band;
+    uint height = min(BAND, ceil_div(p.rows, TILE_ROWS) - top);
+    return uvec2((top + within % height) * TILE_ROWS, within / height * TILE_COLS);
+}
+
+uint slices_per_frame() {
+    return ceil_div(p.inputs, PANEL) * TAPS;
+}
+
+uint64_t x_slice(uint64_t frame, uint slice, uint row) {
+    uint tap = slice % TAPS;
+    uint shifted = row + tap / 3 * p.line + tap % 3;
+    return frame + HEADER_BYTES + uint64_t(slice / TAPS * p.x_stride + shifted) * ROW_BYTES;
+}
+
+uint64_t weights_slice(uint frame, uint slice, uint col) {
+    return panel_address(p.weights, p.weights_stride, frame * slices_per_frame() + slice) +
+           col * ROW_BYTES;
+}
+
+/* Each frame has its own scale. Sums are kept in that of the frame being read. */
+int sums_exponent = 0;
+
+/* What to multiply the sums so far by, before this frame's products are added. */
+float enter_frame(uint64_t frame) {
+    int before = sums_exponent;
+    sums_exponent = stored_exponent(frame);
+    return power_of_two(sums_exponent - before);
+}
+
+float final_scale() {
+    return power_of_two(-sums_exponent - stored_exponent(p.weights));
+}
+
+const uint DROPPED = ~0u;
+
+uint result_row(uint row) {
+    if (row >= p.rows)
+        return DROPPED;
+    if (TAPS == 1)
+        return row;
+    uint y = row / p.line;
+    return row - y * p.line == p.line - 1 ? DROPPED : row - y;
+}
+
+/* Takes a result_row. It neither branches nor stores, so the loads of many calls can overlap. */
+vec4 finish(uint row, uint col, vec4 sums) {
+    uint pitch = pitch_of(p.cols), at = min(col / 4, pitch - 1);
+    row = row == DROPPED ? 0 : row;
+    if (BIAS)
+        sums += VEC4_AT(p.bias, at);
+    sums = activate(ACTIVATION, sums);
+    if (GATE)
+        sums *= VEC4_AT(p.gate, row * p.gate_pitch + at);
+    if (RESIDUAL)
+        sums += VEC4_AT(p.residual, row * pitch + at);
+    return !TO_OPERAND || col < p.cols ? sums : vec4(0);
+}
+
+void store(uint row, uint col, vec4 values) {
+    if (row != DROPPED && col < output_cols(p.cols))
+        put(row, col, p.result_stride, values);
+}

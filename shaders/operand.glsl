@@ -1,0 +1,41 @@
+/* An operand is what matrix products read: 16-bit values, bf16 on the coop tier and else f16.
+ *
+ * Layout: a header, then panels of 32 columns, each holding all rows at 64 bytes a row. So a tile
+ *         of any height is contiguous, and a convolution's tap is a shift by whole rows. Columns
+ *         past the last are zeros. Rows past the last may be read, and hold anything.
+ * Range:  f16 ends at 65504, which real activations pass. So the header holds the largest
+ *         magnitude, and where that is far from 1 all values are stored times a power of two. */
+layout(constant_id = 1) const bool BF16 = false;
+
+const uint HEADER_BYTES = 256, PANEL = 32, ROW_BYTES = 64;
+
+uint64_t panel_address(uint64_t operand, uint panel_rows, uint panel) {
+    return operand + HEADER_BYTES + uint64_t(panel * panel_rows) * ROW_BYTES;
+}
+
+/* Stored values are the true ones times 2 to this power. */
+int stored_exponent(uint64_t operand) {
+    if (BF16)
+        return 0;
+    int peak = int(UINT_AT(operand, 0) >> 23) - 127;
+    bool zero_or_infinite = peak == -127 || peak == 128;
+    return zero_or_infinite || (peak >= -6 && peak < 15) ? 0 : min(13 - peak, 40);
+}
+
+float power_of_two(int exponent) {
+    return intBitsToFloat((clamp(exponent, -126, 127) + 127) << 23);
+}
+
+/* Drops the low bits, rounding to nearest: drivers differ in how their own conversions round. */
+uvec2 round_bits(vec2 values, uint dropped) {
+    uvec2 bits = floatBitsToUint(values);
+    uvec2 half_up = ((bits >> dropped) & 1) + (1u << (dropped - 1)) - 1;
+    return mix(bits + half_up, uvec2(0x7FC00000), isnan(values)) >> dropped << dropped;
+}
+
+uint pack_pair(vec2 values) {
+    if (!BF16)
+        return packHalf2x16(uintBitsToFloat(round_bits(values, 13)));
+    uvec2 bits = round_bits(values, 16);
+    return bits.x >> 16 | bits.y;
+}

@@ -1,0 +1,104 @@
+/* rows: all that happens to a row between two products. Reference: rf_rows_ref.
+ *   result = rotate(activate(normalize(x) * (scale + scale_offset) + shift))
+ * Images:   with p.width set, the result gets a border of zeros, and each pixel is repeated
+ *           p.zoom times along both sides. Otherwise rows past p.source_rows are zeros.
+ * Tiling:   LANES threads share a row, which they read once per sum and once more to write it.
+ * Requires: with ROTATE, a row of p.turns per row of x, holding a head's cosines and sines. */
+#version 460
+#include "activation.glsl"
+#include "common.glsl"
+#include "operand.glsl"
+
+layout(push_constant) uniform Arguments {
+    Dispatch dispatch;
+    uint rows, cols, stride; /* of the result */
+    uint source_rows;
+    uint width, zoom; /* of the result */
+    uint turns_pitch;
+    float epsilon, scale_offset;
+    layout(offset = 64) uint64_t result;
+    uint64_t x, scale, shift, turns;
+} p;
+
+#include "output.glsl"
+
+const uint NO_NORM = 0, LAYER_NORM = 1, RMS_NORM = 2; /* rf_norm */
+
+layout(constant_id = 3) const uint LANES = 1;
+layout(constant_id = 4) const uint NORM = NO_NORM;
+layout(constant_id = 5) const uint ACTIVATION = IDENTITY;
+layout(constant_id = 6) const bool SCALE = false;
+layout(constant_id = 7) const bool SHIFT = false;
+layout(constant_id = 8) const bool ROTATE = false;
+
+shared float partial_sums[2][THREADS];
+
+float row_mean(uint which, vec4 terms) {
+    float sum = terms.x + terms.y + terms.z + terms.w;
+    if (LANES > 1) {
+        partial_sums[which][THREAD] = sum;
+        barrier();
+        sum = 0;
+        UNROLLED(i, LANES)
+            sum += partial_sums[which][THREAD / LANES * LANES + i];
+    }
+    return sum / float(p.cols);
+}
+
+/* p.source_rows or more, for a row of zeros. */
+uint source_row(uint row) {
+    if (p.width == 0)
+        return row;
+    uint y = row / (p.width + 1), x = row % (p.width + 1);
+    return x == 0 || y == 0 ? p.source_rows : (y - 1) / p.zoom * (p.width / p.zoom) + (x - 1) / p.zoom;
+}
+
+vec4 without_padding(vec4 values, uint at) {
+    return mix(vec4(0), values, lessThan(uvec4(0, 1, 2, 3) + at * 4, uvec4(p.cols)));
+}
+
+vec4 transform(vec4 normal, uint row, uint at) {
+    if (SCALE)
+        normal *= VEC4_AT(p.scale, at) + p.scale_offset;
+    if (SHIFT)
+        normal += VEC4_AT(p.shift, at);
+    vec4 y = activate(ACTIVATION, normal);
+    if (ROTATE) {
+        vec4 turn = VEC4_AT(p.turns, row * p.turns_pitch + at % p.turns_pitch);
+        y = y * turn.xxzz + y.yxwz * turn.yyww * vec4(-1, 1, -1, 1);
+    }
+    return without_padding(y, at);
+}
+
+void main() {
+    if (!start_output())
+        return;
+    uint row = ITEM / LANES, lane = THREAD % LANES, source = source_row(row);
+    uint pitch = source < p.source_rows ? pitch_of(p.cols) : 0;
+    uint64_t x = p.x + uint64_t(source * pitch) * 16;
+
+    float mean = 0, gain = 1;
+    if (NORM == LAYER_NORM) {
+        vec4 sum = vec4(0);
+        for (uint at = lane; at < pitch; at += LANES)
+            sum += VEC4_AT(x, at);
+        mean = row_mean(0, sum);
+    }
+    if (NORM != NO_NORM) {
+        vec4 squares = vec4(0);
+        for (uint at = lane; at < pitch; at += LANES) {
+            vec4 centred = without_padding(VEC4_AT(x, at) - mean, at);
+            squares += centred * centred;
+        }
+        gain = inversesqrt(row_mean(1, squares) + p.epsilon);
+    }
+    if (row >= p.rows)
+        return;
+
+    uint at = lane;
+    for (; at < pitch; at += LANES)
+        put(row, at * 4, p.stride, transform((VEC4_AT(x, at) - mean) * gain, source, at));
+    for (; at * 4 < output_cols(p.cols); at += LANES)
+        put(row, at * 4, p.stride, vec4(0));
+    finish_output();
+}

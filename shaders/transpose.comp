@@ -1,0 +1,30 @@
+/* transpose: an operand whose rows are x's columns, as attention wants its values. Checked through
+ * attention. Both sides are padded with zeros to a multiple of 32.
+ * Tiling: 4 x 4 values per thread; 8 threads fill one row of a panel. */
+#version 460
+#include "common.glsl"
+#include "operand.glsl"
+
+layout(push_constant) uniform Arguments {
+    Dispatch dispatch;
+    uint rows, cols; /* of x */
+    layout(offset = 64) uint64_t result;
+    uint64_t x;
+} p;
+
+#include "output.glsl"
+
+void main() {
+    uint stride = round_up(p.cols, PANEL);
+    uint col = ITEM / 8 % (stride / 4) * 4, row = ITEM / 8 / (stride / 4) * PANEL + ITEM % 8 * 4;
+    if (!start_output() || row >= round_up(p.rows, PANEL))
+        return;
+    mat4 block = mat4(0);
+    UNROLLED(i, 4)
+        if (row + i < p.rows && col < p.cols)
+            block[i] = VEC4_AT(p.x, (row + i) * pitch_of(p.cols) + col / 4);
+    block = transpose(block);
+    UNROLLED(i, 4)
+        put(col + i, row, stride, block[i]);
+    finish_output();
+}
