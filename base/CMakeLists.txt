@@ -1,5 +1,6 @@
 add_library(rf_base STATIC
     alloc.c
+    buffer.c
     clock.c
     draft.c
     entropy.c

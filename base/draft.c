@@ -56,6 +56,14 @@ bool rf_draft_append(rf_draft *draft, const void *data, size_t size, rf_error *e
     return true;
 }
 
+static bool append_to(void *draft, const void *data, size_t size, rf_error *err) {
+    return rf_draft_append(draft, data, size, err);
+}
+
+rf_byte_sink rf_draft_sink(rf_draft *draft) {
+    return (rf_byte_sink){append_to, draft};
+}
+
 /* Makes the new name outlast a power cut, where the file system lets us. */
 static void sync_folder(const rf_draft *draft) {
     char *folder = strndup(draft->path, (size_t)folder_length(draft->path));

@@ -3,6 +3,7 @@
 #define RF_BASE_DRAFT_H
 
 #include "base/error.h"
+#include "base/transfer.h"
 
 #include <stddef.h>
 
@@ -15,6 +16,8 @@ typedef struct {
 /* The temporary name is random, so hosts and containers may share the folder. */
 bool rf_draft_open(rf_draft *draft, const char *target, rf_error *err);
 bool rf_draft_append(rf_draft *draft, const void *data, size_t size, rf_error *err);
+/* Appends; the result borrows `draft`. */
+rf_byte_sink rf_draft_sink(rf_draft *draft);
 /* Flushes the draft to disk and puts it in the target's place. */
 bool rf_draft_replace(rf_draft *draft, rf_error *err);
 /* The same, unless the target exists. Of racing callers exactly one sees *created. */

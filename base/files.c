@@ -101,3 +101,13 @@ bool rf_folder_make(const char *path, rf_error *err) {
     free(prefix);
     return ok && make_one_folder(path, err);
 }
+
+bool rf_folder_make_parent(const char *path, rf_error *err) {
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return true;
+    char *parent = rf_format(err, "%.*s/", (int)(slash - path), path);
+    bool ok = parent && rf_folder_make(parent, err);
+    free(parent);
+    return ok;
+}

@@ -19,5 +19,7 @@ char *rf_file_read(const char *path, size_t max_size, size_t *size, rf_error *er
 bool rf_file_write(const char *path, const void *data, size_t size, rf_error *err);
 /* Makes the parents too. A folder that exists is no error. */
 bool rf_folder_make(const char *path, rf_error *err);
+/* The same for the folder in which `path` lies. */
+bool rf_folder_make_parent(const char *path, rf_error *err);
 
 #endif

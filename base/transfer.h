@@ -9,8 +9,8 @@
 
 typedef struct {
     /* Called on the copying thread, at least about once a second, also while it waits or retries.
-     * `done` may step back after a retry, and `total` is 0 while unknown. Returning false ends the
-     * call with RF_STOPPED. May be NULL. */
+     * `done` may step back, as after a retry, and `total` is 0 while unknown. Returning false ends
+     * the call with RF_STOPPED. May be NULL. */
     bool (*report)(void *context, uint64_t done, uint64_t total);
     void *context;
 } rf_transfer;

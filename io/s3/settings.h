@@ -1,0 +1,24 @@
+/* Where a bucket is and how to sign for it, from its location and the environment. */
+#ifndef RF_IO_S3_SETTINGS_H
+#define RF_IO_S3_SETTINGS_H
+
+#include "base/error.h"
+
+/* Owns its strings. */
+typedef struct {
+    char *bucket;
+    char *prefix;     /* empty, or ending in a slash */
+    char *bucket_url; /* not ending in one */
+    char *region;
+    char *access_key, *secret_key;
+    char *session_token; /* may be empty */
+    char *ca_file;       /* empty for libcurl's own */
+    int max_attempts;
+    int stall_seconds;
+} rf_s3_settings;
+
+/* `location` begins with s3://. Free the settings after a failure too. */
+bool rf_s3_settings_read(const char *location, rf_s3_settings *settings, rf_error *err);
+void rf_s3_settings_free(rf_s3_settings *settings);
+
+#endif

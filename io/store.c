@@ -1,0 +1,210 @@
+#include "io/store.h"
+
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "base/draft.h"
+#include "base/paths.h"
+#include "io/store_backend.h"
+
+#include <string.h>
+
+/* S3 allows 1024, the store's prefix included. */
+enum { MAX_KEY = 900 };
+
+struct rf_store {
+    const rf_store_backend *backend;
+    void *self;
+    char *url;
+};
+
+static const rf_store_backend *choose_backend(const char *location, rf_error *err) {
+    if (strncmp(location, "s3://", strlen("s3://")) == 0)
+        return &rf_s3_backend;
+    if (*location && !strstr(location, "://"))
+        return &rf_folder_backend;
+    /* A mistaken URL may hold a password, so it is not repeated. */
+    rf_fail(err, RF_INVALID, "it must be s3://bucket/prefix or a folder");
+    return NULL;
+}
+
+rf_store *rf_store_open(const char *location, rf_error *err) {
+    const rf_store_backend *backend = choose_backend(location, err);
+    rf_store *store = backend ? rf_calloc(1, sizeof *store, err) : NULL;
+    if (store) {
+        store->backend = backend;
+        store->self = backend->open(location, &store->url, err);
+        if (store->self)
+            return store;
+    }
+    rf_store_close(store);
+    rf_wrap(err, "open the store");
+    return NULL;
+}
+
+void rf_store_close(rf_store *store) {
+    if (!store)
+        return;
+    if (store->self)
+        store->backend->close(store->self);
+    free(store->url);
+    free(store);
+}
+
+static bool check_key(const char *key, rf_error *err) {
+    if (strlen(key) > MAX_KEY)
+        return rf_fail(err, RF_INVALID, "a key is longer than %d bytes", MAX_KEY);
+    return rf_path_check_inner(key, err) || rf_wrap(err, "not a key");
+}
+
+static bool blame(const rf_store *store, const char *action, const char *key, rf_error *err) {
+    return rf_wrap(err, "%s %s/%s", action, store->url, key);
+}
+
+char *rf_store_url(const rf_store *store, const char *key, rf_error *err) {
+    return check_key(key, err) ? rf_format(err, "%s/%s", store->url, key) : NULL;
+}
+
+bool rf_store_put(rf_store *store, const char *key, const char *content_type, const void *data,
+                  size_t size, rf_error *err) {
+    rf_store_object object = {key, content_type, data, size};
+    return check_key(key, err) &&
+           (store->backend->put(store->self, &object, err) || blame(store, "put", key, err));
+}
+
+bool rf_store_put_file(rf_store *store, const char *key, const char *content_type, const char *path,
+                       rf_transfer progress, rf_error *err) {
+    return check_key(key, err) &&
+           (store->backend->put_file(store->self, key, content_type, path, progress, err) ||
+            blame(store, "put", key, err));
+}
+
+typedef struct {
+    const rf_store_object *object;
+    size_t compared;
+    bool differs;
+} comparison;
+
+static bool compare_piece(void *context, const void *data, size_t size, rf_error *err) {
+    (void)err;
+    comparison *c = context;
+    c->differs = c->differs || size > c->object->size - c->compared ||
+                 (size > 0 && memcmp((const char *)c->object->data + c->compared, data, size) != 0);
+    c->compared += size;
+    return true;
+}
+
+static bool holds(rf_store *store, const rf_store_object *object, bool *same, rf_error *err) {
+    comparison c = {.object = object};
+    rf_byte_sink sink = {compare_piece, &c};
+    bool found;
+    if (!store->backend->get(store->self, object->key, sink, RF_UNWATCHED, &found, err))
+        return false;
+    *same = found && !c.differs && c.compared == object->size;
+    return found || rf_fail(err, RF_TRANSIENT, "it existed, and was deleted a moment later");
+}
+
+bool rf_store_create(rf_store *store, const char *key, const char *content_type, const void *data,
+                     size_t size, bool *won, rf_error *err) {
+    rf_store_object object = {key, content_type, data, size};
+    *won = false;
+    if (!check_key(key, err))
+        return false;
+    bool ok = store->backend->create(store->self, &object, won, err) &&
+              (*won || holds(store, &object, won, err));
+    return ok || blame(store, "create", key, err);
+}
+
+static bool buffer_piece(void *buffer, const void *data, size_t size, rf_error *err) {
+    return rf_buffer_append(buffer, data, size, err);
+}
+
+bool rf_store_get(rf_store *store, const char *key, size_t max_size, char **data, size_t *size,
+                  rf_error *err) {
+    *data = NULL;
+    *size = 0;
+    if (!check_key(key, err))
+        return false;
+    rf_buffer buffer = {.limit = max_size};
+    rf_byte_sink sink = {buffer_piece, &buffer};
+    bool found = false;
+    bool ok = rf_buffer_append(&buffer, "", 0, err) &&
+              store->backend->get(store->self, key, sink, RF_UNWATCHED, &found, err);
+    if (ok && found) {
+        *data = buffer.data;
+        *size = buffer.size;
+    } else {
+        free(buffer.data);
+    }
+    return ok || blame(store, "get", key, err);
+}
+
+bool rf_store_get_file(rf_store *store, const char *key, const char *path, rf_transfer progress,
+                       rf_error *err) {
+    if (!check_key(key, err))
+        return false;
+    rf_draft draft;
+    bool found;
+    bool ok = rf_draft_open(&draft, path, err) &&
+              store->backend->get(store->self, key, rf_draft_sink(&draft), progress, &found, err) &&
+              (found || rf_fail(err, RF_INVALID, "there is no such object")) &&
+              rf_draft_replace(&draft, err);
+    rf_draft_close(&draft);
+    return ok || blame(store, "get", key, err);
+}
+
+bool rf_store_stat(rf_store *store, const char *key, rf_store_status *status, rf_error *err) {
+    *status = (rf_store_status){0};
+    return check_key(key, err) && (store->backend->stat(store->self, key, status, err) ||
+                                   blame(store, "look for", key, err));
+}
+
+bool rf_store_delete(rf_store *store, const char *key, rf_error *err) {
+    return check_key(key, err) &&
+           (store->backend->remove(store->self, key, err) || blame(store, "delete", key, err));
+}
+
+/* A prefix is what some key begins with. */
+static bool check_prefix(const char *prefix, rf_error *err) {
+    char *key = rf_format(err, "%s*", prefix);
+    bool ok = key && check_key(key, err);
+    free(key);
+    return ok;
+}
+
+static int compare_entries(const void *a, const void *b) {
+    return strcmp(((const rf_store_entry *)a)->key, ((const rf_store_entry *)b)->key);
+}
+
+bool rf_store_list(rf_store *store, const char *prefix, rf_store_listing *listing, rf_error *err) {
+    *listing = (rf_store_listing){0};
+    if (!check_prefix(prefix, err))
+        return false;
+    if (!store->backend->list(store->self, prefix, listing, err)) {
+        rf_store_listing_free(listing);
+        return blame(store, "list", prefix, err);
+    }
+    if (listing->count > 0)
+        qsort(listing->entries, listing->count, sizeof *listing->entries, compare_entries);
+    return true;
+}
+
+bool rf_store_listing_add(rf_store_listing *listing, const char *key, uint64_t size,
+                          rf_error *err) {
+    rf_error ignored;
+    if (!check_key(key, &ignored))
+        return true; /* another program's, such as the "folder/" markers of S3 consoles */
+    if (!rf_grow(&listing->entries, &listing->capacity, listing->count + 1,
+                 sizeof *listing->entries, err))
+        return false;
+    char *copy = rf_strdup(key, err);
+    if (copy)
+        listing->entries[listing->count++] = (rf_store_entry){copy, size};
+    return copy != NULL;
+}
+
+void rf_store_listing_free(rf_store_listing *listing) {
+    for (size_t i = 0; i < listing->count; i++)
+        free(listing->entries[i].key);
+    free(listing->entries);
+    *listing = (rf_store_listing){0};
+}

@@ -1,0 +1,210 @@
+#include "worker/mp4.h"
+
+#include "base/alloc.h"
+#include "base/draft.h"
+
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+#include <libavutil/imgutils.h>
+#include <libavutil/opt.h>
+#include <libswscale/swscale.h>
+#include <pthread.h>
+
+enum { MAX_SIDE = 16384, MAX_FPS = 1000, BYTES_PER_PIXEL = 4, ENCODER_THREADS = 4 };
+#define LEAST_FPS 0.01
+
+struct rf_mp4 {
+    rf_draft draft;
+    AVFormatContext *muxer;
+    AVStream *stream;
+    AVCodecContext *encoder; /* its clock ticks once per frame */
+    struct SwsContext *converter;
+    AVFrame *rgb; /* a padded copy of the input, since swscale reads past the end of a row */
+    AVFrame *yuv;
+    AVPacket *packet;
+    int64_t frame_count;
+};
+
+/* `result` is FFmpeg's: negative for an error. */
+static bool check(int result, const char *action, rf_error *err) {
+    return result >= 0 || rf_fail(err, RF_TRANSIENT, "cannot %s: %s", action, av_err2str(result));
+}
+
+static bool check_made(const void *object, const char *action, rf_error *err) {
+    return check(object ? 0 : AVERROR(ENOMEM), action, err);
+}
+
+static void silence_ffmpeg(void) {
+    av_log_set_level(AV_LOG_QUIET);
+}
+
+static bool check_format(int width, int height, double fps, rf_error *err) {
+    if (width < 2 || height < 2 || width > MAX_SIDE || height > MAX_SIDE || width % 2 || height % 2)
+        return rf_fail(err, RF_INVALID, "the size is %dx%d; each side must be even, from 2 to %d",
+                       width, height, MAX_SIDE);
+    if (!(fps >= LEAST_FPS && fps <= MAX_FPS))
+        return rf_fail(err, RF_INVALID, "fps is %g, must be %g to %d", fps, LEAST_FPS, MAX_FPS);
+    return true;
+}
+
+static bool open_encoder(rf_mp4 *mp4, int width, int height, double fps, rf_error *err) {
+    const AVCodec *codec = avcodec_find_encoder_by_name("libx264");
+    if (!codec)
+        return rf_fail(err, RF_FATAL, "this FFmpeg was built without libx264");
+    AVCodecContext *encoder = mp4->encoder = avcodec_alloc_context3(codec);
+    if (!check_made(encoder, "start H.264", err))
+        return false;
+    encoder->width = width;
+    encoder->height = height;
+    encoder->framerate = av_d2q(fps, 1001 * MAX_FPS);
+    encoder->time_base = av_inv_q(encoder->framerate);
+    encoder->sample_aspect_ratio = (AVRational){1, 1};
+    encoder->pix_fmt = AV_PIX_FMT_YUV420P;
+    encoder->colorspace = AVCOL_SPC_BT709;
+    encoder->color_primaries = AVCOL_PRI_BT709;
+    encoder->color_trc = AVCOL_TRC_BT709;
+    encoder->color_range = AVCOL_RANGE_MPEG;
+    encoder->chroma_sample_location = AVCHROMA_LOC_CENTER; /* where swscale puts it */
+    encoder->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+    /* The bits depend on the number of threads, and should not on the worker. */
+    encoder->thread_count = ENCODER_THREADS;
+    return check(av_opt_set(encoder->priv_data, "crf", "17", 0), "set the quality", err) &&
+           check(avcodec_open2(encoder, codec, NULL), "start H.264", err);
+}
+
+static bool open_converter(rf_mp4 *mp4, rf_error *err) {
+    const AVCodecContext *encoder = mp4->encoder;
+    mp4->converter = sws_getContext(
+        encoder->width, encoder->height, AV_PIX_FMT_RGB0, encoder->width, encoder->height,
+        encoder->pix_fmt, SWS_BICUBIC | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INP, NULL, NULL, NULL);
+    if (!check_made(mp4->converter, "convert colours", err))
+        return false;
+    /* Left alone, swscale converts by BT.601 whatever the tags say. */
+    const int *bt709 = sws_getCoefficients(SWS_CS_ITU709);
+    const int full_range = 1, limited_range = 0, brightness = 0, unchanged = 1 << 16;
+    return check(sws_setColorspaceDetails(mp4->converter, bt709, full_range, bt709, limited_range,
+                                          brightness, unchanged, unchanged),
+                 "convert to BT.709", err);
+}
+
+static bool make_frame(const rf_mp4 *mp4, enum AVPixelFormat format, AVFrame **frame,
+                       rf_error *err) {
+    *frame = av_frame_alloc();
+    if (!check_made(*frame, "hold a frame", err))
+        return false;
+    (*frame)->width = mp4->encoder->width;
+    (*frame)->height = mp4->encoder->height;
+    (*frame)->format = format;
+    return check(av_frame_get_buffer(*frame, 0), "hold a frame", err);
+}
+
+static bool open_buffers(rf_mp4 *mp4, rf_error *err) {
+    mp4->packet = av_packet_alloc();
+    return check_made(mp4->packet, "hold a packet", err) &&
+           make_frame(mp4, AV_PIX_FMT_RGB0, &mp4->rgb, err) &&
+           make_frame(mp4, mp4->encoder->pix_fmt, &mp4->yuv, err);
+}
+
+static bool add_stream(rf_mp4 *mp4, rf_error *err) {
+    mp4->stream = avformat_new_stream(mp4->muxer, NULL);
+    if (!check_made(mp4->stream, "add a track", err))
+        return false;
+    mp4->stream->time_base = mp4->encoder->time_base;
+    mp4->stream->avg_frame_rate = mp4->encoder->framerate;
+    return check(avcodec_parameters_from_context(mp4->stream->codecpar, mp4->encoder),
+                 "add a track", err);
+}
+
+static bool set_muxer_options(rf_mp4 *mp4, rf_error *err) {
+    void *options = mp4->muxer->priv_data;
+    /* The default of milliseconds would round the duration. */
+    int timescale = mp4->encoder->time_base.den;
+    return check(av_opt_set(options, "movflags", "+faststart", 0), "put the index first", err) &&
+           check(av_opt_set_int(options, "movie_timescale", timescale, 0), "set the clock", err);
+}
+
+static bool open_muxer(rf_mp4 *mp4, rf_error *err) {
+    /* Without the scheme, a colon in the path would name a protocol. */
+    char *url = rf_format(err, "file:%s", mp4->draft.path);
+    bool ok = url &&
+              check(avformat_alloc_output_context2(&mp4->muxer, NULL, "mp4", url), "start", err) &&
+              add_stream(mp4, err) && set_muxer_options(mp4, err) &&
+              check(avio_open(&mp4->muxer->pb, url, AVIO_FLAG_WRITE), "write", err) &&
+              check(avformat_write_header(mp4->muxer, NULL), "write", err);
+    free(url);
+    return ok;
+}
+
+rf_mp4 *rf_mp4_open(const char *path, int width, int height, double fps, rf_error *err) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, silence_ffmpeg);
+
+    rf_mp4 *mp4 = rf_calloc(1, sizeof *mp4, err);
+    if (mp4 && check_format(width, height, fps, err) && rf_draft_open(&mp4->draft, path, err) &&
+        open_encoder(mp4, width, height, fps, err) && open_converter(mp4, err) &&
+        open_buffers(mp4, err) && open_muxer(mp4, err))
+        return mp4;
+    rf_mp4_close(mp4);
+    rf_wrap(err, "start the MP4");
+    return NULL;
+}
+
+/* A NULL frame drains the encoder. */
+static bool encode(rf_mp4 *mp4, const AVFrame *frame, rf_error *err) {
+    if (!check(avcodec_send_frame(mp4->encoder, frame), "encode", err))
+        return false;
+    for (;;) {
+        int result = avcodec_receive_packet(mp4->encoder, mp4->packet);
+        if (result == AVERROR(EAGAIN) || result == AVERROR_EOF)
+            return true;
+        if (!check(result, "encode", err))
+            return false;
+        mp4->packet->duration = 1; /* or the last frame would last no time */
+        av_packet_rescale_ts(mp4->packet, mp4->encoder->time_base, mp4->stream->time_base);
+        if (!check(av_interleaved_write_frame(mp4->muxer, mp4->packet), "write", err))
+            return false;
+    }
+}
+
+static bool convert(rf_mp4 *mp4, const uint8_t *pixels, rf_error *err) {
+    AVFrame *rgb = mp4->rgb;
+    int row_size = rgb->width * BYTES_PER_PIXEL;
+    av_image_copy_plane(rgb->data[0], rgb->linesize[0], pixels, row_size, row_size, rgb->height);
+    return check(av_frame_make_writable(mp4->yuv), "hold a frame", err) &&
+           check(sws_scale_frame(mp4->converter, mp4->yuv, rgb), "convert colours", err);
+}
+
+static bool write_frame(void *context, const uint8_t *pixels, rf_error *err) {
+    rf_mp4 *mp4 = context;
+    mp4->yuv->pts = mp4->frame_count++;
+    return (convert(mp4, pixels, err) && encode(mp4, mp4->yuv, err)) ||
+           rf_wrap(err, "%s", mp4->draft.target);
+}
+
+rf_frame_sink rf_mp4_sink(rf_mp4 *mp4) {
+    return (rf_frame_sink){write_frame, mp4};
+}
+
+bool rf_mp4_finish(rf_mp4 *mp4, rf_error *err) {
+    if (mp4->frame_count == 0)
+        return rf_fail(err, RF_INVALID, "%s would have no frames", mp4->draft.target);
+    if (!encode(mp4, NULL, err) || !check(av_write_trailer(mp4->muxer), "write", err) ||
+        !check(avio_closep(&mp4->muxer->pb), "write", err))
+        return rf_wrap(err, "%s", mp4->draft.target);
+    return rf_draft_replace(&mp4->draft, err);
+}
+
+void rf_mp4_close(rf_mp4 *mp4) {
+    if (!mp4)
+        return;
+    if (mp4->muxer)
+        avio_closep(&mp4->muxer->pb);
+    avformat_free_context(mp4->muxer);
+    avcodec_free_context(&mp4->encoder);
+    sws_freeContext(mp4->converter);
+    av_frame_free(&mp4->rgb);
+    av_frame_free(&mp4->yuv);
+    av_packet_free(&mp4->packet);
+    rf_draft_close(&mp4->draft);
+    free(mp4);
+}
