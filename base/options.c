@@ -61,11 +61,11 @@ static bool answers_to(const rf_option *option, const char *flag) {
     return length - 2 == strlen(option->name) && memcmp(flag + 2, option->name, length - 2) == 0;
 }
 
-static slot find(const rf_option_group *groups, char *values, const char *flag) {
-    for (const rf_option_group *group = groups; group->rows; group++)
-        for (const rf_option *option = group->rows; option->name; option++)
+static slot find(const rf_option *const *tables, char *values, const char *flag) {
+    for (const rf_option *const *table = tables; *table; table++)
+        for (const rf_option *option = *table; option->name; option++)
             if (answers_to(option, flag))
-                return (slot){option, values + group->offset + option->offset};
+                return (slot){option, values + option->offset};
     return (slot){0};
 }
 
@@ -96,7 +96,7 @@ static bool read_flag(slot s, char **words, int count, int *at, rf_error *err) {
     return assign(s, flag, words[++*at], err);
 }
 
-static bool read_words(const rf_option_group *groups, void *values, char **words, int count,
+static bool read_words(const rf_option *const *tables, void *values, char **words, int count,
                        rf_operands *operands, given_list *given, rf_error *err) {
     bool options_ended = false;
     for (int at = 0; at < count; at++) {
@@ -108,7 +108,7 @@ static bool read_words(const rf_option_group *groups, void *values, char **words
         options_ended = strcmp(word, "--") == 0;
         if (options_ended)
             continue;
-        slot s = find(groups, values, word);
+        slot s = find(tables, values, word);
         if (!s.option)
             return rf_fail(err, RF_INVALID, "there is no option %.*s", (int)strcspn(word, "="),
                            word);
@@ -137,15 +137,15 @@ static bool fill_in(slot s, rf_error *err) {
                    option->value, variable);
 }
 
-bool rf_options_parse(const rf_option_group *groups, void *values, char **words, int count,
+bool rf_options_parse(const rf_option *const *tables, void *values, char **words, int count,
                       rf_operands *operands, rf_error *err) {
     *operands = (rf_operands){.words = words};
     given_list given = {0};
-    if (!read_words(groups, values, words, count, operands, &given, err))
+    if (!read_words(tables, values, words, count, operands, &given, err))
         return false;
-    for (const rf_option_group *group = groups; group->rows; group++)
-        for (const rf_option *option = group->rows; option->name; option++) {
-            slot s = {option, (char *)values + group->offset + option->offset};
+    for (const rf_option *const *table = tables; *table; table++)
+        for (const rf_option *option = *table; option->name; option++) {
+            slot s = {option, (char *)values + option->offset};
             if (!is_given(&given, option) && !fill_in(s, err))
                 return false;
         }
@@ -173,8 +173,8 @@ static void print_option(const rf_option *option, FILE *out) {
     fprintf(out, "%s)\n", option->required ? "; required" : "");
 }
 
-void rf_options_print_help(const rf_option_group *groups, FILE *out) {
-    for (const rf_option_group *group = groups; group->rows; group++)
-        for (const rf_option *option = group->rows; option->name; option++)
+void rf_options_print_help(const rf_option *const *tables, FILE *out) {
+    for (const rf_option *const *table = tables; *table; table++)
+        for (const rf_option *option = *table; option->name; option++)
             print_option(option, out);
 }

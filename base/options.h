@@ -26,23 +26,18 @@ typedef struct {
     const char *help;
 } rf_option;
 
-/* A table, and where its struct lies in the command's. NULL rows end a list of groups. */
-typedef struct {
-    const rf_option *rows;
-    size_t offset;
-} rf_option_group;
-
 /* The words that are no options, in order. */
 typedef struct {
     char **words;
     int count;
 } rf_operands;
 
-/* `words` are the arguments after the command's name; "--" ends the options. Texts and operands
- * point into `words`, which is reordered, and into the environment. */
-bool rf_options_parse(const rf_option_group *groups, void *values, char **words, int count,
+/* `tables` end with NULL, and all describe `values`. `words` are the arguments after the command's
+ * name; "--" ends the options. Texts and operands point into `words`, which is reordered, and into
+ * the environment. */
+bool rf_options_parse(const rf_option *const *tables, void *values, char **words, int count,
                       rf_operands *operands, rf_error *err);
 
-void rf_options_print_help(const rf_option_group *groups, FILE *out);
+void rf_options_print_help(const rf_option *const *tables, FILE *out);
 
 #endif

@@ -1,8 +1,12 @@
-/* UTF-8 text of unknown origin, in buffers of a fixed size. */
+/* Text in buffers of a fixed size. */
 #ifndef RF_BASE_TEXT_H
 #define RF_BASE_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+bool rf_text_is_utf8(const char *text);
 
 /* Copies as many whole characters of `length` bytes as fit, and a NUL. A byte that is not UTF-8,
  * and a NUL, becomes '?', so that the result is always fit for JSON. */
@@ -10,5 +14,14 @@ void rf_text_clip(char *buffer, size_t size, const char *bytes, size_t length);
 /* The same for a string. */
 void rf_text_copy(char *buffer, size_t size, const char *text);
 #define RF_TEXT_SET(array, text) rf_text_copy((array), sizeof(array), (text))
+
+typedef struct {
+    char text[24];
+} rf_phrase;
+
+/* "38.5 MiB" or "9.12 GiB". */
+rf_phrase rf_bytes(int64_t count);
+/* "4.2s", "3m07s" or "2h05m". */
+rf_phrase rf_duration(double seconds);
 
 #endif

@@ -74,4 +74,7 @@ void rf_fields_free(const rf_field *fields, void *record);
 /* NULL if the table has no such field. */
 const rf_field *rf_fields_find(const rf_field *fields, const char *name);
 
+/* Whether `text` would do for an RF_FIELD_NAME of `size` bytes. Errors call it `what`. */
+bool rf_name_check(const char *what, const char *text, size_t size, rf_error *err);
+
 #endif

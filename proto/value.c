@@ -14,6 +14,7 @@
 
 #define DIGITS "0123456789"
 #define ALPHANUMERIC DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define NAME_RULE "1 to %zu letters, digits, '.', '_' and '-', beginning with a letter or digit"
 
 RF_PRINTF(4, 5)
 static bool refuse(const rf_field *field, const cJSON *value, rf_error *err, const char *rule,
@@ -35,15 +36,20 @@ static bool in_range(const rf_field *field, double number) {
     return number >= field->range.least && number <= field->range.most;
 }
 
+static bool is_name(const char *text, size_t size) {
+    return text && strlen(text) < size && strspn(text, ALPHANUMERIC) > 0 &&
+           !text[strspn(text, ALPHANUMERIC "._-")];
+}
+
+bool rf_name_check(const char *what, const char *text, size_t size, rf_error *err) {
+    return is_name(text, size) ||
+           rf_fail(err, RF_INVALID, "%s is \"%s\", must be " NAME_RULE, what, text, size - 1);
+}
+
 static bool read_name(const rf_field *field, const cJSON *value, char *place, rf_error *err) {
-    const char *text = cJSON_GetStringValue(value);
-    if (!text || strlen(text) >= field->size || strspn(text, ALPHANUMERIC) == 0 ||
-        text[strspn(text, ALPHANUMERIC "._-")])
-        return refuse(field, value, err,
-                      "a string of 1 to %zu letters, digits, '.', '_' and '-' that begins with a "
-                      "letter or digit",
-                      field->size - 1);
-    rf_text_copy(place, field->size, text);
+    if (!is_name(cJSON_GetStringValue(value), field->size))
+        return refuse(field, value, err, "a string of " NAME_RULE, field->size - 1);
+    rf_text_copy(place, field->size, value->valuestring);
     return true;
 }
 

@@ -5,14 +5,10 @@
 #include <stdlib.h>
 
 typedef struct {
-    int lease_ms;
-    double budget;
-} tuning;
-
-typedef struct {
     const char *output, *store;
     bool json;
-    tuning tuning;
+    int lease_ms;
+    double budget;
 } config;
 
 static const rf_option main_options[] = {
@@ -34,22 +30,21 @@ static const rf_option main_options[] = {
 static const rf_option tuning_options[] = {
     {.name = "lease-ms",
      .type = RF_OPT_INT,
-     .offset = offsetof(tuning, lease_ms),
+     .offset = offsetof(config, lease_ms),
      .value = "N",
      .fallback = "30000",
      .range = {1000, 600000},
      .help = "The lease."},
     {.name = "budget",
      .type = RF_OPT_REAL,
-     .offset = offsetof(tuning, budget),
+     .offset = offsetof(config, budget),
      .value = "GIB",
      .range = {0.5, 64},
      .help = "The budget."},
     {0},
 };
 
-static const rf_option_group groups[] = {
-    {main_options, 0}, {tuning_options, offsetof(config, tuning)}, {0}};
+static const rf_option *const tables[] = {main_options, tuning_options, NULL};
 
 static config got;
 static rf_operands operands;
@@ -63,14 +58,14 @@ static bool parse(const char *line) {
     for (char *word = strtok(text, " "); word; word = strtok(NULL, " "))
         words[count++] = word;
     got = (config){0};
-    return rf_options_parse(groups, &got, words, count, &operands, &err);
+    return rf_options_parse(tables, &got, words, count, &operands, &err);
 }
 
 static void test_flags_and_operands(void) {
     if (!EXPECT_OK(parse("a -o x.mp4 --json b --budget=1.5 - --store s -- --json"), err))
         return;
     EXPECT_TEXT(got.output, "x.mp4");
-    EXPECT(got.json && got.tuning.budget == 1.5 && got.tuning.lease_ms == 30000);
+    EXPECT(got.json && got.budget == 1.5 && got.lease_ms == 30000);
     const char *want[] = {"a", "b", "-", "--json"};
     if (EXPECT(operands.count == RF_COUNT(want)))
         for (size_t i = 0; i < RF_COUNT(want); i++)
@@ -80,12 +75,12 @@ static void test_flags_and_operands(void) {
 static void test_flag_beats_variable_beats_fallback(void) {
     setenv("REELFARM_OUTPUT", "ignored", 1);
     setenv("REELFARM_LEASE_MS", "2000", 1);
-    EXPECT(parse("") && got.tuning.lease_ms == 2000 && !got.output);
+    EXPECT(parse("") && got.lease_ms == 2000 && !got.output);
     setenv("REELFARM_LEASE_MS", "soon", 1);
     EXPECT_ERROR(parse(""), err, "REELFARM_LEASE_MS is \"soon\"");
-    EXPECT(parse("--lease-ms 3000") && got.tuning.lease_ms == 3000);
+    EXPECT(parse("--lease-ms 3000") && got.lease_ms == 3000);
     setenv("REELFARM_LEASE_MS", "", 1);
-    EXPECT(parse("") && got.tuning.lease_ms == 30000);
+    EXPECT(parse("") && got.lease_ms == 30000);
 }
 
 static void test_refusals(void) {
@@ -105,7 +100,7 @@ static void test_refusals(void) {
 static void test_help(void) {
     char help[1024] = "";
     FILE *out = fmemopen(help, sizeof help, "w");
-    rf_options_print_help(groups, out);
+    rf_options_print_help(tables, out);
     fclose(out);
     EXPECT(strstr(help, "-o, --output FILE") && !strstr(help, "REELFARM_OUTPUT"));
     EXPECT(strstr(help, "(REELFARM_LEASE_MS; 1000 to 600000; default 30000)") != NULL);

@@ -11,5 +11,12 @@ int main(void) {
     EXPECT_TEXT(buffer, "狐");
     rf_text_clip(buffer, sizeof buffer, "x\xff\0y\xe7", 5);
     EXPECT_TEXT(buffer, "x??y?");
+    EXPECT(rf_text_is_utf8("狐") && !rf_text_is_utf8("caf\xe9"));
+
+    EXPECT_TEXT(rf_bytes(3 << 19).text, "1.5 MiB");
+    EXPECT_TEXT(rf_bytes((int64_t)5 << 29).text, "2.50 GiB");
+    EXPECT_TEXT(rf_duration(4.2).text, "4.2s");
+    EXPECT_TEXT(rf_duration(187).text, "3m07s");
+    EXPECT_TEXT(rf_duration(7500).text, "2h05m");
     return rf_test_finish();
 }
