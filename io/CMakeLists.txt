@@ -1,5 +1,10 @@
 add_library(rf_io STATIC
     catalog.c
+    farm.c
+    http.c
+    kafka.c
+    live.c
+    redis.c
     s3/client.c
     s3/exchange.c
     s3/settings.c
@@ -11,3 +16,14 @@ add_library(rf_io STATIC
 )
 target_link_libraries(rf_io PUBLIC rf_proto)
 target_link_libraries(rf_io PRIVATE dep::curl)
+target_link_libraries(rf_io PRIVATE dep::hiredis dep::microhttpd dep::rdkafka)
+
+# Each script becomes a header that holds its text as <name>_lua.
+foreach(name report scheduler)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS lua/${name}.lua)
+    file(READ lua/${name}.lua hex HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes ${hex})
+    file(CONFIGURE OUTPUT embedded/io/lua/${name}.h
+         CONTENT "static const char ${name}_lua[] = {${bytes}0};\n")
+endforeach()
+target_include_directories(rf_io PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)

@@ -1,0 +1,59 @@
+/* Writing to Kafka, and reading one partition of it. Each object is for one thread at a time.
+ * A call that can't reach the brokers fails with RF_TRANSIENT within about ten seconds. */
+#ifndef RF_IO_KAFKA_H
+#define RF_IO_KAFKA_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *name;
+    int partitions;
+    bool compacted;
+} rf_kafka_topic;
+
+typedef struct rf_kafka_writer rf_kafka_writer;
+
+/* `brokers` is host:port, or several with commas. Sends nothing yet. */
+rf_kafka_writer *rf_kafka_writer_open(const char *brokers, rf_error *err);
+/* Creates the topic if it is missing. One with another number of partitions is RF_FATAL. */
+bool rf_kafka_ensure_topic(rf_kafka_writer *writer, const rf_kafka_topic *topic, rf_error *err);
+/* Queues a copy of the message. A partition keeps their order. */
+bool rf_kafka_send(rf_kafka_writer *writer, const char *topic, int partition, const char *key,
+                   const char *value, rf_error *err);
+/* Waits until every in-sync replica has all that was sent. After a failure, close the writer. */
+bool rf_kafka_flush(rf_kafka_writer *writer, rf_error *err);
+/* Drops what was not flushed. Accepts NULL. */
+void rf_kafka_writer_close(rf_kafka_writer *writer);
+
+typedef enum {
+    RF_KAFKA_FROM_START,
+    RF_KAFKA_FROM_NOW,       /* what is written once the reader is open */
+    RF_KAFKA_FROM_COMMITTED, /* the start, if nothing was committed */
+} rf_kafka_start;
+
+/* Valid until the reader's next call. */
+typedef struct {
+    const char *value; /* with no NUL after it; NULL if no message came */
+    size_t size;
+    int64_t offset, timestamp_ms;
+    bool caught_up; /* no message came because all have been read */
+} rf_kafka_message;
+
+/* It is assigned its partition and joins no group, so it may pause for hours between reads. */
+typedef struct rf_kafka_reader rf_kafka_reader;
+
+/* Offsets are committed for a group that has the topic's name. */
+rf_kafka_reader *rf_kafka_reader_open(const char *brokers, const char *topic, int partition,
+                                      rf_kafka_start start, rf_error *err);
+/* A broker that is away only delays messages: the reader reconnects by itself. */
+bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *message,
+                   rf_error *err);
+/* Records that all messages read so far have been dealt with. */
+bool rf_kafka_commit(rf_kafka_reader *reader, rf_error *err);
+/* Accepts NULL. */
+void rf_kafka_reader_close(rf_kafka_reader *reader);
+
+#endif
