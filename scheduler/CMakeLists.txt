@@ -1,0 +1,14 @@
+# The core links to nothing that does I/O.
+add_library(rf_core STATIC
+    book.c
+    core.c
+    roster.c
+)
+target_link_libraries(rf_core PUBLIC rf_proto)
+
+add_library(rf_scheduler STATIC
+    admission.c
+    ledger.c
+    service.c
+)
+target_link_libraries(rf_scheduler PUBLIC rf_core rf_io rf_engine)

@@ -1,0 +1,31 @@
+/* Turns a request for a model into a job, or says why it can't be one. */
+#ifndef RF_SCHEDULER_ADMISSION_H
+#define RF_SCHEDULER_ADMISSION_H
+
+#include "engine/family.h"
+#include "io/store.h"
+#include "proto/job.h"
+
+/* A model as jobs pin it. Starts zeroed. */
+typedef struct {
+    rf_sha256 hash;
+    rf_manifest manifest;
+} rf_pinned_model;
+
+/* Points `model` to what the request's model name means now, keeping the manifest that it holds if
+ * that is still the one. The caller frees model->manifest. */
+bool rf_admission_pin(rf_store *store, const rf_request *request, rf_pinned_model *model,
+                      rf_error *err);
+
+/* Draws a seed if the request has none, and plans each stage on each tier. The caller frees the
+ * job; nothing is left on failure. */
+bool rf_admission_prepare(const rf_request *request, const rf_pinned_model *model, rf_job *job,
+                          rf_error *err);
+
+bool rf_admission_plan(const rf_manifest *model, const rf_settings *settings, rf_stage stage,
+                       rf_kernels kernels, rf_stage_plan *plan, rf_error *err);
+
+/* The refusal of a request under the id of another. Returns false. */
+bool rf_admission_fail_taken(const char *id, rf_error *err);
+
+#endif
