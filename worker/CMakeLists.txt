@@ -1,7 +1,13 @@
 add_library(rf_worker STATIC
+    attempt.c
+    heartbeat.c
     model_cache.c
     model_push.c
     mp4.c
+    service.c
+    stages.c
+    tracker.c
+    workspace.c
 )
-target_link_libraries(rf_worker PUBLIC rf_io)
+target_link_libraries(rf_worker PUBLIC rf_io rf_engine)
 target_link_libraries(rf_worker PRIVATE dep::avcodec dep::avformat dep::avutil dep::swscale)

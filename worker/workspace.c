@@ -1,0 +1,84 @@
+/* A folder is in use for as long as some process holds a lock on it. */
+#include "worker/workspace.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
+
+static void remove_files(int folder) {
+    DIR *entries = fdopendir(openat(folder, ".", FOLDER_FLAGS));
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        unlinkat(folder, entry->d_name, 0);
+    closedir(entries);
+}
+
+static void remove_if_abandoned(int parent, const char *name) {
+    int folder = name[0] == '.' ? -1 : openat(parent, name, FOLDER_FLAGS);
+    if (folder < 0)
+        return;
+    if (flock(folder, LOCK_EX | LOCK_NB) == 0) {
+        remove_files(folder);
+        unlinkat(parent, name, AT_REMOVEDIR);
+    }
+    close(folder);
+}
+
+static bool make_and_lock(rf_workspace *workspace, rf_error *err) {
+    if (!rf_folder_make(workspace->folder, err))
+        return false;
+    workspace->lock = open(workspace->folder, FOLDER_FLAGS);
+    return (workspace->lock >= 0 && flock(workspace->lock, LOCK_EX) == 0) ||
+           rf_fail_errno(err, "lock", workspace->folder);
+}
+
+/* Holds the parent's lock, so that nobody sweeps a folder between its making and its locking. */
+static bool move_in(rf_workspace *workspace, const char *parent, rf_error *err) {
+    DIR *entries = opendir(parent);
+    if (!entries)
+        return rf_fail_errno(err, "open", parent);
+    bool ok = flock(dirfd(entries), LOCK_EX) == 0 || rf_fail_errno(err, "lock", parent);
+    for (const struct dirent *entry; ok && (entry = readdir(entries));)
+        remove_if_abandoned(dirfd(entries), entry->d_name);
+    ok = ok && make_and_lock(workspace, err);
+    closedir(entries);
+    return ok;
+}
+
+bool rf_workspace_open(rf_workspace *workspace, const char *cache_dir, const char *worker_id,
+                       rf_error *err) {
+    char *parent = rf_format(err, "%s/work", cache_dir);
+    *workspace = (rf_workspace){
+        .folder = rf_format(err, "%s/work/%s", cache_dir, worker_id),
+        .latent = rf_format(err, "%s/work/%s/latent.safetensors", cache_dir, worker_id),
+        .video = rf_format(err, "%s/work/%s/video.mp4", cache_dir, worker_id),
+        .lock = -1,
+    };
+    bool ok = parent && workspace->folder && workspace->latent && workspace->video &&
+              rf_folder_make(parent, err) && move_in(workspace, parent, err);
+    free(parent);
+    return ok;
+}
+
+void rf_workspace_empty(const rf_workspace *workspace) {
+    remove_files(workspace->lock);
+}
+
+void rf_workspace_close(rf_workspace *workspace) {
+    if (workspace->folder && workspace->lock >= 0) {
+        rf_workspace_empty(workspace);
+        rmdir(workspace->folder);
+        close(workspace->lock);
+    }
+    free(workspace->folder);
+    free(workspace->latent);
+    free(workspace->video);
+    *workspace = (rf_workspace){0};
+}

@@ -1,0 +1,21 @@
+/* A worker's own folder for the files of the task under way. */
+#ifndef RF_WORKER_WORKSPACE_H
+#define RF_WORKER_WORKSPACE_H
+
+#include "base/error.h"
+
+typedef struct {
+    char *folder;
+    char *latent, *video; /* paths in it */
+    int lock;
+} rf_workspace;
+
+/* Makes cache_dir/work/<worker_id>, and removes those that killed workers left beside it. Close
+ * the workspace even on failure. */
+bool rf_workspace_open(rf_workspace *workspace, const char *cache_dir, const char *worker_id,
+                       rf_error *err);
+void rf_workspace_empty(const rf_workspace *workspace);
+/* Removes the folder. Accepts a zeroed workspace. */
+void rf_workspace_close(rf_workspace *workspace);
+
+#endif
