@@ -1,0 +1,35 @@
+add_executable(reelfarm
+    batch.c
+    command.c
+    devices.c
+    embedded.c
+    follow.c
+    get.c
+    local.c
+    lookup.c
+    main.c
+    meter.c
+    model.c
+    outputs.c
+    plan.c
+    render.c
+    request_flags.c
+    scheduler.c
+    status.c
+    submit.c
+    worker.c
+)
+target_compile_definitions(reelfarm PRIVATE RF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(reelfarm PRIVATE rf_scheduler rf_worker)
+
+# The system's FFmpeg would load older copies of these than the software Vulkan driver can work
+# with. They are linked from a folder of their own, so that nothing else is taken from the driver's.
+set(driver_libraries ${CMAKE_CURRENT_BINARY_DIR}/driver-libraries)
+file(MAKE_DIRECTORY ${driver_libraries})
+foreach(name libstdc++.so.6 libxcb-dri3.so.0)
+    if(EXISTS ${REELFARM_TOOLS}/vulkan/lib/${name})
+        file(CREATE_LINK ${REELFARM_TOOLS}/vulkan/lib/${name} ${driver_libraries}/${name} SYMBOLIC)
+        target_link_libraries(reelfarm PRIVATE
+            -Wl,--push-state,--no-as-needed ${driver_libraries}/${name} -Wl,--pop-state)
+    endif()
+endforeach()

@@ -1,0 +1,33 @@
+/* The requests of one run: from a file of JSON Lines, or one from flags. */
+#ifndef RF_CLI_BATCH_H
+#define RF_CLI_BATCH_H
+
+#include "cli/command.h"
+#include "proto/request.h"
+
+typedef struct {
+    rf_request request; /* has an id, which no other row has */
+    int line;
+    int repeats; /* of this request without an id */
+} rf_batch_row;
+
+/* Starts zeroed. */
+typedef struct {
+    const char *path; /* NULL for flags */
+    rf_batch_row *rows;
+    size_t count;
+    void *index;
+} rf_batch;
+
+/* Reads the file that the first operand names ("-" is standard input) with the flags as defaults,
+ * or else the flags alone. A request without an id gets one from its content, the same every time.
+ * Logs each bad line before it fails. The caller frees the batch even then. */
+bool rf_batch_read(const rf_args *args, rf_batch *batch, rf_error *err);
+/* NULL if there is none. */
+const rf_batch_row *rf_batch_find(const rf_batch *batch, const char *id);
+/* Calls `check` on each row. It goes on after RF_INVALID, logs each such row, and fails last. */
+bool rf_batch_check(const rf_batch *batch, bool (*check)(void *context, size_t row, rf_error *err),
+                    void *context, rf_error *err);
+void rf_batch_free(rf_batch *batch);
+
+#endif

@@ -1,0 +1,53 @@
+/* A command, and all that its options can say. Results go to stdout, and all else to stderr. */
+#ifndef RF_CLI_COMMAND_H
+#define RF_CLI_COMMAND_H
+
+#include "base/options.h"
+#include "io/farm.h"
+
+#include <cjson/cJSON.h>
+
+enum { RF_ANY_DEVICE = -1, RF_MAX_REQUEST_FLAGS = 16 };
+
+/* Texts are NULL unless given. */
+typedef struct {
+    rf_operands operands;
+    bool json, wait;
+    const char *output, *latent_out, *model_path;
+    const char *request[RF_MAX_REQUEST_FLAGS]; /* as typed; see cli/request_flags.h */
+
+    int device;
+    const char *kernels;
+    double vram_budget_gib;
+
+    rf_farm farm;
+    const char *listen, *name, *cache_dir;
+    int lease_ms, retry_ms, max_attempts;
+} rf_args;
+
+/* Begins an option's row. */
+#define RF_OPTION(flag, kind, member)                                                              \
+    .name = (flag), .type = RF_OPT_##kind, .offset = offsetof(rf_args, member)
+
+typedef struct {
+    const char *name; /* one word or two */
+    const char *operands;
+    int least_operands, most_operands;
+    const char *summary, *example;
+    const rf_option *const *options;
+    /* The exit code of a failure is 2 for RF_INVALID, and 1 for any other kind. */
+    bool (*run)(const rf_args *args, rf_error *err);
+} rf_command;
+
+extern const rf_command rf_render_command, rf_devices_command, rf_plan_command,
+    rf_scheduler_command, rf_worker_command, rf_model_push_command, rf_model_list_command,
+    rf_submit_command, rf_status_command, rf_get_command;
+
+/* Tables that several commands take. */
+extern const rf_option rf_json_options[], rf_kafka_options[], rf_redis_options[],
+    rf_store_options[], rf_listen_options[];
+
+/* Prints one line, and deletes the value. NULL stands for one that memory did not suffice for. */
+bool rf_print_json(cJSON *value, rf_error *err);
+
+#endif

@@ -1,0 +1,23 @@
+/* The farm in one process: the scheduler's core, and a thread per device that runs the stages. */
+#ifndef RF_CLI_EMBEDDED_H
+#define RF_CLI_EMBEDDED_H
+
+#include "worker/stages.h"
+
+typedef struct {
+    rf_device **devices;
+    size_t device_count;
+    /* Where a job's files are. The paths stay valid until it has finished. */
+    rf_stage_files (*files)(void *context, const char *id);
+    /* Takes each job that is over, done or failed. */
+    bool (*finish)(void *context, const rf_job *job, rf_error *err);
+    void *context;
+} rf_embedded;
+
+/* Fails, and says by how much, unless each of the job's stages fits one of the devices. */
+bool rf_embedded_check_fit(const rf_embedded *farm, const rf_job *job, rf_error *err);
+/* Runs jobs that fit and have different ids, with progress on stderr. Passes over zeroed ones, and
+ * zeroes those that it takes. Fails with RF_STOPPED if a stop is requested. */
+bool rf_embedded_run(const rf_embedded *farm, rf_job *jobs, size_t count, rf_error *err);
+
+#endif

@@ -1,0 +1,97 @@
+#include "cli/local.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+const rf_option rf_device_options[] = {
+    {RF_OPTION("device", INT, device), .value = "N", .range = {0, RF_MAX_DEVICES - 1},
+     .help = "Use only this one of `reelfarm devices`."},
+    {RF_OPTION("kernels", TEXT, kernels), .value = "TIER",
+     .help = "coop, coop-f16 or plain, instead of the device's default."},
+    {RF_OPTION("vram-budget", REAL, vram_budget_gib), .value = "GIB", .range = {0.001, 4096},
+     .help = "Use at most this much device memory."},
+    {0},
+};
+
+const rf_option rf_model_path_options[] = {
+    {RF_OPTION("model", TEXT, model_path), .value = "PATH", .required = true,
+     .help = "The model's folder."},
+    {0},
+};
+
+bool rf_local_list_devices(const rf_args *args, rf_device_list *list, rf_error *err) {
+    if (!rf_devices_list(list, err))
+        return false;
+    if (args->device >= (int)list->count)
+        return rf_fail(err, RF_INVALID, "there is no device %d: see reelfarm devices",
+                       args->device);
+    size_t count = 1;
+    if (args->device != RF_ANY_DEVICE)
+        list->devices[0] = list->devices[args->device];
+    else
+        while (count < list->count && !list->devices[count].software)
+            count++;
+    list->count = count;
+    return true;
+}
+
+uint64_t rf_local_budget(const rf_args *args) {
+    return (uint64_t)(args->vram_budget_gib * (double)RF_GIB);
+}
+
+rf_device *rf_local_open_device(const rf_args *args, int index, rf_error *err) {
+    rf_device_request request = {index, args->kernels, rf_local_budget(args)};
+    rf_device *device = rf_device_open(&request, err);
+    if (!device)
+        return NULL;
+    const rf_device_info *info = rf_device_describe(device);
+    rf_log(RF_LOG_INFO, "device %d: %s, %s kernels, a budget of %s", index, info->name,
+           rf_tier_name(info->tier), rf_bytes((int64_t)info->budget_bytes).text);
+    if (info->software)
+        rf_log(RF_LOG_WARNING, "running on the CPU, through a software Vulkan driver: this will do "
+                               "for the demo model, but is far too slow for real ones");
+    return device;
+}
+
+static bool add_file_stamp(rf_sha256_stream *stream, const char *folder, const char *name,
+                           rf_error *err) {
+    char *path = rf_format(err, "%s/%s", folder, name);
+    struct stat status = {0};
+    bool ok = path && (stat(path, &status) == 0 || rf_fail_errno(err, "read", path));
+    free(path);
+    const int64_t stamp[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    return ok && rf_sha256_add(stream, name, strlen(name) + 1, err) &&
+           rf_sha256_add(stream, stamp, sizeof stamp, err);
+}
+
+static bool fingerprint(const rf_model_info *info, rf_sha256 *hash, rf_error *err) {
+    rf_sha256_stream *stream = rf_sha256_open(err);
+    bool ok = stream != NULL;
+    for (size_t i = 0; ok && i < info->file_count; i++)
+        ok = add_file_stamp(stream, info->folder, info->files[i].path, err);
+    ok = ok && rf_sha256_finish(stream, hash, err);
+    rf_sha256_close(stream);
+    return ok;
+}
+
+bool rf_local_inspect_model(const char *path, rf_pinned_model *model, rf_error *err) {
+    rf_model_info info = {0};
+    bool ok = rf_model_inspect(path, &info, err) && fingerprint(&info, &model->hash, err);
+    if (ok) {
+        model->manifest = (rf_manifest){.family = rf_strdup(info.family, err),
+                                        .recipe = info.recipe,
+                                        .dimensions = info.dimensions,
+                                        .side_multiple = info.side_multiple,
+                                        .frame_multiple = info.frame_multiple,
+                                        .least_pixels = info.least_pixels};
+        info.recipe = info.dimensions = NULL;
+    }
+    rf_model_info_free(&info);
+    return ok && model->manifest.family;
+}

@@ -1,0 +1,21 @@
+/* This machine's devices, and a model on its disk, as the options choose them. */
+#ifndef RF_CLI_LOCAL_H
+#define RF_CLI_LOCAL_H
+
+#include "cli/command.h"
+#include "scheduler/admission.h"
+
+extern const rf_option rf_device_options[], rf_model_path_options[];
+
+/* The device that --device names; or else every GPU, or the software driver if there is none. */
+bool rf_local_list_devices(const rf_args *args, rf_device_list *list, rf_error *err);
+/* --vram-budget in bytes, or 0. */
+uint64_t rf_local_budget(const rf_args *args);
+/* Logs which device and tier it is, and warns if it is the CPU. */
+rf_device *rf_local_open_device(const rf_args *args, int index, rf_error *err);
+
+/* The manifest has no shards. Hashing a large model would take minutes, so the hash stands for its
+ * files' names, sizes and times. The caller frees model->manifest, even on failure. */
+bool rf_local_inspect_model(const char *path, rf_pinned_model *model, rf_error *err);
+
+#endif

@@ -1,0 +1,11 @@
+/* Finds the job that a user names. */
+#ifndef RF_CLI_LOOKUP_H
+#define RF_CLI_LOOKUP_H
+
+#include "io/live.h"
+
+/* Allows a moment for a request that was just submitted to be admitted. The caller frees the job.
+ */
+bool rf_lookup_job(rf_live *live, const char *id, rf_job *job, rf_error *err);
+
+#endif

@@ -1,0 +1,188 @@
+#include "base/alloc.h"
+#include "base/json.h"
+#include "base/log.h"
+#include "base/stop.h"
+#include "base/text.h"
+#include "cli/batch.h"
+#include "cli/embedded.h"
+#include "cli/local.h"
+#include "cli/outputs.h"
+#include "cli/request_flags.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    const rf_args *args;
+    rf_batch batch;
+    rf_pinned_model model;
+    const char *model_name; /* the first that the batch gives */
+    rf_device *devices[RF_MAX_DEVICES];
+    rf_embedded farm;
+    rf_job *jobs; /* one per row, like the outputs; zeroed if there is nothing to do */
+    rf_outputs *outputs;
+    size_t pending, failed;
+} render;
+
+static const rf_outputs *outputs_of(const render *r, const char *id) {
+    return &r->outputs[rf_batch_find(&r->batch, id) - r->batch.rows];
+}
+
+static rf_stage_files files_of(void *context, const char *id) {
+    const render *r = context;
+    const rf_outputs *outputs = outputs_of(r, id);
+    rf_outputs_drop_result(outputs);
+    return (rf_stage_files){r->model.manifest.family, r->args->model_path, outputs->latent,
+                            outputs->video};
+}
+
+static bool print_result(const render *r, const rf_job *job, rf_error *err) {
+    if (r->args->json)
+        return rf_print_json(rf_record_json(&rf_result_format, job, err), err);
+    if (job->video)
+        puts(job->video);
+    return true;
+}
+
+static bool finish(void *context, const rf_job *job, rf_error *err) {
+    render *r = context;
+    const rf_outputs *outputs = outputs_of(r, job->labels.id);
+    rf_outputs_drop_latent(outputs);
+    rf_job result = *job;
+    if (job->state == RF_JOB_DONE) {
+        result.video = outputs->video;
+        rf_log(RF_LOG_INFO, "%s: done with seed %" PRIu64 "; denoise took %s, decode %s",
+               job->labels.id, job->settings.seed,
+               rf_duration(job->stages[RF_STAGE_DENOISE].seconds).text,
+               rf_duration(job->stages[RF_STAGE_DECODE].seconds).text);
+    } else {
+        r->failed++;
+        rf_log(RF_LOG_ERROR, "%s: %s", job->labels.id, job->reason);
+    }
+    return rf_outputs_save_result(outputs, &result, err) && print_result(r, &result, err);
+}
+
+/* --model serves every row, which would be wrong for rows that ask for different models. */
+static bool check_model_name(render *r, const char *name, rf_error *err) {
+    if (!r->model_name && *name)
+        r->model_name = name;
+    return !*name || strcmp(name, r->model_name) == 0 ||
+           rf_fail(err, RF_INVALID, "model is %s here and %s above, but render runs one model",
+                   name, r->model_name);
+}
+
+static bool prepare_row(void *context, size_t row, rf_error *err) {
+    render *r = context;
+    const rf_request *request = &r->batch.rows[row].request;
+    return check_model_name(r, request->labels.model, err) &&
+           rf_admission_prepare(request, &r->model, &r->jobs[row], err);
+}
+
+static bool check_row_fits(void *context, size_t row, rf_error *err) {
+    render *r = context;
+    return !*r->jobs[row].labels.id || rf_embedded_check_fit(&r->farm, &r->jobs[row], err);
+}
+
+static bool keep_if_done(render *r, size_t row, rf_error *err) {
+    rf_job *job = &r->jobs[row], result;
+    bool any_seed = !rf_json_get(r->batch.rows[row].request.fields, "seed");
+    if (!rf_outputs_find_done(&r->outputs[row], job, any_seed, &result)) {
+        if (*job->warning)
+            rf_log(RF_LOG_WARNING, "%s: %s", job->labels.id, job->warning);
+        r->pending++;
+        return true;
+    }
+    rf_log(RF_LOG_INFO, "%s: already done", job->labels.id);
+    rf_job located = result;
+    located.video = r->outputs[row].video;
+    bool ok = print_result(r, &located, err);
+    rf_job_free(&result);
+    rf_job_free(job);
+    *job = (rf_job){0};
+    return ok;
+}
+
+static bool open_outputs(render *r, rf_error *err) {
+    const rf_args *args = r->args;
+    for (size_t i = 0; i < r->batch.count; i++) {
+        bool ok = r->batch.path
+                      ? rf_outputs_open_in(&r->outputs[i], args->output, r->jobs[i].labels.id, err)
+                      : rf_outputs_open_single(&r->outputs[i], args->output, args->latent_out, err);
+        if (!ok || !keep_if_done(r, i, err))
+            return false;
+    }
+    return true;
+}
+
+static bool open_devices(render *r, rf_error *err) {
+    rf_device_list list;
+    if (!rf_local_list_devices(r->args, &list, err))
+        return false;
+    for (size_t i = 0; i < list.count; i++) {
+        r->devices[i] = rf_local_open_device(r->args, list.devices[i].index, err);
+        if (!r->devices[i])
+            return false;
+        r->farm.device_count++;
+    }
+    return true;
+}
+
+static bool prepare(render *r, rf_error *err) {
+    if (r->args->operands.count > 0 && r->args->latent_out)
+        return rf_fail(err, RF_INVALID, "--latent-out is for one --prompt, not for a batch");
+    if (!rf_batch_read(r->args, &r->batch, err) ||
+        !rf_local_inspect_model(r->args->model_path, &r->model, err))
+        return false;
+    r->jobs = rf_calloc(r->batch.count, sizeof *r->jobs, err);
+    r->outputs = rf_calloc(r->batch.count, sizeof *r->outputs, err);
+    return r->jobs && r->outputs && rf_batch_check(&r->batch, prepare_row, r, err) &&
+           open_outputs(r, err);
+}
+
+static bool render_pending(render *r, rf_error *err) {
+    if (!open_devices(r, err) || !rf_batch_check(&r->batch, check_row_fits, r, err))
+        return false;
+    rf_stop_on_signals();
+    bool ok = rf_embedded_run(&r->farm, r->jobs, r->batch.count, err);
+    for (size_t i = 0; !ok && i < r->batch.count; i++)
+        rf_outputs_drop_latent(&r->outputs[i]);
+    return ok && (r->failed == 0 ||
+                  rf_fail(err, RF_FATAL, "%zu of %zu videos failed", r->failed, r->batch.count));
+}
+
+static bool run(const rf_args *args, rf_error *err) {
+    render r = {.args = args};
+    r.farm =
+        (rf_embedded){.devices = r.devices, .files = files_of, .finish = finish, .context = &r};
+    bool ok = prepare(&r, err) && (r.pending == 0 || render_pending(&r, err));
+    for (size_t i = 0; i < r.farm.device_count; i++)
+        rf_device_close(r.devices[i]);
+    for (size_t i = 0; r.jobs && r.outputs && i < r.batch.count; i++) {
+        rf_job_free(&r.jobs[i]);
+        rf_outputs_close(&r.outputs[i]);
+    }
+    free(r.jobs);
+    free(r.outputs);
+    rf_manifest_free(&r.model.manifest);
+    rf_batch_free(&r.batch);
+    return ok;
+}
+
+static const rf_option options[] = {
+    {RF_OPTION("output", TEXT, output), .letter = 'o', .value = "PATH", .required = true,
+     .flag_only = true, .help = "The MP4 to write; for a batch, the folder."},
+    {RF_OPTION("latent-out", TEXT, latent_out), .value = "FILE", .flag_only = true,
+     .help = "Also keep the latent, as safetensors."},
+    {0},
+};
+
+const rf_command rf_render_command = {
+    .name = "render",
+    .operands = "[FILE]",
+    .most_operands = 1,
+    .summary = "Render one --prompt, or a FILE of requests, on this machine's GPUs.",
+    .example = "--model examples/demo-model --prompt 'a red circle moving left' -o red.mp4",
+    .options = (const rf_option *const[]){rf_model_path_options, options, rf_video_options,
+                                          rf_device_options, rf_json_options, NULL},
+    .run = run,
+};

@@ -1,0 +1,60 @@
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/stop.h"
+#include "cli/local.h"
+#include "worker/service.h"
+
+#include <unistd.h>
+
+static char *choose_cache_dir(const rf_args *args, rf_error *err) {
+    const char *xdg = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (args->cache_dir && *args->cache_dir)
+        return rf_strdup(args->cache_dir, err);
+    if (xdg && *xdg)
+        return rf_format(err, "%s/reelfarm/worker", xdg);
+    if (home && *home)
+        return rf_format(err, "%s/.cache/reelfarm/worker", home);
+    rf_fail(err, RF_INVALID, "--cache-dir is missing, and there is no HOME to put the cache in");
+    return NULL;
+}
+
+static bool serve(const rf_args *args, rf_http *http, rf_error *err) {
+    char host[RF_LABEL_SIZE] = "";
+    if (gethostname(host, sizeof host - 1) != 0 || !rf_name_check("", host, sizeof host, err))
+        snprintf(host, sizeof host, "worker");
+    char *cache_dir = choose_cache_dir(args, err);
+    rf_worker_config config = {args->farm, args->name ? args->name : host, cache_dir};
+    int index = args->device == RF_ANY_DEVICE ? 0 : args->device;
+    rf_device *device = cache_dir ? rf_local_open_device(args, index, err) : NULL;
+    bool ok = device && rf_worker_serve(&config, device, http, err);
+    rf_device_close(device);
+    free(cache_dir);
+    return ok;
+}
+
+static bool run(const rf_args *args, rf_error *err) {
+    rf_log_show_time();
+    rf_stop_on_signals();
+    rf_http *http = args->listen ? rf_http_open(args->listen, err) : NULL;
+    bool ok = (http || !args->listen) && serve(args, http, err);
+    rf_http_close(http);
+    return ok;
+}
+
+static const rf_option options[] = {
+    {RF_OPTION("name", TEXT, name), .value = "NAME",
+     .help = "What its id begins with, instead of the host's name."},
+    {RF_OPTION("cache-dir", TEXT, cache_dir), .value = "DIR",
+     .help = "Where models are cached, instead of ~/.cache/reelfarm/worker."},
+    {0},
+};
+
+const rf_command rf_worker_command = {
+    .name = "worker",
+    .operands = "",
+    .summary = "Run a farm's tasks on one device.",
+    .example = "--device 1 --cache-dir /var/cache/reelfarm",
+    .options = (const rf_option *const[]){rf_kafka_options, rf_redis_options, rf_store_options,
+                                          rf_listen_options, options, rf_device_options, NULL},
+    .run = run,
+};
