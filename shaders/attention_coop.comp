@@ -1,7 +1,8 @@
 /* attention, on any cooperative matrices. Contract: attention.glsl.
  * Tiling:   M queries per subgroup, 32 keys per step. Scores pass through the subgroup's window,
  *           where each lane takes the softmax of part of one row.
- * Requires: TILE_ROWS is M times the number of subgroups; at least M lanes, at most 16 * M. */
+ * Requires: M to 16 * M lanes, and one subgroup per workgroup: subgroups rescale at different
+ *           times, and lavapipe loses the work of those that pass more barriers than the rest. */
 #version 460
 #include "coop.glsl"
 #include "attention.glsl"
@@ -10,17 +11,17 @@
 const uint PARTS = LANES / M, PART_KEYS = PANEL / PARTS;
 const uint WEIGHTS_PITCH = 20; /* in pairs */
 
-shared uint weight_pairs[SUBGROUPS * M * WEIGHTS_PITCH];
+shared uint weight_pairs[M * WEIGHTS_PITCH];
 
 Sums sums[CHUNK / N];
 uint row = LANE % M, part = LANE / M;
 
-void show_scores(Tile tile, uint first_query, uint first_key) {
+void show_scores(Tile tile, uint first_key) {
     Sums scores[PANEL / N];
     UNROLLED(j, PANEL / N)
         scores[j] = Sums(0);
     for (uint panel = 0; panel < HEAD / PANEL; panel++) {
-        uint64_t queries = q_panel(tile, panel, first_query), keys = k_panel(tile, panel, first_key);
+        uint64_t queries = q_panel(tile, panel, tile.query), keys = k_panel(tile, panel, first_key);
         UNROLLED(step, PANEL / K) {
             Left q = load_left(queries, 0, step * K);
             UNROLLED(j, PANEL / N)
@@ -50,14 +51,14 @@ void add_values(Tile tile, uint first_key) {
     uint64_t values = v_panel(tile, first_key);
     UNROLLED(step, PANEL / K) {
         Left weights;
-        coopMatLoad(weights, weight_pairs, gl_SubgroupID * M * WEIGHTS_PITCH + step * K / 2,
+        coopMatLoad(weights, weight_pairs, step * K / 2,
                     WEIGHTS_PITCH, ROW_MAJOR);
         UNROLLED(j, CHUNK / N)
             sums[j] = coopMatMulAdd(weights, load_right(values, j * N, step * K), sums[j]);
     }
 }
 
-void write_results(Tile tile, uint first_query, float total) {
+void write_results(Tile tile, float total) {
     for (uint apart = M; apart < LANES; apart *= 2)
         total += subgroupShuffleXor(total, apart);
     scale_rows(value_scale() / total);
@@ -65,7 +66,7 @@ void write_results(Tile tile, uint first_query, float total) {
         show(sums[j], 0, 0);
         sync_window();
         for (uint col = part * 4; col < N; col += PARTS * 4)
-            store(tile, first_query + row, j * N + col, shown(row, col));
+            store(tile, tile.query + row, j * N + col, shown(row, col));
         sync_window();
     }
 }
@@ -74,22 +75,21 @@ void main() {
     if (!start_output())
         return;
     Tile tile = tile_of_group();
-    uint first_query = tile.query + gl_SubgroupID * M;
     float scale = score_scale(), top = NEVER, total = 0;
     UNROLLED(j, CHUNK / N)
         sums[j] = Sums(0);
 
     for (uint first_key = 0; first_key < p.keys; first_key += PANEL) {
-        show_scores(tile, first_query, first_key);
+        show_scores(tile, first_key);
         float scores[PART_KEYS], peak = top;
         UNROLLED(i, PART_KEYS) {
             uint key = part * PART_KEYS + i;
             scores[i] =
-                biased(windows[window_at(row, key)] * scale, tile, first_query + row, first_key + key);
+                biased(windows[window_at(row, key)] * scale, tile, tile.query + row, first_key + key);
             peak = max(peak, scores[i]);
         }
         /* Rows past the last hold anything, and must not sway how the others round. */
-        if (subgroupAny(peak > top + SLACK && first_query + row < p.queries)) {
+        if (subgroupAny(peak > top + SLACK && tile.query + row < p.queries)) {
             for (uint apart = M; apart < LANES; apart *= 2)
                 peak = max(peak, subgroupShuffleXor(peak, apart));
             float fade = exp2(top - peak);
@@ -100,11 +100,11 @@ void main() {
         UNROLLED(i, PART_KEYS / 2) {
             vec2 weights = exp2(vec2(scores[2 * i], scores[2 * i + 1]) - top);
             total += weights.x + weights.y;
-            weight_pairs[(gl_SubgroupID * M + row) * WEIGHTS_PITCH + part * PART_KEYS / 2 + i] =
+            weight_pairs[row * WEIGHTS_PITCH + part * PART_KEYS / 2 + i] =
                 pack_pair(weights);
         }
         add_values(tile, first_key);
     }
-    write_results(tile, first_query, total);
+    write_results(tile, total);
     finish_output();
 }

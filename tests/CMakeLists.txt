@@ -10,6 +10,9 @@ function(add_unit_test name)
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
+add_subdirectory(engine)
+add_subdirectory(kernels)
+
 add_unit_test(clean rf_text)
 add_unit_test(latent rf_weights)
 add_unit_test(tokenizer rf_text)

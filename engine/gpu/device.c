@@ -56,7 +56,7 @@ static bool create_device(rf_device *device, rf_error *err) {
         .pNext = bfloat16 ? &bfloat16_features : NULL, .cooperativeMatrix = true};
     VkPhysicalDeviceVulkan13Features v13 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_3_FEATURES),
                                             .pNext = &matrix_features, .subgroupSizeControl = true,
-                                            .computeFullSubgroups = true};
+                                            .computeFullSubgroups = true, .maintenance4 = true};
     VkPhysicalDeviceVulkan12Features v12 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES),
                                             .pNext = matrices ? &v13 : NULL,
                                             .bufferDeviceAddress = true,

@@ -97,7 +97,8 @@ static void find_matrix_tiers(rf_physical *p, bool has_bfloat16) {
     for (rf_tier tier = RF_TIER_COOP_F16; tier < RF_TIER_COUNT; tier++)
         if (p->fragments[tier].m) {
             p->info.offers[tier] = true;
-            p->info.tier = tier;
+            /* A CPU only emulates matrix cores, at half the speed of the plain kernels. */
+            p->info.tier = p->info.software ? RF_TIER_PLAIN : tier;
         }
 }
 

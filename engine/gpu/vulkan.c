@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static const char loader_name[] = "libvulkan.so.1";
+
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static VkInstance instance;
 static rf_error failure;
@@ -45,15 +47,11 @@ static const char *installed(const char *library, char path[PATH_MAX]) {
     return path;
 }
 
-static bool open_loader(rf_error *err) {
-    static const char name[] = "libvulkan.so.1";
-    char path[PATH_MAX];
-    void *loader = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    if (!loader)
-        loader = dlopen(installed(name, path), RTLD_NOW | RTLD_LOCAL);
+static bool open_loader(const char *path, rf_error *err) {
+    void *loader = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!loader)
         return rf_fail(err, RF_FATAL, "%s is missing: install libvulkan1, or run scripts/setup",
-                       name);
+                       loader_name);
     volkInitializeCustom((PFN_vkGetInstanceProcAddr)dlsym(loader, "vkGetInstanceProcAddr"));
     return true;
 }
@@ -141,26 +139,33 @@ static void destroy_instance(void) {
     instance = NULL;
 }
 
-static bool choose_drivers(rf_error *err) {
-    bool created = create_instance(NULL, err);
-    bool user_chose = getenv("VK_DRIVER_FILES") || getenv("VK_ICD_FILENAMES");
+static bool start_on_software(const char *driver_path, rf_error *err) {
+    void *driver = dlopen(driver_path, RTLD_NOW | RTLD_LOCAL);
+    if (!driver)
+        return rf_fail(err, RF_FATAL, "no GPU, and the software driver did not load: %s",
+                       dlerror());
+    /* The host's loader may be too old to be handed a driver. */
     char path[PATH_MAX];
+    return open_loader(installed(loader_name, path), err) &&
+           create_instance(
+               (PFN_vkGetInstanceProcAddrLUNARG)dlsym(driver, "vk_icdGetInstanceProcAddr"), err);
+}
+
+static bool choose_drivers(rf_error *err) {
+    char path[PATH_MAX];
+    bool created =
+        (open_loader(loader_name, err) || open_loader(installed(loader_name, path), err)) &&
+        create_instance(NULL, err);
+    bool user_chose = getenv("VK_DRIVER_FILES") || getenv("VK_ICD_FILENAMES");
     if ((created && has_gpu()) || user_chose ||
         access(installed("libvulkan_lvp.so", path), R_OK) != 0)
         return created;
-
     destroy_instance();
-    void *software = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!software)
-        return rf_fail(err, RF_FATAL, "no GPU, and the software driver did not load: %s",
-                       dlerror());
-    return create_instance(
-        (PFN_vkGetInstanceProcAddrLUNARG)dlsym(software, "vk_icdGetInstanceProcAddr"), err);
+    return start_on_software(path, err);
 }
 
 static void start(void) {
-    if (!open_loader(&failure) || !choose_drivers(&failure) ||
-        (getenv("REELFARM_VALIDATE") && !watch_validation(&failure)))
+    if (!choose_drivers(&failure) || (getenv("REELFARM_VALIDATE") && !watch_validation(&failure)))
         destroy_instance();
 }
 

@@ -45,8 +45,8 @@ static rf_kernel choose_kernel(const rf_target *target, uint32_t head, bool bias
     } else {
         kernel.shader =
             rf_shader_for(target, &rf_shader_attention_coop_f16, &rf_shader_attention_coop_bf16);
-        kernel.threads = subgroups * target->subgroup_size;
-        kernel.constants[TILE_ROWS] = subgroups * target->fragment.m;
+        kernel.threads = target->subgroup_size;
+        kernel.constants[TILE_ROWS] = target->fragment.m;
         rf_kernel_set_fragments(&kernel, target);
     }
     return kernel;

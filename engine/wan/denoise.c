@@ -99,12 +99,10 @@ static bool sample(rf_graph *g, const denoiser *d, rf_schedule schedule, uint64_
 bool rf_wan_denoise(rf_graph *g, const rf_denoise_job *job, rf_progress progress, rf_latent *latent,
                     rf_error *err) {
     const rf_video_spec *spec = job->spec;
-    rf_grid grid = {(uint32_t)latent->shape[1], (uint32_t)latent->shape[2] / RF_DIT_PATCH,
-                    (uint32_t)latent->shape[3] / RF_DIT_PATCH};
     rf_schedule schedule;
     denoiser d = {.guidance = spec->cfg};
     bool ok = rf_schedule_init(&schedule, spec->sampler, spec->steps, spec->shift, err) &&
-              prepare(g, &d, job, grid, progress, err) &&
+              prepare(g, &d, job, rf_dit_grid(latent), progress, err) &&
               sample(g, &d, schedule, spec->seed, progress, latent, err);
     free(d.dit);
     return ok;

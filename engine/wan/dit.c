@@ -80,6 +80,11 @@ rf_dit *rf_dit_load(rf_graph *g, rf_source source, const rf_dit_dims *dims, rf_e
     return dit;
 }
 
+rf_grid rf_dit_grid(const rf_latent *latent) {
+    return (rf_grid){(uint32_t)latent->shape[1], (uint32_t)latent->shape[2] / RF_DIT_PATCH,
+                     (uint32_t)latent->shape[3] / RF_DIT_PATCH};
+}
+
 rf_dit_layout rf_dit_lay_out(rf_graph *g, const rf_dit *dit, rf_grid grid) {
     rf_tensor turns = rf_rope_turns(g, grid, dit->dims.width / dit->dims.heads);
     rf_graph_settle(g, turns.at);

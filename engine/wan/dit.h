@@ -2,6 +2,7 @@
 #ifndef RF_ENGINE_WAN_DIT_H
 #define RF_ENGINE_WAN_DIT_H
 
+#include "engine/family.h"
 #include "engine/ops/loader.h"
 #include "engine/wan/dimensions.h"
 #include "engine/wan/positions.h"
@@ -14,6 +15,8 @@ typedef struct rf_dit rf_dit;
 /* Records the loading of the weights, which then last as long as the graph. The result serves that
  * graph alone, and is freed with free(). NULL sets err. */
 rf_dit *rf_dit_load(rf_graph *g, rf_source source, const rf_dit_dims *dims, rf_error *err);
+
+rf_grid rf_dit_grid(const rf_latent *latent);
 
 /* What stays the same from pass to pass. Both last as long as the graph. */
 typedef struct {

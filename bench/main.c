@@ -1,0 +1,165 @@
+/* reelfarm-bench: times the engine alone. */
+#include "base/log.h"
+#include "base/numbers.h"
+#include "base/options.h"
+#include "bench/workloads.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_USAGE = 2 };
+
+typedef struct {
+    rf_device_request device;
+    const char *model, *size;
+    rf_workload workload;
+    bool json, help;
+} settings;
+
+#define AT(member) .offset = offsetof(settings, member)
+
+static const rf_option options[] = {
+    {"model", .type = RF_OPT_TEXT, AT(model), .value = "NAME", .fallback = "1.3b",
+     .flag_only = true, .help = "Whose sizes the random weights have: 1.3b, 14b or tiny."},
+    {"size", .type = RF_OPT_TEXT, AT(size), .value = "WxH", .fallback = "832x480",
+     .flag_only = true, .help = "Of the video."},
+    {"frames", .type = RF_OPT_INT, AT(workload.spec.frames), .value = "N", .fallback = "33",
+     .range = {1, 10001}, .flag_only = true, .help = "Of the video."},
+    {"prompt-tokens", .type = RF_OPT_INT, AT(workload.prompt_tokens), .value = "N",
+     .fallback = "512", .range = {1, RF_WAN_TEXT_ROWS}, .flag_only = true,
+     .help = "A shorter prompt makes a pass cheaper."},
+    {"runs", .type = RF_OPT_INT, AT(workload.runs), .value = "N", .fallback = "5",
+     .range = {1, 1000}, .flag_only = true, .help = "How many timed runs the median is of."},
+    {"device", .type = RF_OPT_INT, AT(device.index), .value = "N", .fallback = "0",
+     .range = {0, RF_MAX_DEVICES - 1}, .help = "As `reelfarm devices` numbers them."},
+    {"kernels", .type = RF_OPT_TEXT, AT(device.kernels), .value = "TIER",
+     .help = "coop, coop-f16 or plain; by default the device's best."},
+    {"json", .type = RF_OPT_SWITCH, AT(json), .flag_only = true,
+     .help = "Print one JSON object per workload."},
+    {"help", 'h', RF_OPT_SWITCH, AT(help), .flag_only = true, .help = "Print this."},
+    {0},
+};
+
+static const rf_option_group groups[] = {{options, 0}, {0}};
+
+typedef struct {
+    const char *name;
+    bool (*measure)(rf_device *, const rf_workload *, rf_measurement *, rf_error *);
+} benchmark;
+
+static const benchmark benchmarks[] = {{"pass", rf_measure_pass}, {"decode", rf_measure_decode}};
+
+static double teraflops(double flop, double seconds) {
+    return seconds > 0 ? flop / seconds / 1e12 : 0;
+}
+
+static void print_table(const settings *s, const char *name, const rf_measurement *m) {
+    printf("%s %s %sx%d: %.4f s, %.4g TFLOP/s, peak %.2f GiB\n", s->model, name, s->size,
+           s->workload.spec.frames, m->seconds, teraflops(m->flop, m->seconds),
+           rf_gib(m->peak_bytes));
+    for (size_t i = 0; i < m->profile.count; i++) {
+        rf_profile_entry e = m->profile.entries[i];
+        printf("  %-16s %10.2f ms", e.label, e.seconds * 1e3);
+        if (e.flop > 0)
+            printf(" %9.4g TFLOP/s", teraflops(e.flop, e.seconds));
+        putchar('\n');
+    }
+}
+
+static bool print_json(const settings *s, const rf_device_info *device, const char *name,
+                       const rf_measurement *m, rf_error *err) {
+    cJSON *root = cJSON_CreateObject();
+    cJSON_AddStringToObject(root, "workload", name);
+    cJSON_AddStringToObject(root, "model", s->model);
+    cJSON_AddStringToObject(root, "size", s->size);
+    cJSON_AddNumberToObject(root, "frames", s->workload.spec.frames);
+    cJSON_AddStringToObject(root, "device", device->name);
+    cJSON_AddStringToObject(root, "tier", rf_tier_name(device->tier));
+    cJSON_AddNumberToObject(root, "seconds", m->seconds);
+    cJSON_AddNumberToObject(root, "flop", m->flop);
+    cJSON_AddNumberToObject(root, "peak_bytes", (double)m->peak_bytes);
+    cJSON *kernels = cJSON_AddObjectToObject(root, "kernels");
+    for (size_t i = 0; i < m->profile.count; i++) {
+        cJSON *kernel = cJSON_AddObjectToObject(kernels, m->profile.entries[i].label);
+        cJSON_AddNumberToObject(kernel, "seconds", m->profile.entries[i].seconds);
+        cJSON_AddNumberToObject(kernel, "flop", m->profile.entries[i].flop);
+    }
+    char *text = cJSON_PrintUnformatted(root);
+    cJSON_Delete(root);
+    if (!text)
+        return rf_fail(err, RF_TRANSIENT, "out of host memory for the report");
+    puts(text);
+    free(text);
+    return true;
+}
+
+static bool parse_size(const char *text, rf_video_spec *spec, rf_error *err) {
+    char *rest;
+    long width = strtol(text, &rest, 10), height = *rest == 'x' ? strtol(rest + 1, &rest, 10) : 0;
+    if (*rest || width < 1 || width > UINT16_MAX || height < 1 || height > UINT16_MAX)
+        return rf_fail(err, RF_INVALID, "size is \"%s\", must be like 832x480", text);
+    spec->width = (int)width;
+    spec->height = (int)height;
+    return true;
+}
+
+/* With no names, all are chosen. */
+static bool choose(rf_operands names, bool chosen[RF_COUNT(benchmarks)], rf_error *err) {
+    for (size_t i = 0; i < RF_COUNT(benchmarks); i++)
+        chosen[i] = names.count == 0;
+    for (int word = 0; word < names.count; word++) {
+        size_t i = 0;
+        while (i < RF_COUNT(benchmarks) && strcmp(names.words[word], benchmarks[i].name) != 0)
+            i++;
+        if (i == RF_COUNT(benchmarks))
+            return rf_fail(err, RF_INVALID, "\"%s\" is neither pass nor decode", names.words[word]);
+        chosen[i] = true;
+    }
+    return true;
+}
+
+static bool run_one(const settings *s, rf_device *device, const benchmark *b, rf_error *err) {
+    rf_measurement m = {0};
+    if (!b->measure(device, &s->workload, &m, err))
+        return false;
+    if (s->json)
+        return print_json(s, rf_device_describe(device), b->name, &m, err);
+    print_table(s, b->name, &m);
+    return true;
+}
+
+static bool run(settings *s, rf_operands names, rf_error *err) {
+    bool chosen[RF_COUNT(benchmarks)];
+    s->workload.dims = rf_workload_model(s->model, err);
+    if (!s->workload.dims || !parse_size(s->size, &s->workload.spec, err) ||
+        !choose(names, chosen, err))
+        return false;
+    rf_device *device = rf_device_open(&s->device, err);
+    if (!device)
+        return false;
+    const rf_device_info *info = rf_device_describe(device);
+    rf_log(RF_LOG_INFO, "%s (%s), %s kernels%s", info->name, info->driver, rf_tier_name(info->tier),
+           info->software ? ", running on the CPU" : "");
+    bool ok = true;
+    for (size_t i = 0; ok && i < RF_COUNT(benchmarks); i++)
+        ok = !chosen[i] || run_one(s, device, &benchmarks[i], err);
+    rf_device_close(device);
+    return ok;
+}
+
+int main(int argc, char **argv) {
+    settings s = {0};
+    rf_operands names;
+    rf_error err;
+    bool ok = rf_options_parse(groups, &s, argv + 1, argc - 1, &names, &err);
+    if (ok && s.help) {
+        puts("Usage: reelfarm-bench [pass] [decode] [options]\n\n"
+             "Times one DiT pass and the VAE decode on random weights, with each kernel's share.");
+        rf_options_print_help(groups, stdout);
+        return EXIT_SUCCESS;
+    }
+    if (ok && run(&s, names, &err))
+        return EXIT_SUCCESS;
+    rf_log(RF_LOG_ERROR, "%s", err.message);
+    return err.kind == RF_INVALID ? EXIT_USAGE : EXIT_FAILURE;
+}

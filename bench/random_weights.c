@@ -1,0 +1,60 @@
+#include "bench/random_weights.h"
+
+#include "base/alloc.h"
+#include "engine/sample/noise.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct rf_random_tensor {
+    uint64_t count;
+    float mean, deviation;
+    uint16_t *values;
+} random_tensor;
+
+enum { PERIOD = 1000003 }; /* a prime, so that no two rows are alike */
+
+static bool fill(random_tensor *t, rf_error *err) {
+    size_t drawn = t->count < PERIOD ? t->count + 16 : PERIOD;
+    float *noise = rf_calloc(drawn, sizeof *noise, err);
+    t->values = noise ? rf_calloc(t->count, sizeof *t->values, err) : NULL;
+    if (t->values)
+        rf_noise_fill(noise, drawn, t->count);
+    for (uint64_t i = 0; t->values && i < t->count; i++) {
+        float value = t->mean + t->deviation * noise[i % PERIOD];
+        uint32_t bits;
+        memcpy(&bits, &value, sizeof bits);
+        t->values[i] = (uint16_t)(bits >> 16);
+    }
+    free(noise);
+    return t->values != NULL;
+}
+
+static bool find(void *context, const char *name, uint64_t rows, uint64_t count, rf_weight *weight,
+                 rf_error *err) {
+    rf_random_weights *w = context;
+    bool is_gain = strstr(name, "norm") && !strstr(name, "bias");
+    random_tensor wanted = {count, is_gain ? 1 : 0,
+                            .deviation = rows ? sqrtf((float)rows / (float)count) : 0.1F};
+    size_t at = 0;
+    while (at < w->count && (w->tensors[at].count != count || w->tensors[at].mean != wanted.mean ||
+                             w->tensors[at].deviation != wanted.deviation))
+        at++;
+    if (at == w->count) {
+        if (!rf_grow(&w->tensors, &w->capacity, at + 1, sizeof wanted, err) || !fill(&wanted, err))
+            return false;
+        w->tensors[w->count++] = wanted;
+    }
+    *weight = (rf_weight){.dtype = RF_DTYPE_BF16, .data = w->tensors[at].values};
+    return true;
+}
+
+rf_source rf_random_weights_source(rf_random_weights *w) {
+    return (rf_source){find, w};
+}
+
+void rf_random_weights_free(rf_random_weights *w) {
+    for (size_t i = 0; i < w->count; i++)
+        free(w->tensors[i].values);
+    free(w->tensors);
+}

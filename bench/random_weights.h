@@ -1,0 +1,18 @@
+/* Weights of any size, without a file. */
+#ifndef RF_BENCH_RANDOM_WEIGHTS_H
+#define RF_BENCH_RANDOM_WEIGHTS_H
+
+#include "engine/ops/loader.h"
+
+/* Starts zeroed. Tensors of one kind and size share their values, to spare host memory. */
+typedef struct {
+    struct rf_random_tensor *tensors;
+    size_t count, capacity;
+} rf_random_weights;
+
+/* bf16 values that keep activations near unit size, as trained ones do: a GPU's speed depends on
+ * the data, and zeros would flatter it. Borrows w. */
+rf_source rf_random_weights_source(rf_random_weights *w);
+void rf_random_weights_free(rf_random_weights *w);
+
+#endif

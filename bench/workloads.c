@@ -1,0 +1,156 @@
+#include "bench/workloads.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "bench/random_weights.h"
+#include "engine/latent.h"
+#include "engine/sample/noise.h"
+#include "engine/wan/dit.h"
+#include "engine/wan/stages.h"
+
+#include <string.h>
+
+static const struct {
+    const char *name;
+    rf_wan_dims dims;
+} models[] = {
+    {"1.3b",
+     {.dit = {1536, 12, 8960, 30, 16, 4096, 256, 1e-6F, RF_DTYPE_BF16},
+      .vae = {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16}}},
+    {"14b",
+     {.dit = {5120, 40, 13824, 40, 16, 4096, 256, 1e-6F, RF_DTYPE_BF16},
+      .vae = {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16}}},
+    {"tiny",
+     {.dit = {128, 1, 384, 4, 16, 64, 256, 1e-6F, RF_DTYPE_BF16},
+      .vae = {16, 2, {64, 32, 16, 8}, RF_DTYPE_BF16}}},
+};
+
+const rf_wan_dims *rf_workload_model(const char *name, rf_error *err) {
+    for (size_t i = 0; i < RF_COUNT(models); i++)
+        if (strcmp(name, models[i].name) == 0)
+            return &models[i].dims;
+    rf_fail(err, RF_INVALID, "model is \"%s\", must be 1.3b, 14b or tiny", name);
+    return NULL;
+}
+
+typedef struct {
+    rf_device *device;
+    const rf_workload *workload;
+    rf_random_weights weights;
+    rf_latent latent;
+    rf_graph *g;
+    rf_dit *dit;
+    rf_dit_layout layout;
+    rf_tensor x;
+    rf_operand text;
+} bench;
+
+/* Sets m->flop. */
+typedef bool run_function(bench *b, rf_profile *profile, rf_measurement *m, rf_error *err);
+
+static int compare_seconds(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static bool time_runs(bench *b, run_function *run, rf_measurement *m, rf_error *err) {
+    size_t runs = (size_t)b->workload->runs;
+    double *seconds = rf_calloc(runs, sizeof *seconds, err);
+    bool ok = seconds && run(b, NULL, m, err);
+    for (size_t i = 0; ok && i < runs; i++) {
+        double start = rf_clock_seconds();
+        ok = run(b, NULL, m, err);
+        seconds[i] = rf_clock_seconds() - start;
+    }
+    if (ok) {
+        qsort(seconds, runs, sizeof *seconds, compare_seconds);
+        m->seconds = seconds[runs / 2];
+    }
+    free(seconds);
+    ok = ok && run(b, &m->profile, m, err);
+    m->peak_bytes = rf_device_take_peak(b->device);
+    return ok;
+}
+
+static bool draw_latent(bench *b, rf_error *err) {
+    if (!rf_wan_latent_for(&b->workload->spec, b->workload->dims->dit.channels, &b->latent, err))
+        return false;
+    b->latent.values = rf_calloc(rf_latent_count(&b->latent), sizeof(float), err);
+    if (b->latent.values)
+        rf_noise_fill(b->latent.values, rf_latent_count(&b->latent), 1);
+    return b->latent.values != NULL;
+}
+
+static void clean_up(bench *b) {
+    free(b->dit);
+    rf_graph_destroy(b->g);
+    free(b->latent.values);
+    rf_random_weights_free(&b->weights);
+}
+
+static bool load_dit(bench *b, rf_error *err) {
+    const rf_dit_dims *dims = &b->workload->dims->dit;
+    b->g = rf_graph_create(b->device, err);
+    b->dit = b->g ? rf_dit_load(b->g, rf_random_weights_source(&b->weights), dims, err) : NULL;
+    if (!b->dit)
+        return false;
+    b->layout = rf_dit_lay_out(b->g, b->dit, rf_dit_grid(&b->latent));
+    b->x = rf_tensor_upload(b->g, b->latent.values, RF_DTYPE_F32, 1,
+                            (uint32_t)rf_latent_count(&b->latent));
+    rf_graph_settle(b->g, b->x.at);
+
+    uint32_t rows = RF_MIN((uint32_t)b->workload->prompt_tokens + 1, RF_WAN_TEXT_ROWS);
+    size_t count = (size_t)rows * dims->text_width;
+    float *encoding = rf_graph_host_memory(b->g, count * sizeof *encoding);
+    if (encoding)
+        rf_noise_fill(encoding, count, 2);
+    b->text = rf_dit_embed_text(
+        b->g, b->dit, rf_tensor_upload(b->g, encoding, RF_DTYPE_F32, rows, dims->text_width));
+    bool ok = rf_graph_run(b->g, (rf_watch){0}, err);
+    rf_graph_trim(b->g);
+    return ok;
+}
+
+static bool run_pass(bench *b, rf_profile *profile, rf_measurement *m, rf_error *err) {
+    double before = rf_graph_measure(b->g).flop;
+    rf_graph_profile(b->g, profile);
+    rf_dit_predict(b->g, b->dit, &b->layout, b->x, 500, b->text);
+    bool ok = rf_graph_run(b->g, (rf_watch){0}, err);
+    m->flop = rf_graph_measure(b->g).flop - before;
+    return ok;
+}
+
+bool rf_measure_pass(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err) {
+    bench b = {.device = device, .workload = w};
+    bool ok = draw_latent(&b, err) && load_dit(&b, err) && time_runs(&b, run_pass, m, err);
+    clean_up(&b);
+    return ok;
+}
+
+static bool discard(void *context, const uint8_t *pixels, rf_error *err) {
+    (void)context, (void)pixels, (void)err;
+    return true;
+}
+
+static bool run_decode(bench *b, rf_profile *profile, rf_measurement *m, rf_error *err) {
+    rf_latent_statistics unit = {0};
+    for (size_t i = 0; i < RF_COUNT(unit.deviation); i++)
+        unit.deviation[i] = 1;
+    rf_graph *g = rf_graph_create(b->device, err);
+    if (!g)
+        return false;
+    rf_graph_profile(g, profile);
+    rf_decode_job job = {&b->workload->dims->vae, rf_random_weights_source(&b->weights), &unit,
+                         &b->latent};
+    bool ok = rf_wan_decode(g, &job, (rf_progress){0}, (rf_frame_sink){.write = discard}, err);
+    m->flop = rf_graph_measure(g).flop;
+    rf_graph_destroy(g);
+    return ok;
+}
+
+bool rf_measure_decode(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err) {
+    bench b = {.device = device, .workload = w};
+    bool ok = draw_latent(&b, err) && time_runs(&b, run_decode, m, err);
+    clean_up(&b);
+    return ok;
+}

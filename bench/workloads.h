@@ -1,0 +1,31 @@
+/* The product's own graphs, on random weights. */
+#ifndef RF_BENCH_WORKLOADS_H
+#define RF_BENCH_WORKLOADS_H
+
+#include "engine/family.h"
+#include "engine/gpu/profile.h"
+#include "engine/wan/dimensions.h"
+
+typedef struct {
+    const rf_wan_dims *dims;
+    rf_video_spec spec; /* only its size */
+    int prompt_tokens;
+    int runs;
+} rf_workload;
+
+typedef struct {
+    double seconds; /* by the host's clock; the median of the runs, after one to warm up */
+    double flop;
+    uint64_t peak_bytes;
+    rf_profile profile; /* of one more run */
+} rf_measurement;
+
+/* "1.3b", "14b" or "tiny". NULL sets err. */
+const rf_wan_dims *rf_workload_model(const char *name, rf_error *err);
+
+/* One DiT pass. */
+bool rf_measure_pass(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err);
+/* The whole VAE decode, from loading its weights to frames in host memory. */
+bool rf_measure_decode(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err);
+
+#endif

@@ -1,0 +1,3 @@
+add_executable(engine_driver engine_driver.c)
+target_link_libraries(engine_driver PRIVATE rf_engine)
+set_target_properties(engine_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

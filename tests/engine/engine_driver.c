@@ -1,0 +1,174 @@
+/* Runs parts of the engine for the Python tests. Latents and tensors travel as latent files.
+ *
+ *   engine_driver TIER MODEL encode  OUT PROMPT                 the text encoder's rows
+ *   engine_driver TIER MODEL predict OUT PROMPT LATENT TIMESTEP one DiT pass
+ *   engine_driver TIER MODEL denoise OUT PROMPT NEGATIVE WIDTH HEIGHT FRAMES STEPS CFG SHIFT
+ *                                        SAMPLER SEED
+ *   engine_driver TIER MODEL decode  OUT LATENT                 raw frames, four bytes a pixel
+ *
+ * It prints the device memory that it held at most, in bytes. The two stages then print their
+ * plan's. */
+#include "base/alloc.h"
+#include "base/files.h"
+#include "engine/latent.h"
+#include "engine/wan/dit.h"
+#include "engine/wan/model.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    rf_device *device;
+    const char *path, *out;
+    char **args;
+    rf_model_info info;
+    rf_wan_model model;
+    rf_graph *g;
+    rf_dit *dit;
+    rf_latent input, result;
+    rf_stage_plan plan;
+} driver;
+
+static int whole(const char *text) {
+    return (int)strtol(text, NULL, 10);
+}
+
+static bool record_encoding(driver *d, rf_tensor *encoding, rf_error *err) {
+    rf_tokens tokens;
+    d->g = rf_graph_create(d->device, err);
+    if (!d->g || !rf_wan_model_locate(&d->model, d->path, err) ||
+        !rf_wan_model_open_denoiser(&d->model, err) ||
+        !rf_wan_model_tokenize(&d->model, d->args[0], &tokens, err))
+        return false;
+    rf_umt5_encode(d->g, rf_network_source(&d->model.text), &d->model.dims.text, &tokens, encoding,
+                   1);
+    return true;
+}
+
+static bool save(driver *d, rf_tensor x, rf_latent shape, rf_error *err) {
+    d->result = shape;
+    d->result.values = rf_calloc(rf_latent_count(&shape), sizeof(float), err);
+    if (!d->result.values)
+        return false;
+    rf_tensor_download(d->g, d->result.values, x);
+    return rf_graph_run(d->g, (rf_watch){0}, err) && rf_latent_save(&d->result, d->out, err);
+}
+
+static bool encode(driver *d, rf_error *err) {
+    rf_tensor rows;
+    return record_encoding(d, &rows, err) &&
+           save(d, rows, (rf_latent){.shape = {1, 1, (int)rows.rows, (int)rf_tensor_pitch(rows)}},
+                err);
+}
+
+static bool predict(driver *d, rf_error *err) {
+    rf_tensor encoding;
+    if (!record_encoding(d, &encoding, err) || !rf_latent_load(d->args[1], &d->input, err))
+        return false;
+    d->dit = rf_dit_load(d->g, rf_network_source(&d->model.dit), &d->model.dims.dit, err);
+    if (!d->dit)
+        return false;
+    rf_dit_layout layout = rf_dit_lay_out(d->g, d->dit, rf_dit_grid(&d->input));
+    rf_tensor x = rf_tensor_upload(d->g, d->input.values, RF_DTYPE_F32, 1,
+                                   (uint32_t)rf_latent_count(&d->input));
+    rf_operand text = rf_dit_embed_text(d->g, d->dit, encoding);
+    return save(d, rf_dit_predict(d->g, d->dit, &layout, x, strtod(d->args[2], NULL), text),
+                d->input, err);
+}
+
+static const rf_family *plan(driver *d, const rf_video_spec *spec, rf_engine_stage stage,
+                             rf_error *err) {
+    const rf_family *family = rf_family_find(d->info.family, err);
+    rf_tier tier = rf_device_describe(d->device)->tier;
+    return family && family->plan(d->info.dimensions, spec, stage, tier, &d->plan, err) ? family
+                                                                                        : NULL;
+}
+
+static bool denoise(driver *d, rf_error *err) {
+    char **a = d->args;
+    rf_video_spec spec = {a[0],
+                          a[1],
+                          whole(a[2]),
+                          whole(a[3]),
+                          whole(a[4]),
+                          whole(a[5]),
+                          strtod(a[6], NULL),
+                          strtod(a[7], NULL),
+                          a[8],
+                          strtoull(a[9], NULL, 10)};
+    const rf_family *family = plan(d, &spec, RF_ENGINE_DENOISE, err);
+    return family &&
+           family->denoise(d->device, d->path, &spec, (rf_progress){0}, &d->result, err) &&
+           rf_latent_save(&d->result, d->out, err);
+}
+
+typedef struct {
+    FILE *file;
+    size_t frame_bytes;
+} raw_video;
+
+static bool write_frame(void *context, const uint8_t *pixels, rf_error *err) {
+    const raw_video *video = context;
+    return fwrite(pixels, video->frame_bytes, 1, video->file) == 1 ||
+           rf_fail_errno(err, "write", "a frame");
+}
+
+static bool decode(driver *d, rf_error *err) {
+    if (!rf_latent_load(d->args[0], &d->input, err))
+        return false;
+    const int *shape = d->input.shape;
+    rf_video_spec spec = {.width = shape[3] * RF_VAE_SIDE_STRIDE,
+                          .height = shape[2] * RF_VAE_SIDE_STRIDE,
+                          .frames = 1 + (shape[1] - 1) * RF_VAE_TIME_STRIDE};
+    const rf_family *family = plan(d, &spec, RF_ENGINE_DECODE, err);
+    if (!family)
+        return false;
+    raw_video video = {fopen(d->out, "wb"), (size_t)spec.width * spec.height * 4};
+    if (!video.file)
+        return rf_fail_errno(err, "create", d->out);
+    bool ok = family->decode(d->device, d->path, &d->input, (rf_progress){0},
+                             (rf_frame_sink){write_frame, &video}, err);
+    return fclose(video.file) == 0 && ok;
+}
+
+static const struct {
+    const char *name;
+    int arg_count;
+    bool (*run)(driver *, rf_error *);
+} commands[] = {{"encode", 1, encode},
+                {"predict", 3, predict},
+                {"denoise", 10, denoise},
+                {"decode", 1, decode},
+                {0}};
+
+static bool run(driver *d, int argc, char **argv, rf_error *err) {
+    for (size_t i = 0; commands[i].name; i++) {
+        if (argc != 5 + commands[i].arg_count || strcmp(argv[3], commands[i].name) != 0)
+            continue;
+        *d = (driver){.path = argv[2], .out = argv[4], .args = argv + 5};
+        if (!rf_model_inspect(d->path, &d->info, err))
+            return false;
+        d->device = rf_device_open(&(rf_device_request){.kernels = argv[1]}, err);
+        return d->device && commands[i].run(d, err);
+    }
+    return rf_fail(err, RF_INVALID, "usage: see the top of engine_driver.c");
+}
+
+int main(int argc, char **argv) {
+    driver d = {0};
+    rf_error err = {0};
+    bool ok = run(&d, argc, argv, &err);
+    if (ok)
+        printf("%" PRIu64 " %" PRIu64 "\n", rf_device_take_peak(d.device), d.plan.device_bytes);
+    else
+        fprintf(stderr, "%s\n", err.message);
+    free(d.input.values);
+    free(d.result.values);
+    free(d.dit);
+    rf_graph_destroy(d.g);
+    rf_wan_model_close(&d.model);
+    rf_model_info_free(&d.info);
+    rf_device_close(d.device);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,82 @@
+"""Runs engine_driver, and compares what it gives."""
+
+import os
+import subprocess
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors.torch import load_file, save_file
+
+# The software driver has no bf16 fragments; on a GPU that has them, name coop here too.
+TIERS = os.environ.get("REELFARM_TEST_TIERS", "plain,coop-f16").split(",")
+
+
+@dataclass(frozen=True)
+class Video:
+    """In the order of the driver's arguments."""
+
+    prompt: str = "a red circle moving left"
+    negative_prompt: str = "blurry"
+    width: int = 80
+    height: int = 48
+    frames: int = 9
+    steps: int = 6
+    cfg: float = 3
+    shift: float = 5
+    sampler: str = "unipc"
+    seed: int = 7
+
+
+class EngineError(Exception):
+    pass
+
+
+@dataclass
+class Engine:
+    build: Path
+    scratch: Path
+    tier: str
+    peak_bytes: int = 0
+    planned_bytes: int = 0
+
+    def run(self, model, command, *arguments):
+        out = self.scratch / "out"
+        words = [self.build / "tests/engine_driver", self.tier, model, command, out, *arguments]
+        done = subprocess.run(list(map(str, words)), capture_output=True, text=True)
+        if done.returncode:
+            raise EngineError(f"exit {done.returncode}: {done.stderr}")
+        self.peak_bytes, self.planned_bytes = map(int, done.stdout.split())
+        return out
+
+    def stored(self, latent):
+        path = self.scratch / "in.safetensors"
+        save_file({"latent": latent.contiguous()}, path)
+        return path
+
+    def result(self, *arguments):
+        return load_file(self.run(*arguments))["latent"].clone()
+
+    def encode(self, model, prompt):
+        return self.result(model, "encode", prompt)[0, 0]
+
+    def predict(self, model, latent, timestep, prompt):
+        return self.result(model, "predict", prompt, self.stored(latent), timestep)
+
+    def denoise(self, model, video):
+        return self.result(model, "denoise", *astuple(video))
+
+    def decode(self, model, latent):
+        pixels = np.fromfile(self.run(model, "decode", self.stored(latent)), np.uint8)
+        return pixels.reshape(-1, 8 * latent.shape[2], 8 * latent.shape[3], 4)[..., :3]
+
+
+def cosine(a, b):
+    assert a.shape == b.shape
+    a, b = a.double().flatten(), b.double().flatten()
+    return float(a @ b / (a.norm() * b.norm()))
+
+
+def psnr(got, want):
+    assert got.shape == want.shape
+    return float(10 * np.log10(255**2 / np.mean((got.astype(np.float64) - want) ** 2)))

@@ -1,0 +1,16 @@
+add_executable(kernel_check attention.c check.c elements.c graph.c main.c products.c rows.c)
+target_link_libraries(kernel_check PRIVATE rf_engine rf_reference rf_test)
+set_target_properties(kernel_check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# Runs under the validation layer. Further arguments are set in its environment.
+function(add_kernel_check name tier)
+    add_test(NAME kernels_${name} COMMAND kernel_check ${tier})
+    set(layers ${REELFARM_TOOLS}/vulkan/share/vulkan/explicit_layer.d)
+    set_tests_properties(kernels_${name} PROPERTIES
+        ENVIRONMENT "REELFARM_VALIDATE=1;VK_ADD_LAYER_PATH=${layers};${ARGN}")
+endfunction()
+
+add_kernel_check(plain plain)
+add_kernel_check(coop_f16 coop-f16)
+# The software driver's subgroups are as wide as its vectors.
+add_kernel_check(plain_subgroups_of_4 plain LP_NATIVE_VECTOR_WIDTH=128)

@@ -1,0 +1,69 @@
+#include "base/numbers.h"
+#include "tests/kernels/check.h"
+
+#include <math.h>
+
+typedef struct {
+    const char *name;
+    uint32_t queries, keys, heads, head;
+    bool bias;
+    uint32_t last_key_repeats;
+    bool rising;   /* later keys score ever higher, so the maximum keeps moving */
+    bool outliers; /* q and v lie beyond f16's range, and k below it */
+} attention_case;
+
+static void make_scores_rise(const attention_case *a, float *q, float *k) {
+    size_t cols = (size_t)a->heads * a->head;
+    for (size_t query = 0; query < a->queries; query++)
+        q[query * cols] = (float)(query % 5 * 2);
+    for (size_t key = 0; key < a->keys; key++)
+        k[key * cols] = (float)key;
+}
+
+static void check_case(rf_check *t, attention_case a) {
+    rf_check_case(t, "attention %s, %ux%u, %u heads of %u", a.name, a.queries, a.keys, a.heads,
+                  a.head);
+    uint32_t cols = a.heads * a.head, distances = a.queries + a.keys - 1;
+    float range = a.outliers ? 0x1p22F : 1;
+    float *q = rf_check_random(t, (size_t)a.queries * cols, range);
+    float *k = rf_check_random(t, (size_t)a.keys * cols, 1 / range);
+    if (a.rising)
+        make_scores_rise(&a, q, k);
+    rf_attention_case c = {a.queries,
+                           a.keys,
+                           a.heads,
+                           a.head,
+                           q,
+                           k,
+                           rf_check_random(t, (size_t)a.keys * cols, range),
+                           1 / sqrtf((float)a.head),
+                           a.bias ? rf_check_random(t, (size_t)a.heads * distances, 2) : NULL,
+                           a.last_key_repeats};
+    float *want = rf_check_zeros(t, (size_t)a.queries * cols);
+    rf_attention_ref(want, &c);
+
+    rf_attention_options options = {
+        a.heads, c.scale, rf_check_upload(t, c.bias, a.heads, distances), a.last_key_repeats};
+    rf_operand queries = rf_operand_of(t->g, rf_check_upload(t, q, a.queries, cols));
+    rf_operand keys = rf_operand_of(t->g, rf_check_upload(t, k, a.keys, cols));
+    rf_operand got =
+        rf_attention(t->g, queries, keys, rf_check_upload(t, c.v, a.keys, cols), options);
+    rf_check_operand(t, got, want, 1.5 * rf_check_rounding(t)); /* the weights round too */
+}
+
+void rf_check_attention(rf_check *t) {
+    static const attention_case cases[] = {
+        {"smallest", 1, 1, 1, .head = 128},
+        {"whole tiles", 128, 128, 2, .head = 128},
+        {"ragged", 131, 97, 3, .head = 128},
+        {"rising", 70, 250, 1, 128, .rising = true},
+        {"outliers", 37, 65, 2, 128, .outliers = true},
+        {"repeated key", 150, 7, 2, 128, .last_key_repeats = 505},
+        {"repeated key that ends a step", 20, 64, 1, 128, .last_key_repeats = 448},
+        {"bias", 75, 75, 3, 64, .bias = true},
+        {"narrow head", 45, 45, 1, .head = 22},
+        {"wide head", 66, 40, 2, .head = 160},
+    };
+    for (size_t i = 0; i < RF_COUNT(cases); i++)
+        check_case(t, cases[i]);
+}

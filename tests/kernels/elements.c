@@ -1,0 +1,87 @@
+#include "base/numbers.h"
+#include "tests/kernels/check.h"
+#include "tests/support/test.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void check_widen(rf_check *t, rf_dtype dtype) {
+    enum { ROWS = 67, COLS = 13 };
+    rf_check_case(t, "widen dtype %d", dtype);
+    uint16_t bits[ROWS * COLS];
+    float want[ROWS * COLS];
+    for (size_t i = 0; i < RF_COUNT(bits); i++) {
+        bits[i] = (uint16_t)((0x0400 + i * 34) | i << 15); /* both signs, nearly all exponents */
+        want[i] = rf_widen_ref(bits, dtype, i);
+    }
+    rf_check_tensor(t, rf_tensor_upload(t->g, bits, dtype, ROWS, COLS), want, 0);
+}
+
+static void check_gather(rf_check *t) {
+    enum { COUNT = 2 * 3 * 5 * 2 * 7 * 3, COLS = 21 };
+    rf_check_case(t, "gather");
+    rf_walk walk = {3, {{2, 1}, {3, 420}, {5, 2}, {2, 10}, {7, 60}, {3, 20}}};
+    const float *x = rf_check_random(t, COUNT + walk.first, 1);
+    float want[COUNT];
+    for (uint32_t i = 0; i < COUNT; i++)
+        want[i] = rf_gather_ref(x, walk, i);
+    rf_check_tensor(t, rf_gather(t->g, rf_check_upload(t, x, 1, COUNT + walk.first), walk, COLS),
+                    want, 0);
+}
+
+static void check_combine(rf_check *t, size_t term_count) {
+    enum { ROWS = 41, COLS = 27 };
+    static const double weights[RF_MAX_TERMS] = {1.5, -0.3, 1e3, 0.01};
+    rf_check_case(t, "combine %zu terms", term_count);
+    const float *terms[RF_MAX_TERMS];
+    rf_sum sum = {0};
+    for (size_t i = 0; i < term_count; i++) {
+        terms[i] = rf_check_random(t, (size_t)ROWS * COLS, 1);
+        sum.terms[i] = (rf_term){weights[i], rf_check_upload(t, terms[i], ROWS, COLS)};
+    }
+    float want[ROWS * COLS];
+    rf_combine_ref(want, RF_COUNT(want), terms, weights, term_count);
+    rf_check_tensor(t, rf_combine(t->g, sum), want, 1e-6);
+}
+
+static void check_pixels(rf_check *t) {
+    enum { COUNT = 301 };
+    rf_check_case(t, "pixels");
+    float *x = rf_check_random(t, (size_t)COUNT * 3, 0.7F);
+    x[4] = NAN, x[8] = INFINITY, x[9] = 1e30F;
+    uint8_t got[COUNT * 4], want[COUNT * 4];
+    rf_pixels_ref(want, x, COUNT);
+    rf_pixels_download(t->g, got, rf_check_upload(t, x, COUNT, 3));
+    if (!rf_check_run(t))
+        return;
+    int worst = 0, differing = 0; /* a tie may round either way */
+    for (size_t i = 0; i < sizeof got; i++) {
+        worst = RF_MAX(worst, abs(got[i] - want[i]));
+        differing += got[i] != want[i];
+    }
+    EXPECT_THAT(worst <= 1 && differing < COUNT / 20, "%d bytes differ, by up to %d", differing,
+                worst);
+}
+
+/* A NaN that a 16-bit operand swallowed would let a broken render pass for a good one. */
+static void check_nan_survives(rf_check *t) {
+    rf_check_case(t, "NaN through an operand");
+    static const uint32_t all_ones[4] = {0x7FFFFFFF};
+    static const float weights[4] = {1, 1, 1, 1};
+    rf_layer layer =
+        rf_layer_pack(t->g, weights, RF_DTYPE_F32, (rf_layer_shape){1, 4, .frames = 1, .taps = 1});
+    rf_operand x = rf_operand_of(t->g, rf_tensor_upload(t->g, all_ones, RF_DTYPE_F32, 1, 4));
+    float got = 0;
+    rf_tensor_download(t->g, &got, rf_linear(t->g, x, &layer));
+    EXPECT(rf_check_run(t) && isnan(got));
+}
+
+void rf_check_elements(rf_check *t) {
+    check_widen(t, RF_DTYPE_F16);
+    check_widen(t, RF_DTYPE_BF16);
+    check_gather(t);
+    check_combine(t, 1);
+    check_combine(t, RF_MAX_TERMS);
+    check_pixels(t);
+    check_nan_survives(t);
+}

@@ -1,0 +1,74 @@
+#include "base/numbers.h"
+#include "tests/kernels/check.h"
+
+#include <string.h>
+
+typedef struct {
+    uint32_t rows, cols;
+    rf_norm norm;
+    bool scale, shift;
+    rf_activation activation;
+    uint32_t head; /* to rotate */
+    bool outliers;
+} rows_case;
+
+typedef struct {
+    rf_tensor x;
+    rf_row_steps steps;
+    float *want; /* with one more row, of zeros */
+} rows_setup;
+
+static rows_setup set_up(rf_check *t, const char *form, rows_case r) {
+    rf_check_case(t, "rows to %s, %ux%u, norm %d%s", form, r.rows, r.cols, r.norm,
+                  r.outliers ? ", outliers" : "");
+    float *x = rf_check_random(t, (size_t)r.rows * r.cols, 1.2345F);
+    for (size_t i = 0; i < r.cols; i++)
+        x[i] += 50; /* a mean that dwarfs the variance */
+    if (r.outliers)
+        rf_check_add_outliers(x, r.rows, r.cols);
+    rf_rows_case c = {
+        r.rows, r.cols, r.head, x, r.norm, 1e-6F, .scale_offset = 1, .activation = r.activation};
+    c.scale = r.scale ? rf_check_random(t, r.cols, 1) : NULL;
+    c.shift = r.shift ? rf_check_random(t, r.cols, 1) : NULL;
+    c.turns = r.head ? rf_check_random(t, (size_t)r.rows * r.head, 0.5F) : NULL;
+    rows_setup s = {rf_check_upload(t, x, r.rows, r.cols),
+                    {r.norm, c.epsilon, rf_check_upload(t, c.scale, 1, r.cols),
+                     rf_check_upload(t, c.shift, 1, r.cols), c.scale_offset, r.activation,
+                     rf_check_upload(t, c.turns, r.rows, r.head)},
+                    rf_check_zeros(t, (size_t)(r.rows + 1) * r.cols)};
+    rf_rows_ref(s.want, &c);
+    return s;
+}
+
+static void check_image(rf_check *t, uint32_t width, uint32_t height, uint32_t zoom) {
+    enum { COLS = 38 };
+    rows_setup s = set_up(t, "image",
+                          (rows_case){width * height, COLS, RF_RMS_NORM, .scale = true,
+                                      .shift = true, .activation = RF_SILU});
+    rf_operand got = rf_image(t->g, s.x, s.steps, width, zoom);
+    float *want = rf_check_zeros(t, (size_t)got.rows * COLS);
+    for (size_t y = 0; y < got.height; y++)
+        for (size_t x = 0; x < got.width; x++)
+            memcpy(want + ((y + 1) * (got.width + 1) + x + 1) * COLS,
+                   s.want + (y / zoom * width + x / zoom) * COLS, COLS * sizeof *want);
+    rf_check_operand(t, got, want, 1e-4);
+}
+
+void rf_check_rows(rf_check *t) {
+    static const rows_case cases[] = {
+        {1, .cols = 1},
+        {300, 31, .outliers = true},
+        {37, 1538, RF_LAYER_NORM, .scale = true, .shift = true, .outliers = true},
+        {9, 15, .norm = RF_LAYER_NORM},
+        {70, 256, RF_RMS_NORM, .scale = true, .head = 128},
+        {33, 96, RF_RMS_NORM, .scale = true, .activation = RF_SILU, .outliers = true},
+    };
+    for (size_t i = 0; i < RF_COUNT(cases); i++) {
+        rows_setup s = set_up(t, "operand", cases[i]);
+        rf_check_operand(t, rf_rows(t->g, s.x, s.steps), s.want, 1e-4);
+        s = set_up(t, "tensor", cases[i]);
+        rf_check_tensor(t, rf_rows_tensor(t->g, s.x, s.steps, s.x.rows + 1), s.want, 1e-4);
+    }
+    check_image(t, 7, 5, 1);
+    check_image(t, 3, 6, 2);
+}
