@@ -1,0 +1,100 @@
+"""Help, and what the program says to a mistake."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from support.program import DEMO_MODEL, ROOT, checked
+
+RENDER = ("render", "--model", DEMO_MODEL)
+ONE = (*RENDER, "--prompt=x", "-o", "a.mp4")
+
+MISTAKES = {
+    "there is no such command: rendre": ("rendre",),
+    "there is no option --stpes": (*ONE, "--stpes=4"),
+    "--model PATH is missing": ("render", "--prompt=x", "-o", "a.mp4"),
+    "prompt is missing": (*RENDER, "-o", "a.mp4"),
+    '"circle" is one word too many': (*RENDER, "--prompt", "a", "red", "circle", "-o", "a.mp4"),
+    "steps is 0, must be a whole number from 1 to 1000": (*ONE, "--steps=0"),
+    'cfg is "1,5", must be a number': (*ONE, "--cfg=1,5"),
+    "--prompt is not UTF-8": (*ONE, b"--prompt=caf\xe9"),
+    'precision "fast" is not supported': (*ONE, "--precision=fast"),
+    "must be coop, coop-f16 or plain": (*ONE, "--kernels=cuda"),
+    "there is no device 31": (*ONE, "--device=31"),
+    "must end in .mp4": (*ONE, "-o", "a.gif"),
+    "no-such-model": (*ONE, "--model=no-such-model"),
+    "cannot open absent.jsonl": (*RENDER, "absent.jsonl", "-o", "out"),
+    "--latent-out is for one --prompt": (*RENDER, "b.jsonl", "-o", "out", "--latent-out=x"),
+    "REELFARM_KAFKA is not set": ("scheduler",),
+    "the Redis URL must be redis://": ("status", "--redis=localhost"),
+    "the farm's name is": ("status", "--redis=unused", "--farm=a b"),
+    "model push needs NAME PATH": ("model", "push", "demo", "--store=store"),
+}
+
+
+@pytest.mark.parametrize("cause", MISTAKES)
+def test_a_mistake_is_named_and_writes_nothing(reelfarm, cause):
+    done = reelfarm.run(*MISTAKES[cause], code=2)
+    assert cause in done.stderr
+    assert not done.stdout
+    assert not os.listdir()
+
+
+BAD_BATCHES = {
+    "bad lines": (
+        b'{"prompt": "a"}\r\n\r\n{"promt": "b"}\r\n{"prompt": "c",}\r\n',
+        [':3: there is no field "promt"', ":4: not valid JSON", "2 bad requests"],
+    ),
+    "one id twice": (
+        b'{"id": "a", "prompt": "x"}\n{"id": "a", "prompt": "y"}\n',
+        [":2: line 1 has another request with the id a"],
+    ),
+    "two models": (
+        b'{"model": "a", "prompt": "x"}\n{"model": "b", "prompt": "x"}\n',
+        [":2: model is b here and a above"],
+    ),
+    "an array": (b'[{"prompt": "x"}]', ["must be JSON Lines"]),
+    "UTF-16": ('{"prompt": "x"}'.encode("utf-16"), ["save it as UTF-8"]),
+    "empty": (b"\n", ["holds no request"]),
+}
+
+
+@pytest.mark.parametrize("name", BAD_BATCHES)
+def test_a_bad_batch_renders_nothing(reelfarm, name):
+    content, causes = BAD_BATCHES[name]
+    Path("batch.jsonl").write_bytes(content)
+    errors = reelfarm.run(*RENDER, "batch.jsonl", "-o", "out", code=2).stderr
+    assert [cause for cause in causes if cause not in errors] == []
+    assert os.listdir() == ["batch.jsonl"]
+
+
+def test_version(reelfarm):
+    assert re.fullmatch(r"reelfarm \d+\.\d+\.\d+\n", reelfarm.run("--version").stdout)
+
+
+def test_the_manual_shows_each_commands_help(reelfarm):
+    """With UPDATE_DOCS=1 it rewrites that part of the page."""
+    commands = re.findall(r"^  (\w+(?: \w+)?) +[A-Z]", reelfarm.run("--help").stdout, re.MULTILINE)
+    assert {"render", "model push", "get"} <= set(commands)
+    sections = "".join(
+        f"\n### {command}\n\n```text\n{reelfarm.run(*command.split(), '--help').stdout}```\n"
+        for command in commands
+    )
+    page = ROOT / "docs" / "cli.md"
+    introduction, heading, _ = page.read_text().partition("## Commands\n")
+    if os.environ.get("UPDATE_DOCS"):
+        page.write_text(introduction + heading + sections)
+    assert page.read_text() == introduction + heading + sections
+
+
+def test_the_manual_lists_each_request_field():
+    schema = json.loads((ROOT / "proto" / "request.schema.json").read_text())
+    table = (ROOT / "docs" / "requests.md").read_text().split("## ")[1]
+    assert set(re.findall(r"^\| `(\w+)`", table, re.MULTILINE)) == set(schema["properties"])
+
+
+def test_the_example_batch_fits_the_schema():
+    lines = (ROOT / "examples" / "batch.jsonl").read_text().splitlines()
+    assert {checked("request", json.loads(line))["model"] for line in lines} == {"demo"}

@@ -1,0 +1,104 @@
+"""Raw JSON goes into Kafka, and the video that it asks for comes out of S3."""
+
+import json
+import os
+
+import pytest
+from support.motion import CAPTIONS, judge, read_mp4
+from support.program import DEMO_MODEL, QUICK, checked, flags, wait_for
+
+
+def render_captions(farm, captions):
+    """Returns each caption's result, and the verdict on its pixels."""
+    farm.scheduler()
+    farm.worker("one")
+    farm.worker("two")
+    for seed, caption in enumerate(captions):
+        request = {"id": f"clip-{seed}", "model": "demo", "prompt": caption, "seed": seed}
+        farm.send(json.dumps(request))
+    results = [farm.outcome(f"clip-{seed}") for seed in range(len(captions))]
+    verdicts = []
+    for result in results:
+        path = farm.folder / "clip.mp4"
+        path.write_bytes(farm.download(result["video"]))
+        frames = read_mp4(path)
+        assert frames.shape == (17, 128, 128, 3)
+        verdicts.append(judge(frames))
+    return results, verdicts
+
+
+def test_two_workers_render_what_the_prompts_say(farm):
+    captions = ["a red circle moving left", "a blue square moving down"]
+    results, verdicts = render_captions(farm, captions)
+
+    assert verdicts == [("red", "left"), ("blue", "down")]
+    workers = {stage["worker"] for result in results for stage in result["stages"]}
+    assert {worker.split("-")[0] for worker in workers} == {"one", "two"}
+    events = farm.events("clip-0")
+    assert [event["state"] for event in events] == ["queued", "denoising", "decoding", "done"]
+    sequence = [event["sequence"] for event in events]
+    assert sequence == sorted(set(sequence))
+    assert farm.s3.head_object(**farm.locate(events[-1]["video"]))["ContentType"] == "video/mp4"
+    for report in farm.redis.hvals(farm.key("workers")):
+        assert checked("worker-report", json.loads(report))["id"] in workers
+    recorded = wait_for(lambda: [j for j in farm.read("jobs", "job") if "video" in j], "a record")
+    assert recorded[0]["manifest"] == farm.program.json("model", "list")[0]["manifest"]
+
+
+@pytest.mark.skipif(not os.environ.get("ALL_CAPTIONS"), reason="takes minutes: set ALL_CAPTIONS=1")
+@pytest.mark.timeout(1800)
+def test_all_captions(farm):
+    _, verdicts = render_captions(farm, list(CAPTIONS))
+    right = sum(got == want for got, want in zip(verdicts, CAPTIONS.values(), strict=True))
+    print(f"{right} of {len(CAPTIONS)} captions are right")
+    assert right >= 29
+
+
+def test_result_has_the_values_used_and_they_repeat_the_video(farm):
+    farm.scheduler()
+    farm.worker("one")
+    request = {"model": "demo", "prompt": "a red circle", **QUICK, "size": "30x50", "frames": 6}
+    farm.send(json.dumps({**request, "tenant": "trailers", "batch": "night-12"}))
+    result = farm.outcome(wait_for(farm.events, "the job with no id")[0]["id"])
+
+    assert (result["tenant"], result["batch"]) == ("trailers", "night-12")
+    assert (result["settings"]["size"], result["settings"]["frames"]) == ("32x48", 5)
+    assert "30x50 became 32x48" in result["warning"]
+    local = farm.folder / "local.mp4"
+    farm.program.run("render", "--model", DEMO_MODEL, *flags(result["settings"]), "-o", local)
+    assert local.read_bytes() == farm.download(result["video"])
+
+
+def test_bad_messages_go_to_the_dead_topic_and_block_nothing(farm):
+    farm.scheduler()
+    farm.worker("one")
+    good = {"model": "demo", "prompt": "a red circle", **QUICK}
+    farm.request("taken")
+    bad = [
+        (b"not json", "not valid JSON"),
+        (b'{"prompt": "caf\xe9"}', "not UTF-8"),
+        (None, "it is empty"),
+        (b" " * 900_000, "the limit is 262144"),
+        (json.dumps({**good, "id": "typo", "stpes": 4}), 'no field "stpes"'),
+        (json.dumps({**good, "id": "../up"}), 'id is "../up"'),
+        (json.dumps({**good, "model": "absent"}), "absent"),
+        (json.dumps({"prompt": "a red circle"}), "model is missing"),
+        (json.dumps({**good, "image": "s3://in/fox.png"}), "image is not supported"),
+        (json.dumps({**good, "size": "4096x4096", "frames": 1025}), "too large"),
+        (json.dumps({"action": "cancel", "id": "taken"}), "action is not supported"),
+        (json.dumps({**good, "id": "taken", "steps": 2}), "belongs to another request"),
+    ]
+    for message, _ in bad:
+        farm.send(message)
+    farm.request("taken")
+    farm.request("after", seed=2**64 - 1)
+
+    assert farm.outcome("after")["settings"]["seed"] == str(2**64 - 1)
+    assert farm.outcome("taken")["settings"]["steps"] == 1
+    assert [event["state"] for event in farm.events("taken")].count("queued") == 1
+    letters = farm.dead_letters(len(bad))
+    for offset, (letter, (_, cause)) in enumerate(zip(letters, bad, strict=True), start=1):
+        assert cause in letter["reason"]
+        assert letter["offset"] == offset
+    assert letters[1]["message"] == '{"prompt": "caf?"}'
+    assert letters[4]["id"] == "typo"
