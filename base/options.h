@@ -14,6 +14,8 @@ typedef enum { RF_OPT_TEXT, RF_OPT_INT, RF_OPT_REAL, RF_OPT_SWITCH } rf_option_t
 typedef struct {
     const char *name; /* "lease-ms" is --lease-ms and REELFARM_LEASE_MS; NULL ends a table */
     char letter;      /* 'o' is -o; optional */
+    bool required;
+    bool flag_only; /* it says what to do this once, so no variable sets it */
     rf_option_type type;
     size_t offset;
     const char *value;    /* what help calls the value */
@@ -21,8 +23,6 @@ typedef struct {
     struct {
         double least, most;
     } range; /* of a number */
-    bool required;
-    bool flag_only; /* it says what to do this once, so no variable sets it */
     const char *help;
 } rf_option;
 

@@ -94,14 +94,18 @@ static bool note_letter(rf_follower *f, const rf_dead_letter *letter, rf_error *
     return true;
 }
 
-static bool read_letter(rf_follower *f, rf_error *err) {
-    rf_kafka_message message;
-    if (!rf_kafka_read(f->dead, 0, &message, err))
-        return false;
-    rf_dead_letter letter = {0};
-    return !message.value ||
-           !rf_record_decode(&rf_dead_letter_format, message.value, message.size, &letter, err) ||
-           note_letter(f, &letter, err);
+static bool read_letters(rf_follower *f, rf_error *err) {
+    for (;;) {
+        rf_kafka_message message;
+        if (!rf_kafka_read(f->dead, 0, &message, err))
+            return false;
+        if (!message.value)
+            return true;
+        rf_dead_letter letter = {0};
+        if (rf_record_decode(&rf_dead_letter_format, message.value, message.size, &letter, err) &&
+            !note_letter(f, &letter, err))
+            return false;
+    }
 }
 
 static bool read_event(rf_follower *f, rf_error *err) {
@@ -120,7 +124,7 @@ bool rf_follower_wait(rf_follower *follower, rf_error *err) {
     rf_follower *f = follower;
     double began = rf_clock_seconds();
     while (f->done + f->failed + f->refused < f->batch->count) {
-        if (!read_letter(f, err) || !read_event(f, err))
+        if (!read_letters(f, err) || !read_event(f, err))
             return false;
         if (!f->heard && rf_clock_seconds() - began > PATIENCE_SECONDS) {
             rf_log(RF_LOG_WARNING, "nothing has been admitted yet: is a scheduler running?");

@@ -32,8 +32,8 @@ typedef struct {
 typedef struct rf_field {
     const char *name; /* NULL ends a table */
     rf_field_type type;
-    size_t offset, size;
     bool optional; /* may be absent, and is left out while it is empty or 0 */
+    size_t offset, size;
     struct {
         double least, most;
     } range;                    /* of a number or a side */
