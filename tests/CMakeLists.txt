@@ -26,3 +26,10 @@ add_unit_test(text rf_base)
 add_unit_test(request rf_proto)
 add_unit_test(schema rf_proto)
 add_unit_test(core rf_core)
+
+add_unit_test(manifest rf_proto)
+add_unit_test(s3 rf_io)
+add_executable(storage_driver drivers/storage_driver.c)
+target_link_libraries(storage_driver PRIVATE rf_worker)
+set_target_properties(storage_driver PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

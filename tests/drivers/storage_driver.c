@@ -1,0 +1,230 @@
+/* Gives the Python tests the store, the catalog, the cache and the MP4 writer as commands:
+ *   storage_driver STORE COMMAND ARGUMENT...
+ * Results go to stdout. A failure prints its message and exits with 10 plus its kind.
+ * With STOP_AT set, the progress callback stops a transfer once it has that many bytes. */
+#include "base/alloc.h"
+#include "base/numbers.h"
+#include "io/catalog.h"
+#include "worker/model_cache.h"
+#include "worker/model_push.h"
+#include "worker/mp4.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { EXIT_USAGE = 2, EXIT_KIND_BASE = 10, MAX_OBJECT = 1 << 20, RACERS = 12 };
+
+static int to_int(const char *text) {
+    return (int)strtol(text, NULL, 10);
+}
+
+static bool keep_going(void *context, uint64_t done, uint64_t total) {
+    (void)context;
+    const char *stop_at = getenv("STOP_AT");
+    return (total == 0 || done <= total) && (!stop_at || done < strtoull(stop_at, NULL, 10));
+}
+
+static const rf_transfer watched = {.report = keep_going};
+
+static bool print_line(char *text) {
+    if (text)
+        puts(text);
+    bool printed = text != NULL;
+    free(text);
+    return printed;
+}
+
+static bool url(rf_store *store, char **args, rf_error *err) {
+    return print_line(rf_store_url(store, args[0], err));
+}
+
+static bool put(rf_store *store, char **args, rf_error *err) {
+    return rf_store_put(store, args[0], "text/plain", args[1], strlen(args[1]), err);
+}
+
+static bool put_file(rf_store *store, char **args, rf_error *err) {
+    return rf_store_put_file(store, args[0], "video/mp4", args[1], watched, err);
+}
+
+static bool create(rf_store *store, char **args, rf_error *err) {
+    bool won;
+    return rf_store_create(store, args[0], "text/plain", args[1], strlen(args[1]), &won, err) &&
+           puts(won ? "won" : "lost") >= 0;
+}
+
+static bool get(rf_store *store, char **args, rf_error *err) {
+    char *data;
+    size_t size;
+    if (!rf_store_get(store, args[0], MAX_OBJECT, &data, &size, err))
+        return false;
+    return data ? print_line(data) : puts("absent") >= 0;
+}
+
+static bool get_file(rf_store *store, char **args, rf_error *err) {
+    return rf_store_get_file(store, args[0], args[1], watched, err);
+}
+
+static bool size(rf_store *store, char **args, rf_error *err) {
+    rf_store_status status;
+    if (!rf_store_stat(store, args[0], &status, err))
+        return false;
+    return (status.exists ? printf("%" PRIu64 "\n", status.size) : puts("absent")) >= 0;
+}
+
+static bool delete_object(rf_store *store, char **args, rf_error *err) {
+    return rf_store_delete(store, args[0], err);
+}
+
+static bool list(rf_store *store, char **args, rf_error *err) {
+    rf_store_listing listing;
+    bool ok = rf_store_list(store, args[0], &listing, err);
+    for (size_t i = 0; i < listing.count; i++)
+        printf("%s\t%" PRIu64 "\n", listing.entries[i].key, listing.entries[i].size);
+    rf_store_listing_free(&listing);
+    return ok;
+}
+
+typedef struct {
+    rf_store *store;
+    const char *key;
+    pthread_barrier_t *start;
+    char name[16];
+    bool ok, won;
+    rf_error err;
+} racer;
+
+static void *run_racer(void *context) {
+    racer *r = context;
+    pthread_barrier_wait(r->start);
+    r->ok =
+        rf_store_create(r->store, r->key, "text/plain", r->name, strlen(r->name), &r->won, &r->err);
+    return NULL;
+}
+
+/* Threads that share the store all create one key. Prints the winners. */
+static bool race(rf_store *store, char **args, rf_error *err) {
+    racer racers[RACERS];
+    pthread_t threads[RACERS];
+    pthread_barrier_t start;
+    pthread_barrier_init(&start, NULL, RACERS);
+    for (int i = 0; i < RACERS; i++) {
+        racers[i] = (racer){.store = store, .key = args[0], .start = &start};
+        snprintf(racers[i].name, sizeof racers[i].name, "racer %02d", i);
+        if (pthread_create(&threads[i], NULL, run_racer, &racers[i]) != 0)
+            abort();
+    }
+    bool ok = true;
+    for (int i = 0; i < RACERS; i++) {
+        pthread_join(threads[i], NULL);
+        if (racers[i].won)
+            puts(racers[i].name);
+        if (!racers[i].ok)
+            *err = racers[i].err;
+        ok = ok && racers[i].ok;
+    }
+    return ok;
+}
+
+/* NAME FOLDER, of a model with these files. Prints the hash and the bytes uploaded. */
+static bool push(rf_store *store, char **args, rf_error *err) {
+    rf_model_file files[] = {
+        {"index.json", {[RF_ENGINE_DENOISE] = true, [RF_ENGINE_DECODE] = true}},
+        {"dit/weights/part 1.bin", {[RF_ENGINE_DENOISE] = true}},
+        {"vae/weights.bin", {[RF_ENGINE_DECODE] = true}},
+    };
+    rf_model_info info = {.family = "toy",
+                          .folder = args[1],
+                          .files = files,
+                          .file_count = RF_COUNT(files),
+                          .recipe = cJSON_Parse("{\"steps\": 4}"),
+                          .dimensions = cJSON_Parse("{\"layers\": 2}"),
+                          .side_multiple = 16,
+                          .frame_multiple = 4,
+                          .least_pixels = 1000};
+    rf_model_pushed pushed;
+    bool ok = rf_model_push(store, args[0], &info, watched, &pushed, err);
+    cJSON_Delete(info.recipe);
+    cJSON_Delete(info.dimensions);
+    return ok && printf("%s %" PRIu64 "\n", pushed.hash.hex, pushed.uploaded_bytes) >= 0;
+}
+
+static bool resolve(rf_store *store, char **args, rf_error *err) {
+    rf_sha256 hash;
+    return rf_catalog_resolve(store, args[0], &hash, err) && puts(hash.hex) >= 0;
+}
+
+static bool models(rf_store *store, char **args, rf_error *err) {
+    (void)args;
+    rf_store_listing names;
+    bool ok = rf_catalog_list(store, &names, err);
+    for (size_t i = 0; i < names.count; i++)
+        puts(names.entries[i].key);
+    rf_store_listing_free(&names);
+    return ok;
+}
+
+/* CACHE HASH STAGE. Prints the stage's folder. */
+static bool fetch(rf_store *store, char **args, rf_error *err) {
+    rf_sha256 hash;
+    rf_stage stage;
+    if (!rf_sha256_parse(args[1], &hash) || !rf_stage_parse(args[2], &stage))
+        return rf_fail(err, RF_INVALID, "fetch takes a folder, a hash and a stage");
+    rf_manifest manifest;
+    bool ok =
+        rf_catalog_load(store, &hash, &manifest, err) &&
+        print_line(rf_model_cache_fetch(args[0], store, &hash, &manifest, stage, watched, err));
+    rf_manifest_free(&manifest);
+    return ok;
+}
+
+/* OUT WIDTH HEIGHT FPS, from raw frames on stdin. */
+static bool mp4(rf_store *store, char **args, rf_error *err) {
+    (void)store;
+    int width = to_int(args[1]), height = to_int(args[2]);
+    rf_mp4 *video = rf_mp4_open(args[0], width, height, strtod(args[3], NULL), err);
+    size_t frame_size = (size_t)width * (size_t)height * 4;
+    uint8_t *pixels = video ? rf_calloc(frame_size, 1, err) : NULL;
+    rf_frame_sink sink = rf_mp4_sink(video);
+    bool ok = pixels != NULL;
+    for (size_t got; ok && (got = fread(pixels, 1, frame_size, stdin)) > 0;)
+        ok = got == frame_size ? sink.write(sink.context, pixels, err)
+                               : rf_fail(err, RF_INVALID, "half a frame");
+    ok = ok && rf_mp4_finish(video, err);
+    free(pixels);
+    rf_mp4_close(video);
+    return ok;
+}
+
+static const struct {
+    const char *name;
+    int argument_count;
+    bool (*run)(rf_store *store, char **args, rf_error *err);
+} commands[] = {
+    {"url", 1, url},           {"put", 2, put},
+    {"put-file", 2, put_file}, {"create", 2, create},
+    {"get", 1, get},           {"get-file", 2, get_file},
+    {"size", 1, size},         {"delete", 1, delete_object},
+    {"list", 1, list},         {"race", 1, race},
+    {"push", 2, push},         {"resolve", 1, resolve},
+    {"models", 0, models},     {"fetch", 3, fetch},
+    {"mp4", 4, mp4},
+};
+
+int main(int argc, char **argv) {
+    for (size_t i = 0; i < RF_COUNT(commands); i++) {
+        if (argc != 3 + commands[i].argument_count || strcmp(argv[2], commands[i].name) != 0)
+            continue;
+        rf_error err = {0};
+        rf_store *store = rf_store_open(argv[1], &err);
+        bool ok = store && commands[i].run(store, argv + 3, &err);
+        rf_store_close(store);
+        if (ok)
+            return EXIT_SUCCESS;
+        fprintf(stderr, "%s\n", err.message);
+        return EXIT_KIND_BASE + (int)err.kind;
+    }
+    fputs("usage: storage_driver STORE COMMAND ARGUMENT...\n", stderr);
+    return EXIT_USAGE;
+}

@@ -1,0 +1,104 @@
+"""The MP4 writer's output, read back by PyAV."""
+
+import struct
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from stores import limit_file_size, noise
+
+BT709 = LIMITED_RANGE = 1
+
+
+def flat_frames(colours, width=64, height=48):
+    return b"".join(bytes([*colour, 0]) * (width * height) for colour in colours)
+
+
+def decode(path):
+    with path.open("rb") as file, av.open(file) as container:
+        return list(container.decode(video=0))
+
+
+def bt709_limited(colour):
+    red, green, blue = np.array(colour) / 255
+    luma = 0.2126 * red + 0.7152 * green + 0.0722 * blue
+    return 16 + 219 * luma, 128 + 224 * (blue - luma) / 1.8556, 128 + 224 * (red - luma) / 1.5748
+
+
+def top_level_atoms(data):
+    while data:
+        size, name = struct.unpack_from(">I4s", data)
+        yield name
+        data = data[size:]
+
+
+def test_colours_are_converted_and_tagged_as_bt709(folder, out):
+    colours = [(0, 0, 0), (255, 255, 255), (200, 0, 0), (0, 200, 0), (0, 0, 200), (250, 220, 30)]
+    folder.run("mp4", out / "a.mp4", 64, 48, 16, stdin=flat_frames(colours))
+    for frame, colour in zip(decode(out / "a.mp4"), colours, strict=True):
+        assert frame.format.name == "yuv420p"
+        assert (frame.colorspace, frame.color_range) == (BT709, LIMITED_RANGE)
+        assert (frame.color_primaries, frame.color_trc) == (BT709, BT709)
+        stored = [bytes(plane)[0] for plane in frame.planes]
+        assert stored == pytest.approx(bt709_limited(colour), abs=1.5)
+
+
+def test_every_pixel_lands_in_its_place(folder, out):
+    y, x = np.mgrid[:46, :70]
+    image = np.stack([x * 3, y * 5, 220 - x - y, x * y % 256], axis=-1).astype(np.uint8)
+    folder.run("mp4", out / "a.mp4", 70, 46, 16, stdin=image.tobytes() * 3)
+    error = decode(out / "a.mp4")[-1].to_ndarray(format="rgb24").astype(int) - image[..., :3]
+    assert np.abs(error).mean() < 3
+
+
+@pytest.mark.parametrize("count, fps", [(1, 24), (17, 16), (121, 24), (5, Fraction(30000, 1001))])
+def test_every_frame_lasts_its_time(folder, out, count, fps):
+    colours = [(2 * index,) * 3 for index in range(count)]
+    folder.run("mp4", out / "a.mp4", 64, 48, float(fps), stdin=flat_frames(colours))
+    times = [frame.pts * frame.time_base for frame in decode(out / "a.mp4")]
+    assert times == [Fraction(index) / fps for index in range(count)]
+    data = (out / "a.mp4").read_bytes()
+    timescale, duration = struct.unpack_from(">II", data, data.index(b"mvhd") + 16)
+    assert Fraction(duration, timescale) == Fraction(count) / fps
+
+
+def test_browsers_can_start_before_the_end(folder, out):
+    path = out / "take 1: é.video"
+    folder.run("mp4", path, 64, 48, 16, stdin=flat_frames([(9, 9, 9)] * 5))
+    data = path.read_bytes()
+    assert [name for name in top_level_atoms(data) if name != b"free"] == [
+        b"ftyp",
+        b"moov",
+        b"mdat",
+    ]
+    assert b"avc1" in data and b"crf=17.0" in data
+    assert list(out.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    "arguments, frames, cause",
+    [
+        ((63, 48, 16), b"", "must be even"),
+        ((64, 0, 16), b"", "must be even"),
+        ((64, 48, 0), b"", "fps is 0"),
+        ((64, 48, "nan"), b"", "fps is nan"),
+        ((64, 48, 16), b"", "no frames"),
+        ((64, 48, 16), flat_frames([(9, 9, 9)] * 3)[:-1], "half a frame"),
+    ],
+    ids=["odd", "flat", "still", "nan", "empty", "abandoned"],
+)
+def test_a_failed_video_spares_the_old_one(folder, out, arguments, frames, cause):
+    path = out / "a.mp4"
+    path.write_bytes(b"before")
+    assert cause in folder.fails("invalid", "mp4", path, *arguments, stdin=frames)
+    assert path.read_bytes() == b"before"
+    assert list(out.iterdir()) == [path]
+
+
+def test_a_full_disk_leaves_nothing(folder, out):
+    command = ("mp4", out / "a.mp4", 64, 48, 16)
+    frames = noise(64 * 48 * 4 * 5)
+    message = folder.fails("transient", *command, stdin=frames, preexec_fn=limit_file_size)
+    assert "File too large" in message
+    assert list(out.iterdir()) == []

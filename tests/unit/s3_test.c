@@ -1,0 +1,79 @@
+/* The parts of the S3 client that need no server. Nothing here sends a request. */
+#include "base/numbers.h"
+#include "io/s3/settings.h"
+#include "io/s3/text.h"
+#include "io/store.h"
+#include "tests/support/test.h"
+
+#include <stdlib.h>
+
+static void set_environment(const char *name, const char *value) {
+    clearenv();
+    setenv("AWS_ACCESS_KEY_ID", "key", 1);
+    setenv("AWS_SECRET_ACCESS_KEY", "hunter2", 1);
+    setenv(name, value, 1);
+}
+
+static void test_bucket_urls(void) {
+    static const struct {
+        const char *location, *variable, *value, *url;
+    } cases[] = {
+        {"s3://farm/a", "AWS_ENDPOINT_URL", "", "https://farm.s3.us-east-1.amazonaws.com"},
+        {"s3://farm", "AWS_DEFAULT_REGION", "eu-west-1", "https://farm.s3.eu-west-1.amazonaws.com"},
+        {"s3://a.b/", "AWS_REGION", "eu-west-1", "https://s3.eu-west-1.amazonaws.com/a.b"},
+        {"s3://farm", "AWS_REGION", "cn-north-1", "https://farm.s3.cn-north-1.amazonaws.com.cn"},
+        {"s3://farm", "AWS_ENDPOINT_URL", "http://s3.test:9000/", "http://s3.test:9000/farm"},
+        {"s3://farm", "AWS_ENDPOINT_URL_S3", "https://s3.test", "https://s3.test/farm"},
+    };
+    for (size_t i = 0; i < RF_COUNT(cases); i++) {
+        set_environment(cases[i].variable, cases[i].value);
+        rf_error err = {0};
+        rf_s3_settings settings;
+        if (EXPECT_OK(rf_s3_settings_read(cases[i].location, &settings, &err), err))
+            EXPECT_TEXT(settings.bucket_url, cases[i].url);
+        rf_s3_settings_free(&settings);
+    }
+}
+
+static void test_bad_settings(void) {
+    static const struct {
+        const char *location, *variable, *value, *cause;
+    } cases[] = {
+        {"", "AWS_REGION", "", "s3://bucket/prefix or a folder"},
+        {"https://key:hunter2@s3.test", "AWS_REGION", "", "s3://bucket/prefix or a folder"},
+        {"s3://key:hunter2@farm", "AWS_REGION", "", "a bucket's name"},
+        {"s3://", "AWS_REGION", "", "a bucket's name"},
+        {"s3://farm/../a", "AWS_REGION", "", "relative path"},
+        {"s3://farm", "AWS_REGION", "eu.test/", "no region's name"},
+        {"s3://farm", "AWS_ENDPOINT_URL", "s3.test:9000", "AWS_ENDPOINT_URL must be"},
+        {"s3://farm", "AWS_ENDPOINT_URL", "http://", "AWS_ENDPOINT_URL must be"},
+        {"s3://farm", "AWS_ENDPOINT_URL", "http://key:hunter2@s3.test", "AWS_ENDPOINT_URL must be"},
+        {"s3://farm", "AWS_SECRET_ACCESS_KEY", "", "AWS_SECRET_ACCESS_KEY is not set"},
+        {"s3://farm", "AWS_SESSION_TOKEN", "hunter2\n", "AWS_SESSION_TOKEN holds a line break"},
+        {"s3://farm", "AWS_MAX_ATTEMPTS", "0", "must be 1 to 100"},
+    };
+    for (size_t i = 0; i < RF_COUNT(cases); i++) {
+        set_environment(cases[i].variable, cases[i].value);
+        rf_error err = {0};
+        EXPECT_ERROR(rf_store_open(cases[i].location, &err), err, cases[i].cause);
+        EXPECT(!strstr(err.message, "hunter2"));
+    }
+}
+
+static void test_xml(void) {
+    char text[12];
+    EXPECT(rf_s3_xml_text("<Ab>no</Ab><A>&lt;&amp;lt;&#39;&#xE9;é</A>", "A", text, sizeof text));
+    EXPECT_TEXT(text, "<&lt;'éé");
+    static const char *const unreadable[] = {
+        "<B>1</B>", "<A>cut", "<A>&", "<A>&#", "<A>&#0;<", "<A>&#x110000;<", "<A>twelve bytes<"};
+    for (size_t i = 0; i < RF_COUNT(unreadable); i++)
+        EXPECT_THAT(!rf_s3_xml_text(unreadable[i], "A", text, sizeof text) && !*text, "%s",
+                    unreadable[i]);
+}
+
+int main(void) {
+    test_bucket_urls();
+    test_bad_settings();
+    test_xml();
+    return rf_test_finish();
+}
