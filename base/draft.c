@@ -1,6 +1,7 @@
 #include "base/draft.h"
 
 #include "base/alloc.h"
+#include "base/entropy.h"
 #include "base/files.h"
 
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #define DRAFT_PREFIX ".reelfarm-draft-"
@@ -26,8 +26,8 @@ static int folder_length(const char *path) {
 bool rf_draft_open(rf_draft *draft, const char *target, rf_error *err) {
     *draft = (rf_draft){0};
     uint64_t nonce;
-    if (getrandom(&nonce, sizeof nonce, 0) != sizeof nonce)
-        return rf_fail_errno(err, "draw a temporary name for", target);
+    if (!rf_entropy(&nonce, err))
+        return false;
     if (rf_is_folder(target))
         return rf_fail(err, RF_INVALID, "cannot write %s: it is a folder", target);
     draft->target = rf_strdup(target, err);

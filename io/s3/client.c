@@ -2,13 +2,13 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/entropy.h"
 #include "base/numbers.h"
 #include "io/s3/text.h"
 
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/random.h>
 #include <time.h>
 
 enum { MAX_IDLE = 8 };
@@ -116,11 +116,11 @@ static bool attempt(const rf_s3 *s3, CURL *curl, const rf_s3_request *request, r
 /* The pause doubles with each failure. Jitter keeps a fleet from returning all at once. */
 static bool back_off(int failures, rf_transfer progress, const rf_s3_answer *answer,
                      rf_error *err) {
-    uint8_t jitter;
-    if (getrandom(&jitter, sizeof jitter, 0) != sizeof jitter)
-        jitter = UINT8_MAX;
+    uint64_t jitter;
+    if (!rf_entropy(&jitter, err))
+        return false;
     double pause = fmin(ldexp(FIRST_PAUSE_SECONDS, failures - 1), LONGEST_PAUSE_SECONDS);
-    double end = rf_clock_seconds() + pause * (0.5 + 0.5 * jitter / UINT8_MAX);
+    double end = rf_clock_seconds() + pause * (0.5 + 0.5 * (double)jitter / (double)UINT64_MAX);
     while (rf_clock_seconds() < end) {
         if (!rf_transfer_report(progress, answer->sunk, answer->object_size, err))
             return false;

@@ -32,7 +32,9 @@ static void test_round_trip(void) {
         return;
     expect_sample(&first);
     char *text = rf_manifest_encode(&first, &err);
-    if (EXPECT_OK(text && rf_manifest_decode(text, strlen(text), &second, &err), err))
+    bool decoded = text && rf_manifest_decode(text, strlen(text), &second, &err);
+    EXPECT_OK(decoded, err);
+    if (decoded)
         expect_sample(&second);
     first.shards[0].path[0] = '/';
     EXPECT_ERROR(rf_manifest_encode(&first, &err), err, "relative path");
