@@ -3,12 +3,26 @@
 import subprocess
 from pathlib import Path
 
+import boto3
 import pytest
+from botocore.config import Config
 
 
 def read_stack_env(folder: Path) -> dict[str, str]:
     lines = (folder / "env").read_text().splitlines()
     return dict(line.removeprefix("export ").split("=", 1) for line in lines)
+
+
+def stock_client(stack, service):
+    """boto3's client for the stack's S3 server."""
+    return boto3.client(
+        service,
+        endpoint_url=stack["AWS_ENDPOINT_URL"],
+        region_name=stack["AWS_REGION"],
+        aws_access_key_id=stack["AWS_ACCESS_KEY_ID"],
+        aws_secret_access_key=stack["AWS_SECRET_ACCESS_KEY"],
+        config=Config(proxies={}, defaults_mode="legacy"),
+    )
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-import boto3
-from botocore.config import Config
+from stack_fixture import stock_client
 
 MIB = 1 << 20
 KINDS = {11: "invalid", 12: "transient", 13: "fatal", 14: "stopped"}
@@ -91,14 +90,3 @@ class S3Store(Driver):
     def leftovers(self):
         uploads = self.client.list_multipart_uploads(Bucket=self.bucket).get("Uploads", [])
         return [upload for upload in uploads if upload["Key"].startswith(self.prefix)]
-
-
-def stock_client(stack, service):
-    return boto3.client(
-        service,
-        endpoint_url=stack["AWS_ENDPOINT_URL"],
-        region_name=stack["AWS_REGION"],
-        aws_access_key_id=stack["AWS_ACCESS_KEY_ID"],
-        aws_secret_access_key=stack["AWS_SECRET_ACCESS_KEY"],
-        config=Config(proxies={}, defaults_mode="legacy"),
-    )

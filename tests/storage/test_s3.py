@@ -4,7 +4,8 @@ import socket
 
 import pytest
 from faulty_proxy import FaultyProxy, cut_at, damage_body, lose_answer, refuse, relay, stall
-from stores import MIB, noise, stock_client
+from stack_fixture import stock_client
+from stores import MIB, noise
 
 SLOW_DOWN = refuse(503, "SlowDown")
 

@@ -1,0 +1,77 @@
+"""scripts/stack: its servers answer stock clients, and keep their data through a restart."""
+
+import os
+import shutil
+import subprocess
+
+import boto3
+import pytest
+import redis
+from botocore import UNSIGNED
+from botocore.config import Config
+from botocore.exceptions import ClientError
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+from stack_fixture import read_stack_env, stock_client
+
+
+@pytest.fixture
+def own_stack(repo, tmp_path):
+    """Runs the script on a stack that no other test uses."""
+    folder = tmp_path / "my stack"
+
+    def run(action):
+        subprocess.run([repo / "scripts" / "stack", action, folder], check=True)
+        return read_stack_env(folder), [path.read_text() for path in sorted(folder.glob("*/pid"))]
+
+    yield run
+    run("down")
+
+
+def write_to_each(env):
+    kafka = {"bootstrap.servers": env["REELFARM_KAFKA"]}
+    admin, producer = AdminClient(kafka), Producer(kafka)
+    admin.create_topics([NewTopic("kept", 1, 1)])["kept"].result(60)
+    producer.produce("kept", b"kafka")
+    assert producer.flush(60) == 0
+    redis.from_url(env["REELFARM_REDIS"]).set("kept", b"redis")
+    stock_client(env, "s3").put_object(Bucket="reelfarm", Key="kept", Body=b"s3")
+
+
+def read_from_each(env):
+    consumer = Consumer({"bootstrap.servers": env["REELFARM_KAFKA"], "group.id": "test"})
+    consumer.assign([TopicPartition("kept", 0, 0)])
+    message = consumer.poll(60).value()
+    consumer.close()
+    body = stock_client(env, "s3").get_object(Bucket="reelfarm", Key="kept")["Body"]
+    return [message, redis.from_url(env["REELFARM_REDIS"]).get("kept"), body.read()]
+
+
+def test_up_is_idempotent_and_data_outlasts_down(own_stack):
+    env, servers = own_stack("up")
+    assert len(servers) == 3
+    write_to_each(env)
+    assert own_stack("up") == (env, servers)
+
+    own_stack("down")
+    assert not any(os.path.exists(f"/proc/{pid.strip()}/cwd") for pid in servers)
+
+    env, _ = own_stack("up")
+    assert read_from_each(env) == [b"kafka", b"redis", b"s3"]
+
+
+def test_s3_turns_away_unsigned_requests(stack):
+    config = Config(signature_version=UNSIGNED, proxies={})
+    client = boto3.client("s3", endpoint_url=stack["AWS_ENDPOINT_URL"], config=config)
+    with pytest.raises(ClientError, match="AccessDenied"):
+        client.put_object(Bucket="reelfarm", Key="unsigned", Body=b"")
+
+
+def test_a_missing_tool_is_named(repo, tmp_path):
+    for tool in ["bash", "dirname", "realpath"]:
+        (tmp_path / tool).symlink_to(shutil.which(tool))
+    command = [repo / "scripts" / "stack", "up", tmp_path / "stack"]
+    env = {"PATH": tmp_path, "HOME": tmp_path}
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "java is missing: install Java 17" in done.stderr
