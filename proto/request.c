@@ -97,6 +97,10 @@ static bool keep_seed_digits(const char *text, cJSON *object, rf_error *err) {
         length++;
     char digits[RF_LABEL_SIZE];
     rf_text_clip(digits, sizeof digits, literal, length);
+    /* Data frames write 7 as 7.0. A large seed that was a float has lost digits, and is refused. */
+    char *point = strchr(digits, '.');
+    if (point && !point[1 + strspn(point + 1, "0")] && seed->valuedouble < 0x1p53)
+        *point = '\0';
     cJSON_DeleteItemFromObjectCaseSensitive(object, "seed");
     return cJSON_AddStringToObject(object, "seed", digits) || out_of_memory(err);
 }

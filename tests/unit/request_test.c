@@ -58,6 +58,7 @@ static void test_snapping(void) {
 }
 
 static void test_seeds_keep_64_bits(void) {
+    EXPECT(settle("'seed':7.0,'steps':4.0") && job.settings.seed == 7 && job.settings.steps == 4);
     EXPECT(settle("'seed':18446744073709551615") && job.settings.seed == UINT64_MAX);
     EXPECT(settle("'seed':'9007199254740993'") && job.settings.seed == 9007199254740993u);
     EXPECT(settle("'negative_prompt':'{\\'seed\\': 1, [\\\\','loras':[], 'se\\u0065d' :\n"
@@ -81,6 +82,8 @@ static void test_refusals(void) {
         {"'seed':18446744073709551616", "must be 0 to 18446744073709551615"},
         {"'seed':-1", "absent for a random one"},
         {"'seed':1e19", "in digits"},
+        {"'seed':7.5", "in digits"},
+        {"'seed':9007199254740992.0", "in digits"},
         {"'id':'../etc'", "id is \"../etc\""},
         {"'id':'a/b'", "id is"},
         {"'id':''", "id is"},
