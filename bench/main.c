@@ -36,11 +36,11 @@ static const rf_option options[] = {
      .help = "coop, coop-f16 or plain; by default the device's best."},
     {"json", .type = RF_OPT_SWITCH, AT(json), .flag_only = true,
      .help = "Print one JSON object per workload."},
-    {"help", 'h', RF_OPT_SWITCH, AT(help), .flag_only = true, .help = "Print this."},
+    {"help", 'h', .type = RF_OPT_SWITCH, AT(help), .flag_only = true, .help = "Print this."},
     {0},
 };
 
-static const rf_option_group groups[] = {{options, 0}, {0}};
+static const rf_option *const tables[] = {options, NULL};
 
 typedef struct {
     const char *name;
@@ -151,11 +151,11 @@ int main(int argc, char **argv) {
     settings s = {0};
     rf_operands names;
     rf_error err;
-    bool ok = rf_options_parse(groups, &s, argv + 1, argc - 1, &names, &err);
+    bool ok = rf_options_parse(tables, &s, argv + 1, argc - 1, &names, &err);
     if (ok && s.help) {
         puts("Usage: reelfarm-bench [pass] [decode] [options]\n\n"
              "Times one DiT pass and the VAE decode on random weights, with each kernel's share.");
-        rf_options_print_help(groups, stdout);
+        rf_options_print_help(tables, stdout);
         return EXIT_SUCCESS;
     }
     if (ok && run(&s, names, &err))

@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 
+#include <math.h>
 #include <string.h>
+
+enum { MAX_STAMPS = RF_BATCH_COMMANDS + 2, WAIT_NANOSECONDS = 1000000 };
 
 bool rf_batch_create(rf_batch *b, rf_device *device, rf_error *err) {
     b->device = device;
@@ -16,7 +19,7 @@ bool rf_batch_create(rf_batch *b, rf_device *device, rf_error *err) {
     VkFenceCreateInfo fence = {RF_VK_TYPE(FENCE_CREATE_INFO)};
     VkQueryPoolCreateInfo timestamps = {RF_VK_TYPE(QUERY_POOL_CREATE_INFO),
                                         .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                        .queryCount = RF_BATCH_COMMANDS + 1};
+                                        .queryCount = MAX_STAMPS};
     return rf_vulkan_check(vkAllocateCommandBuffers(device->handle, &buffer, &b->buffer),
                            "create a command buffer", err) &&
            rf_vulkan_check(vkCreateFence(device->handle, &fence, NULL, &b->fence), "create a fence",
@@ -35,10 +38,15 @@ void rf_batch_destroy(rf_batch *b) {
     vkDestroyCommandPool(b->device->handle, b->pool, NULL);
 }
 
-static void stamp(const rf_batch *b) {
-    if (b->profile)
+static bool has_timestamps(const rf_batch *b) {
+    return b->device->physical.tick_seconds > 0;
+}
+
+/* Marks the batch's start and end, and for a profile each command's end in between. */
+static void stamp(rf_batch *b) {
+    if (has_timestamps(b))
         vkCmdWriteTimestamp(b->buffer, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, b->timestamps,
-                            b->command_count);
+                            b->stamp_count++);
 }
 
 bool rf_batch_open(rf_batch *b, rf_profile *profile, rf_error *err) {
@@ -49,12 +57,12 @@ bool rf_batch_open(rf_batch *b, rf_profile *profile, rf_error *err) {
         !rf_vulkan_check(vkBeginCommandBuffer(b->buffer, &info), "record commands", err))
         return false;
     b->state = RF_BATCH_RECORDING;
-    b->profile = b->device->physical.tick_seconds > 0 ? profile : NULL;
-    b->command_count = 0;
+    b->profile = has_timestamps(b) ? profile : NULL;
+    b->command_count = b->stamp_count = 0;
     b->staged_bytes = 0;
     b->cost = 0;
-    if (b->profile)
-        vkCmdResetQueryPool(b->buffer, b->timestamps, 0, RF_BATCH_COMMANDS + 1);
+    if (has_timestamps(b))
+        vkCmdResetQueryPool(b->buffer, b->timestamps, 0, MAX_STAMPS);
     stamp(b);
     return true;
 }
@@ -73,10 +81,12 @@ void rf_batch_note(rf_batch *b, rf_command command) {
     b->commands[b->command_count++] = command;
     b->staged_bytes += command.staged_bytes;
     b->cost += command.work.cost;
-    stamp(b);
+    if (b->profile)
+        stamp(b);
 }
 
 bool rf_batch_submit(rf_batch *b, VkQueue queue, rf_error *err) {
+    stamp(b);
     VkSubmitInfo info = {RF_VK_TYPE(SUBMIT_INFO), .commandBufferCount = 1,
                          .pCommandBuffers = &b->buffer};
     if (!rf_vulkan_check(vkEndCommandBuffer(b->buffer), "record commands", err) ||
@@ -88,31 +98,37 @@ bool rf_batch_submit(rf_batch *b, VkQueue queue, rf_error *err) {
     return true;
 }
 
-static bool read_timestamps(const rf_batch *b, rf_error *err) {
-    uint64_t ticks[RF_BATCH_COMMANDS + 1];
-    if (!rf_vulkan_check(vkGetQueryPoolResults(b->device->handle, b->timestamps, 0,
-                                               b->command_count + 1, sizeof ticks, ticks,
-                                               sizeof *ticks,
+static bool read_timestamps(rf_batch *b, rf_error *err) {
+    uint64_t ticks[MAX_STAMPS];
+    if (!rf_vulkan_check(vkGetQueryPoolResults(b->device->handle, b->timestamps, 0, b->stamp_count,
+                                               sizeof ticks, ticks, sizeof *ticks,
                                                VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
                          "read timestamps", err))
         return false;
-    for (uint32_t i = 0; i < b->command_count; i++) {
+    double tick = b->device->physical.tick_seconds;
+    /* The host's figure is never too low, and saves the day when the counter wraps. */
+    b->seconds = fmin(b->seconds, (double)(ticks[b->stamp_count - 1] - ticks[0]) * tick);
+    for (uint32_t i = 0; b->profile && i < b->command_count; i++) {
         rf_work work = b->commands[i].work;
-        double seconds = (double)(ticks[i + 1] - ticks[i]) * b->device->physical.tick_seconds;
+        double seconds = (double)(ticks[i + 1] - ticks[i]) * tick;
         rf_profile_add(b->profile, (rf_profile_entry){work.label, seconds, work.flop});
     }
     return true;
 }
 
 bool rf_batch_collect(rf_batch *b, rf_error *err) {
-    if (!rf_vulkan_check(vkWaitForFences(b->device->handle, 1, &b->fence, VK_TRUE, UINT64_MAX),
-                         "wait for the device", err))
+    VkResult result;
+    do
+        result = vkWaitForFences(b->device->handle, 1, &b->fence, VK_TRUE, WAIT_NANOSECONDS);
+    while (result == VK_TIMEOUT);
+    if (!rf_vulkan_check(result, "wait for the device", err))
         return false;
     b->state = RF_BATCH_IDLE;
+    b->seconds = rf_clock_seconds() - b->submitted_at;
     for (uint32_t i = 0; i < b->command_count; i++) {
         const rf_command *c = &b->commands[i];
         if (c->download_to)
             memcpy(c->download_to, b->staging.mapped + c->staged_at, c->staged_bytes);
     }
-    return !b->profile || read_timestamps(b, err);
+    return !has_timestamps(b) || read_timestamps(b, err);
 }

@@ -23,10 +23,11 @@ typedef struct {
     enum { RF_BATCH_IDLE, RF_BATCH_RECORDING, RF_BATCH_RUNNING } state;
     rf_profile *profile;
     rf_command commands[RF_BATCH_COMMANDS];
-    uint32_t command_count;
+    uint32_t command_count, stamp_count;
     uint64_t staged_bytes;
     double cost;
     double submitted_at;
+    double seconds; /* that the device took, once collected */
 } rf_batch;
 
 /* Starts from a zeroed batch. After a failure, as after use, rf_batch_destroy cleans up. */

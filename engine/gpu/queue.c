@@ -1,7 +1,6 @@
 #include "engine/gpu/queue.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
 #include "base/numbers.h"
 #include "engine/gpu/batch.h"
 #include "engine/gpu/pipelines.h"
@@ -28,7 +27,6 @@ struct rf_queue {
     rf_queue_observer observer;
     double finished_cost;
     double batch_cost; /* what the device does in batch_seconds */
-    double collected_at;
 };
 
 rf_queue *rf_queue_create(rf_device *device, rf_error *err) {
@@ -56,12 +54,9 @@ void rf_queue_destroy(rf_queue *q) {
 
 /* A short batch is mostly overhead and understates the device, so it may only raise the pace. */
 static void adjust_pace(rf_queue *q, const rf_batch *b) {
-    double now = rf_clock_seconds();
-    double seconds = now - fmax(b->submitted_at, q->collected_at);
-    double pace = fmin(b->cost * batch_seconds / fmax(seconds, 1e-6), 8 * b->cost);
-    if (seconds > batch_seconds || pace > q->batch_cost)
+    double pace = fmin(b->cost * batch_seconds / fmax(b->seconds, 1e-6), 8 * b->cost);
+    if (b->seconds > batch_seconds || pace > q->batch_cost)
         q->batch_cost = fmax(pace, first_batch_cost);
-    q->collected_at = now;
 }
 
 static bool collect(rf_queue *q, rf_batch *b, rf_error *err) {
