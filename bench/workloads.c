@@ -122,6 +122,7 @@ static bool run_pass(bench *b, rf_profile *profile, rf_measurement *m, rf_error 
 
 bool rf_measure_pass(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err) {
     bench b = {.device = device, .workload = w};
+    rf_device_take_peak(device);
     bool ok = draw_latent(&b, err) && load_dit(&b, err) && time_runs(&b, run_pass, m, err);
     clean_up(&b);
     return ok;
@@ -150,6 +151,7 @@ static bool run_decode(bench *b, rf_profile *profile, rf_measurement *m, rf_erro
 
 bool rf_measure_decode(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err) {
     bench b = {.device = device, .workload = w};
+    rf_device_take_peak(device);
     bool ok = draw_latent(&b, err) && time_runs(&b, run_decode, m, err);
     clean_up(&b);
     return ok;

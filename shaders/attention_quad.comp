@@ -1,16 +1,16 @@
 /* attention, on cooperative matrices in the quad layout. Contract: attention.glsl.
  * Data:     the sums' layout is the left operand's, so scores become weights without leaving their
  *           registers. Keys, and rows of v, are loaded in the order that gives a lane 8 in a row.
- * Tiling:   16 * DOWN queries per subgroup, 32 keys per step. No shared memory.
- * Requires: HEAD of at most 128, no BIAS; TILE_ROWS is 16 * DOWN times the number of subgroups. */
+ * Tiling:   32 queries per subgroup, 32 keys per step. The sums fill half the registers, so queries
+ *           are loaded again at each step. The first-level cache does the work of shared memory:
+ *           each thread touches a part of the keys and values two steps before they are needed.
+ * Requires: HEAD of 128, no BIAS; 256 THREADS and TILE_ROWS. */
 #version 460
 #include "coop.glsl"
 #include "attention.glsl"
 #include "quad.glsl"
 
-layout(constant_id = 6) const uint DOWN = 2;
-
-const uint PANELS = HEAD / PANEL, STEPS = HEAD / 16;
+const uint DOWN = 2, PANELS = HEAD / PANEL, STEPS = HEAD / 16;
 
 Left queries[DOWN * STEPS];
 Sums sums[DOWN * STEPS], scores[DOWN * 2];
@@ -43,7 +43,15 @@ void load_queries(Tile tile, uint first_query) {
         }
 }
 
-void find_scores(Tile tile, uint first_key) {
+/* A word from each 32-byte line of a step's keys and values, one per thread. */
+uvec2 touch(Tile tile, uint first_key) {
+    return uvec2(UINT_AT(k_panel(tile, THREAD / 64, first_key), THREAD % 64 * 8),
+                 UINT_AT(v_panel(tile, first_key), THREAD * 8));
+}
+
+void find_scores(Tile tile, uint first_query, uint first_key) {
+    /* The shift is always 0; it keeps the compiler from holding the queries between steps. */
+    load_queries(tile, first_query + (first_key >> 31));
     UNROLLED(i, DOWN * 2)
         scores[i] = Sums(0);
     UNROLLED(panel, PANELS)
@@ -132,7 +140,6 @@ void main() {
     Tile tile = tile_of_group();
     uint first_query = tile.query + gl_SubgroupID * DOWN * 16;
     float scale = score_scale();
-    load_queries(tile, first_query);
     UNROLLED(i, DOWN) {
         top[i] = vec2(NEVER);
         total[i] = vec2(0);
@@ -140,13 +147,22 @@ void main() {
     UNROLLED(i, DOWN * STEPS)
         sums[i] = Sums(0);
 
-    [[dont_unroll]] for (uint first_key = 0; first_key < p.keys; first_key += PANEL) {
-        find_scores(tile, first_key);
-        [[dont_flatten]] if (first_key + PANEL >= p.keys)
-            mask_last_keys(first_key, scale);
+    uint last = (p.keys - 1) / PANEL * PANEL, witness = 0;
+    uvec2 touched = uvec2(0);
+    [[dont_unroll]] for (uint first_key = 0; first_key < last; first_key += PANEL) {
+        witness |= touched.x | touched.y;
+        touched = touch(tile, min(first_key + 2 * PANEL, last));
+        find_scores(tile, first_query, first_key);
         raise_maximum(scale);
         add_values(tile, first_key, scale);
     }
+    find_scores(tile, first_query, last);
+    mask_last_keys(last, scale);
+    raise_maximum(scale);
+    add_values(tile, last, scale);
+
+    if (witness == 1 && p.keys == 0) /* never, but the touches must seem to matter */
+        UINT_AT(p.result, 0) = witness;
     write_results(tile, first_query);
     finish_output();
 }

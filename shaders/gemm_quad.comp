@@ -1,54 +1,44 @@
 /* gemm, on cooperative matrices in the quad layout. Contract: gemm.glsl.
  * Data:     the weights are the left operand, since they were packed in its register order, and x
  *           the right, whose registers a plain row fills. So the sums come out transposed.
- * Tiling:   16 * DOWN rows by 16 * ACROSS columns of the result per subgroup, with AHEAD slices
- *           in flight in registers. No shared memory.
- * Requires: an even ACROSS; subgroups that cover TILE_ROWS x TILE_COLS exactly; a number of slices
- *           per frame that AHEAD divides. */
+ * Tiling:   16 * DOWN rows by 16 * ACROSS columns of the result per subgroup. Each register is
+ *           refilled from the next slice as soon as it has been used. No shared memory.
+ * Requires: an even ACROSS; subgroups that cover TILE_ROWS x TILE_COLS exactly. */
 #version 460
 #include "coop.glsl"
 #include "gemm.glsl"
 #include "quad.glsl"
 
 layout(constant_id = 10) const uint DOWN = 4;
-layout(constant_id = 11) const uint ACROSS = 4;
-layout(constant_id = 12) const uint AHEAD = 1;
+layout(constant_id = 11) const uint ACROSS = 2;
 
 Sums sums[DOWN * ACROSS];
 
 void add_frame(uint frame, uvec2 origin) {
     uint64_t x = p.frames[frame] + LANE * 16;
     uint last = slices_per_frame() - 1;
-    uvec4 weight_words[AHEAD * ACROSS * 2], x_words[AHEAD * DOWN * 2];
-    UNROLLED(slot, AHEAD) {
-        UNROLLED(i, ACROSS * 2)
-            weight_words[slot * ACROSS * 2 + i] =
-                UVEC4_AT(weights_slice(frame, slot, origin.y) + LANE * 16, i * 32);
-        UNROLLED(i, DOWN * 2)
-            x_words[slot * DOWN * 2 + i] = UVEC4_AT(x_slice(x, slot, origin.x), i * 32);
-    }
+    uvec4 weight_words[ACROSS * 2], x_words[DOWN * 2];
+    UNROLLED(i, ACROSS * 2)
+        weight_words[i] = UVEC4_AT(weights_slice(frame, 0, origin.y) + LANE * 16, i * 32);
+    UNROLLED(i, DOWN * 2)
+        x_words[i] = UVEC4_AT(x_slice(x, 0, origin.x), i * 32);
 
-    [[dont_unroll]] for (uint slice = 0; slice <= last; slice += AHEAD) {
-        UNROLLED(slot, AHEAD) {
-            uint next = min(slice + slot + AHEAD, last);
-            uint64_t next_weights = weights_slice(frame, next, origin.y) + LANE * 16;
-            uint64_t next_x = x_slice(x, next, origin.x);
-            UNROLLED(step, 2) {
-                Right values[DOWN];
-                UNROLLED(i, DOWN) {
-                    uint at = (slot * DOWN + i) * 2;
-                    values[i] = right_of(step_words(x_words[at], x_words[at + 1], step));
-                }
-                if (step == 1)
-                    UNROLLED(i, DOWN * 2)
-                        x_words[slot * DOWN * 2 + i] = UVEC4_AT(next_x, i * 32);
-                UNROLLED(j, ACROSS) {
-                    uint at = (slot * ACROSS + j) * 2 + step;
-                    Left weights = left_of(weight_words[at].xzyw);
-                    UNROLLED(i, DOWN)
-                        sums[i * ACROSS + j] = coopMatMulAdd(weights, values[i], sums[i * ACROSS + j]);
-                    weight_words[at] = UVEC4_AT(next_weights, (j * 2 + step) * 32);
-                }
+    [[dont_unroll]] for (uint slice = 0; slice <= last; slice++) {
+        uint next = min(slice + 1, last);
+        uint64_t next_weights = weights_slice(frame, next, origin.y) + LANE * 16;
+        uint64_t next_x = x_slice(x, next, origin.x);
+        UNROLLED(step, 2) {
+            Right values[DOWN];
+            UNROLLED(i, DOWN)
+                values[i] = right_of(step_words(x_words[i * 2], x_words[i * 2 + 1], step));
+            if (step == 1)
+                UNROLLED(i, DOWN * 2)
+                    x_words[i] = UVEC4_AT(next_x, i * 32);
+            UNROLLED(j, ACROSS) {
+                Left weights = left_of(weight_words[j * 2 + step].xzyw);
+                UNROLLED(i, DOWN)
+                    sums[i * ACROSS + j] = coopMatMulAdd(weights, values[i], sums[i * ACROSS + j]);
+                weight_words[j * 2 + step] = UVEC4_AT(next_weights, (j * 2 + step) * 32);
             }
         }
     }

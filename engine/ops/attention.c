@@ -6,11 +6,9 @@
 
 #include <assert.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 /* Indices into rf_kernel.constants, in the order of shaders/attention.glsl. */
-enum { OUTPUT, HEAD, BIAS, TILE_ROWS, DOWN };
+enum { OUTPUT, HEAD, BIAS, TILE_ROWS };
 
 enum { CHUNK = 128 };
 
@@ -27,21 +25,14 @@ static rf_operand transposed(rf_graph *g, rf_tensor x) {
 
 static rf_kernel choose_kernel(const rf_target *target, uint32_t head, bool bias) {
     rf_kernel kernel = {.constants = {[OUTPUT] = RF_TO_OPERAND, [HEAD] = head, [BIAS] = bias}};
-    uint32_t subgroups = 4;
     if (target->tier == RF_TIER_PLAIN) {
         kernel.shader = &rf_shader_attention_plain;
         kernel.threads = 128;
         kernel.constants[TILE_ROWS] = 64;
-    } else if (target->quad_layout && head <= CHUNK && !bias) {
-        uint32_t down = 2;
-        const char *tune = getenv("RF_TUNE_ATTN");
-        if (tune)
-            sscanf(tune, "%u,%u", &down, &subgroups);
+    } else if (target->quad_layout && head == CHUNK && !bias) {
         kernel.shader =
             rf_shader_for(target, &rf_shader_attention_quad_f16, &rf_shader_attention_quad_bf16);
-        kernel.threads = subgroups * target->subgroup_size;
-        kernel.constants[DOWN] = down;
-        kernel.constants[TILE_ROWS] = subgroups * down * 16;
+        kernel.threads = kernel.constants[TILE_ROWS] = 256;
     } else {
         kernel.shader =
             rf_shader_for(target, &rf_shader_attention_coop_f16, &rf_shader_attention_coop_bf16);

@@ -7,7 +7,7 @@
 #include <assert.h>
 
 /* Indices into rf_kernel.constants, in the order of shaders/gemm.glsl. */
-enum { OUTPUT, TAPS, ACTIVATION, BIAS, GATE, RESIDUAL, TILE_ROWS, TILE_COLS, DOWN, ACROSS, AHEAD };
+enum { OUTPUT, TAPS, ACTIVATION, BIAS, GATE, RESIDUAL, TILE_ROWS, TILE_COLS, DOWN, ACROSS };
 
 static void tile_plain(rf_kernel *kernel, uint32_t cols) {
     uint32_t tile_cols = 8;
@@ -20,9 +20,8 @@ static void tile_plain(rf_kernel *kernel, uint32_t cols) {
 }
 
 static void tile_coop(rf_kernel *kernel, const rf_target *target, uint32_t cols) {
-    uint32_t across = cols <= target->fragment.n ? 1
-                      : cols <= 16               ? 16 / target->fragment.n
-                                                 : 32 / target->fragment.n;
+    uint32_t width = cols <= 8 ? 8 : cols <= 16 ? 16 : 32;
+    uint32_t across = RF_MAX(width / target->fragment.n, 1);
     uint32_t subgroups_across = cols % 64 == 0 ? 2 : 1, down = 4;
     kernel->shader = rf_shader_for(target, &rf_shader_gemm_coop_f16, &rf_shader_gemm_coop_bf16);
     kernel->threads = 4 * target->subgroup_size;
@@ -33,28 +32,19 @@ static void tile_coop(rf_kernel *kernel, const rf_target *target, uint32_t cols)
     rf_kernel_set_fragments(kernel, target);
 }
 
-#include <stdio.h>
-#include <stdlib.h>
-static void tile_quad(rf_kernel *kernel, const rf_target *target, uint32_t cols, uint32_t slices) {
-    uint32_t down = 4, across = 4, ahead = 1, subgroups_down = 2, subgroups_across = 2;
-    if (cols % 64 != 0 && cols % 96 == 0)
-        down = 2, across = 6, subgroups_down = 4, subgroups_across = 1;
-    else if (cols <= 32)
-        across = 2, subgroups_down = 4, subgroups_across = 1;
-    else if (cols % 128 != 0)
-        subgroups_down = 4, subgroups_across = 1;
-    const char *tune = getenv("RF_TUNE_GEMM");
-    if (tune && cols % 128 == 0)
-        sscanf(tune, "%u,%u,%u,%u,%u", &down, &across, &ahead, &subgroups_down, &subgroups_across);
-    if (slices % ahead)
-        ahead = 1;
+/* 64 x 32 per subgroup leaves registers for two workgroups on each core, which pays better than
+ * the fewer loads of a larger tile. */
+static void tile_quad(rf_kernel *kernel, const rf_target *target, uint32_t cols) {
+    uint32_t panels = (uint32_t)rf_ceil_div(cols, RF_PANEL), subgroups_across = 4;
+    while (panels % subgroups_across)
+        subgroups_across--;
+    uint32_t subgroups_down = subgroups_across == 1 ? 4 : 2;
     kernel->shader = rf_shader_for(target, &rf_shader_gemm_quad_f16, &rf_shader_gemm_quad_bf16);
     kernel->threads = subgroups_down * subgroups_across * target->subgroup_size;
-    kernel->constants[DOWN] = down;
-    kernel->constants[ACROSS] = across;
-    kernel->constants[AHEAD] = ahead;
-    kernel->constants[TILE_ROWS] = subgroups_down * down * 16;
-    kernel->constants[TILE_COLS] = subgroups_across * across * 16;
+    kernel->constants[DOWN] = 4;
+    kernel->constants[ACROSS] = 2;
+    kernel->constants[TILE_ROWS] = subgroups_down * 64;
+    kernel->constants[TILE_COLS] = subgroups_across * RF_PANEL;
 }
 
 static rf_kernel choose_kernel(const rf_target *target, const rf_layer *layer, rf_epilogue epilogue,
@@ -66,8 +56,7 @@ static rf_kernel choose_kernel(const rf_target *target, const rf_layer *layer, r
                                       [GATE] = epilogue.gate.at.id != 0,
                                       [RESIDUAL] = epilogue.residual.at.id != 0}};
     if (target->quad_layout)
-        tile_quad(&kernel, target, layer->outputs,
-                  (uint32_t)rf_ceil_div(layer->inputs, RF_PANEL) * layer->taps);
+        tile_quad(&kernel, target, layer->outputs);
     else if (target->tier == RF_TIER_PLAIN)
         tile_plain(&kernel, layer->outputs);
     else

@@ -14,6 +14,8 @@ from safetensors.numpy import load_file
 from support.motion import judge, read_mp4
 from support.program import DEMO_MODEL, QUICK, SLOW, checked, flags, write_batch
 
+pytestmark = pytest.mark.sanitize
+
 RENDER = ("render", "--model", DEMO_MODEL)
 
 

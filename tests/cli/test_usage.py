@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support.program import DEMO_MODEL, ROOT, checked
 
+pytestmark = pytest.mark.sanitize
+
 RENDER = ("render", "--model", DEMO_MODEL)
 ONE = (*RENDER, "--prompt=x", "-o", "a.mp4")
 

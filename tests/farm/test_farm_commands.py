@@ -10,6 +10,8 @@ import pytest
 from support.motion import read_mp4
 from support.program import DEMO_MODEL, PATIENCE_SECONDS, QUICK, flags, wait_for, write_batch
 
+pytestmark = pytest.mark.sanitize
+
 ROW = {"model": "demo", "prompt": "a red circle", **QUICK}
 
 

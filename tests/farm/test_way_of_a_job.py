@@ -7,6 +7,8 @@ import pytest
 from support.motion import CAPTIONS, judge, read_mp4
 from support.program import DEMO_MODEL, QUICK, checked, flags, wait_for
 
+pytestmark = pytest.mark.sanitize
+
 
 def render_captions(farm, captions):
     """Returns each caption's result, and the verdict on its pixels."""

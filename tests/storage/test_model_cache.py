@@ -13,6 +13,8 @@ import pytest
 from faulty_proxy import FaultyProxy
 from stores import MIB, noise
 
+pytestmark = pytest.mark.sanitize
+
 INDEX, DIT, VAE = "index.json", "dit/weights/part 1.bin", "vae/weights.bin"
 FILES = {INDEX: b"{}", DIT: noise(2 * MIB), VAE: noise(1000, seed=1)}
 

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from stores import limit_file_size, noise
 
+pytestmark = pytest.mark.sanitize
+
 BT709 = LIMITED_RANGE = 1
 
 

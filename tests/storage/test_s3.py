@@ -7,6 +7,8 @@ from faulty_proxy import FaultyProxy, cut_at, damage_body, lose_answer, refuse, 
 from stack_fixture import stock_client
 from stores import MIB, noise
 
+pytestmark = pytest.mark.sanitize
+
 SLOW_DOWN = refuse(503, "SlowDown")
 
 

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from stores import MIB, limit_file_size, noise
 
+pytestmark = pytest.mark.sanitize
+
 AWKWARD_KEYS = [
     "a b+c=d*e:f",
     "q?x=1&y#z",

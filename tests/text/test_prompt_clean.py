@@ -16,6 +16,8 @@ from text_samples import (
     random_joins,
 )
 
+pytestmark = pytest.mark.sanitize
+
 
 def check(build, texts):
     assert_same(texts, drive(build, texts), [prompt_clean(text) for text in texts])

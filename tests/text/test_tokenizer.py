@@ -7,6 +7,8 @@ from huggingface_hub import hf_hub_download
 from text_samples import PROSE, WHITESPACE, assert_same, drive, random_characters, random_joins
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers
 
+pytestmark = pytest.mark.sanitize
+
 CAPACITY = 512
 SPECIAL = ["</s>", "<s>", "<unk>", "<pad>", "<mask>", "<extra_id_1>", "<extra_id_10>", "<extra_id_"]
 

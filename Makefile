@@ -1,0 +1,41 @@
+# Wraps set-up, CMake and the test runners. The build itself is in CMakeLists.txt.
+export REELFARM_TOOLS ?= $(HOME)/.cache/reelfarm
+
+PYTEST = $(REELFARM_TOOLS)/python/bin/pytest
+SANITIZED = build/sanitized
+
+.PHONY: all demo test test-setup test-programs test-sanitized lint clean
+.NOTPARALLEL:
+
+all:
+	@scripts/setup
+	@cmake -G Ninja -B build --log-level=WARNING
+	cmake --build build --target reelfarm reelfarm-bench
+
+demo: all
+	build/reelfarm render examples/batch.jsonl --model examples/demo-model -o out
+
+test: lint test-sanitized test-programs
+
+test-setup:
+	@scripts/setup test
+	@cmake -G Ninja -B build --log-level=WARNING
+	cmake --build build
+
+lint: test-setup
+	scripts/lint
+
+test-programs: test-setup
+	ctest --test-dir build --parallel 2 --output-on-failure
+	$(PYTEST) --numprocesses 2 --dist loadfile
+
+# The C tests again, and the Python tests that are marked as reaching the most code.
+test-sanitized: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
+test-sanitized: test-setup
+	@cmake -G Ninja -B $(SANITIZED) --log-level=WARNING -DREELFARM_SANITIZE=ON
+	cmake --build $(SANITIZED)
+	ctest --test-dir $(SANITIZED) --parallel 2 --output-on-failure
+	REELFARM_BUILD=$(SANITIZED) $(PYTEST) --numprocesses 2 --dist loadfile -m sanitize
+
+clean:
+	rm -rf build
