@@ -34,7 +34,7 @@ def randomize(network, dtype):
         if "attn1.norm_q" in name or "attn1.to_out.0.weight" in name:
             values *= 1.6  # so that a token's position matters, as it does once trained
         if "text_embedder.linear_1.weight" in name or "attn2.norm_q" in name:
-            values *= 3  # and so that a short prompt is heard among its padding
+            values *= 2  # and so that a short prompt is heard among its padding
         if "conv_out.weight" in name:
             values *= 0.6  # so that few pixels are clamped, which would hide their errors
         tensor.data = values.to(dtype).float()

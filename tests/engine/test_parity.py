@@ -1,4 +1,4 @@
-"""The engine against diffusers, in f32, on seeded random weights. Run with -s to see the figures."""
+"""The engine against diffusers in f32, on seeded random weights. -s shows the figures."""
 
 import copy
 from dataclasses import replace
