@@ -13,6 +13,7 @@ endif()
 option(REELFARM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-UNDEBUG) # no assertion is on a hot path
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wformat=2 -Wvla)
 if(REELFARM_SANITIZE)

@@ -16,14 +16,14 @@ static const struct {
     rf_wan_dims dims;
 } models[] = {
     {"1.3b",
-     {.dit = {1536, 12, 8960, 30, 16, 4096, 256, 1e-6F, RF_DTYPE_BF16},
-      .vae = {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16}}},
+     {.dit = {1536, 12, 8960, 30, 16, 4096, 256, 1e-6F, .dtype = RF_DTYPE_BF16},
+      .vae = {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16, .patch = 1}}},
     {"14b",
-     {.dit = {5120, 40, 13824, 40, 16, 4096, 256, 1e-6F, RF_DTYPE_BF16},
-      .vae = {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16}}},
+     {.dit = {5120, 40, 13824, 40, 16, 4096, 256, 1e-6F, .dtype = RF_DTYPE_BF16},
+      .vae = {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16, .patch = 1}}},
     {"tiny",
-     {.dit = {128, 1, 384, 4, 16, 64, 256, 1e-6F, RF_DTYPE_BF16},
-      .vae = {16, 2, {64, 32, 16, 8}, RF_DTYPE_BF16}}},
+     {.dit = {128, 1, 384, 4, 16, 64, 256, 1e-6F, .dtype = RF_DTYPE_BF16},
+      .vae = {16, 2, {64, 32, 16, 8}, RF_DTYPE_BF16, .patch = 1}}},
 };
 
 const rf_wan_dims *rf_workload_model(const char *name, rf_error *err) {

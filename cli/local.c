@@ -59,14 +59,11 @@ rf_device *rf_local_open_device(const rf_args *args, int index, rf_error *err) {
     return device;
 }
 
-static bool add_file_stamp(rf_sha256_stream *stream, const char *folder, const char *name,
-                           rf_error *err) {
-    char *path = rf_format(err, "%s/%s", folder, name);
+static bool add_file_stamp(rf_sha256_stream *stream, const rf_model_file *file, rf_error *err) {
     struct stat status = {0};
-    bool ok = path && (stat(path, &status) == 0 || rf_fail_errno(err, "read", path));
-    free(path);
+    bool ok = stat(file->source, &status) == 0 || rf_fail_errno(err, "read", file->source);
     const int64_t stamp[] = {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
-    return ok && rf_sha256_add(stream, name, strlen(name) + 1, err) &&
+    return ok && rf_sha256_add(stream, file->path, strlen(file->path) + 1, err) &&
            rf_sha256_add(stream, stamp, sizeof stamp, err);
 }
 
@@ -74,7 +71,7 @@ static bool fingerprint(const rf_model_info *info, rf_sha256 *hash, rf_error *er
     rf_sha256_stream *stream = rf_sha256_open(err);
     bool ok = stream != NULL;
     for (size_t i = 0; ok && i < info->file_count; i++)
-        ok = add_file_stamp(stream, info->folder, info->files[i].path, err);
+        ok = add_file_stamp(stream, &info->files[i], err);
     ok = ok && rf_sha256_finish(stream, hash, err);
     rf_sha256_close(stream);
     return ok;
@@ -82,7 +79,8 @@ static bool fingerprint(const rf_model_info *info, rf_sha256 *hash, rf_error *er
 
 bool rf_local_inspect_model(const char *path, rf_pinned_model *model, rf_error *err) {
     rf_model_info info = {0};
-    bool ok = rf_model_inspect(path, &info, err) && fingerprint(&info, &model->hash, err);
+    bool ok = rf_model_inspect(&(rf_model_paths){.model = path}, &info, err) &&
+              fingerprint(&info, &model->hash, err);
     if (ok) {
         model->manifest = (rf_manifest){.family = rf_strdup(info.family, err),
                                         .recipe = info.recipe,

@@ -47,7 +47,8 @@ static bool print_pushed(const rf_args *args, const char *family, const rf_model
 static bool push(const rf_args *args, rf_error *err) {
     const char *name = args->operands.words[0], *path = args->operands.words[1];
     rf_model_info info = {0};
-    bool ok = rf_catalog_check_name(name, err) && rf_model_inspect(path, &info, err);
+    bool ok = rf_catalog_check_name(name, err) &&
+              rf_model_inspect(&(rf_model_paths){.model = path}, &info, err);
     rf_store *store = ok ? rf_store_open(args->farm.store, err) : NULL;
     push_progress progress = {.report.phase = RF_DOING_UPLOAD};
     RF_TEXT_SET(progress.report.id, name);

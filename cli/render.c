@@ -32,8 +32,8 @@ static rf_stage_files files_of(void *context, const char *id) {
     const render *r = context;
     const rf_outputs *outputs = outputs_of(r, id);
     rf_outputs_drop_result(outputs);
-    return (rf_stage_files){r->model.manifest.family, r->args->model_path, outputs->latent,
-                            outputs->video};
+    return (rf_stage_files){
+        r->model.manifest.family, {.model = r->args->model_path}, outputs->latent, outputs->video};
 }
 
 static bool print_result(const render *r, const rf_job *job, rf_error *err) {

@@ -19,8 +19,8 @@ add_library(rf_engine STATIC
     wan/denoise.c
     wan/dimensions.c
     wan/dit.c
+    wan/dit_measure.c
     wan/inspect.c
-    wan/measure.c
     wan/model.c
     wan/network.c
     wan/plan.c
@@ -28,7 +28,9 @@ add_library(rf_engine STATIC
     wan/recipe.c
     wan/report.c
     wan/umt5.c
+    wan/umt5_measure.c
     wan/vae.c
+    wan/vae_measure.c
     wan/wan.c
 )
 target_link_libraries(rf_engine PUBLIC rf_gpu rf_text rf_weights)

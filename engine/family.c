@@ -12,18 +12,19 @@ const rf_family *rf_family_find(const char *name, rf_error *err) {
     return NULL;
 }
 
-bool rf_model_inspect(const char *path, rf_model_info *info, rf_error *err) {
-    if (rf_wan_family.inspect(path, info, err))
+bool rf_model_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error *err) {
+    if (rf_wan_family.inspect(paths, info, err))
         return true;
     rf_model_info_free(info);
     return false;
 }
 
 void rf_model_info_free(rf_model_info *info) {
-    for (size_t i = 0; i < info->file_count; i++)
+    for (size_t i = 0; i < info->file_count; i++) {
+        free(info->files[i].source);
         free(info->files[i].path);
+    }
     free(info->files);
-    free(info->folder);
     cJSON_Delete(info->recipe);
     cJSON_Delete(info->dimensions);
     *info = (rf_model_info){0};

@@ -11,6 +11,28 @@
 
 typedef enum { RF_ENGINE_DENOISE, RF_ENGINE_DECODE, RF_ENGINE_STAGES } rf_engine_stage;
 
+/* Where a model's files are. All but the first may be NULL, and are then looked for beside it. */
+typedef struct {
+    const char *model; /* a folder, or the main weights file */
+    const char *text_encoder, *tokenizer, *vae, *image_encoder, *second_expert;
+} rf_model_paths;
+
+/* An image, upright and opaque. A pixel is three bytes: red, green and blue. */
+typedef struct {
+    int width, height; /* 0 if there is none */
+    uint8_t *pixels;   /* a plan accepts NULL */
+} rf_picture;
+
+typedef enum { RF_EVERY_EXPERT, RF_HIGH_NOISE_EXPERT, RF_LOW_NOISE_EXPERT } rf_expert_choice;
+
+typedef struct {
+    const char *path; /* a plan accepts NULL */
+    double strength;
+    rf_expert_choice expert;
+} rf_lora_spec;
+
+enum { RF_MAX_LORAS = 8 };
+
 /* One video, with every default filled in and every size snapped. */
 typedef struct {
     const char *prompt, *negative_prompt; /* UTF-8 */
@@ -18,28 +40,36 @@ typedef struct {
     int steps;
     double cfg; /* 1 turns guidance off */
     double shift;
-    const char *sampler; /* "unipc" or "euler" */
+    const char *sampler; /* "unipc", "euler", or for distilled models "renoise" or "fastwan" */
     uint64_t seed;
+    double cfg2;          /* of the low-noise expert; 0: as cfg */
+    int cfg_cache_stride; /* the guidance direction is recomputed every so many steps; 0: each */
+    rf_picture first_frame;
+    rf_lora_spec loras[RF_MAX_LORAS];
+    size_t lora_count;
 } rf_video_spec;
 
 typedef struct {
-    char *path; /* relative to the model's folder */
+    char *source; /* where it is now */
+    char *path;   /* relative: its place in a folder that can serve as the model, with no flags */
     bool read_by[RF_ENGINE_STAGES];
 } rf_model_file;
 
 /* What inspection finds; a manifest records it. Free with rf_model_info_free. */
 typedef struct {
     const char *family; /* static */
-    char *folder;
     rf_model_file *files;
     size_t file_count;
     /* The family's defaults, spelled as a request spells them: size, frames, fps, steps, cfg,
-     * shift, sampler and negative_prompt. */
+     * shift, sampler and negative_prompt, and with two experts cfg2. */
     cJSON *recipe;
     cJSON *dimensions;  /* network sizes and dtypes; only the family reads them */
     int side_multiple;  /* of width and height */
     int frame_multiple; /* frames are this times k, plus 1 */
     int least_pixels;   /* per frame; below it the model degrades, which is worth a warning */
+    enum { RF_TAKES_NO_IMAGE, RF_MAY_TAKE_IMAGE, RF_NEEDS_IMAGE } first_frame;
+    int experts;
+    char note[256]; /* why the recipe is not the usual one, for the user; or empty */
 } rf_model_info;
 
 /* What one stage of one video takes. */
@@ -74,22 +104,23 @@ typedef struct {
 typedef struct {
     const char *name;
     /* Checks every file's names and shapes, with no device. */
-    bool (*inspect)(const char *path, rf_model_info *info, rf_error *err);
+    bool (*inspect)(const rf_model_paths *paths, rf_model_info *info, rf_error *err);
     /* A dry run of the stage's graphs, with no device and no files. */
     bool (*plan)(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
                  rf_tier tier, rf_stage_plan *plan, rf_error *err);
     /* Both stages read only the files that inspection marked as theirs, and hold no device memory
      * once they return. */
-    bool (*denoise)(rf_device *device, const char *path, const rf_video_spec *spec,
+    bool (*denoise)(rf_device *device, const rf_model_paths *paths, const rf_video_spec *spec,
                     rf_progress progress, rf_latent *latent, rf_error *err);
-    bool (*decode)(rf_device *device, const char *path, const rf_latent *latent,
+    bool (*decode)(rf_device *device, const rf_model_paths *paths, const rf_latent *latent,
                    rf_progress progress, rf_frame_sink sink, rf_error *err);
+    /* The size that suits a first frame of width x height, at about `area` pixels. */
+    bool (*fit_size)(const cJSON *dimensions, int area, int *width, int *height, rf_error *err);
 } rf_family;
 
 const rf_family *rf_family_find(const char *name, rf_error *err);
 
-/* `path` is a model's folder, or its main weights file with the companions beside it. */
-bool rf_model_inspect(const char *path, rf_model_info *info, rf_error *err);
+bool rf_model_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error *err);
 /* Accepts a zeroed or half-filled info. */
 void rf_model_info_free(rf_model_info *info);
 

@@ -42,7 +42,7 @@ bool rf_catalog_check_name(const char *name, rf_error *err) {
                          MAX_NAME, name);
 }
 
-static bool put_shard(rf_store *store, const rf_shard *shard, const char *folder,
+static bool put_shard(rf_store *store, const rf_shard *shard, const char *path,
                       rf_transfer progress, uint64_t *uploaded, rf_error *err) {
     object_key key = shard_key(shard);
     rf_store_status status;
@@ -51,22 +51,19 @@ static bool put_shard(rf_store *store, const rf_shard *shard, const char *folder
     if (status.exists && status.size == shard->size)
         return rf_transfer_report(progress, shard->size, shard->size, err);
 
-    char *path = rf_format(err, "%s/%s", folder, shard->path);
-    bool ok =
-        path && rf_store_put_file(store, key.text, "application/octet-stream", path, progress, err);
+    bool ok = rf_store_put_file(store, key.text, "application/octet-stream", path, progress, err);
     *uploaded += ok ? shard->size : 0;
-    free(path);
     return ok;
 }
 
-static bool put_shards(rf_store *store, const rf_manifest *manifest, const char *folder,
+static bool put_shards(rf_store *store, const rf_manifest *manifest, const char *const *sources,
                        rf_transfer progress, uint64_t *uploaded, rf_error *err) {
     rf_transfer_part part = {.whole = progress};
     for (size_t i = 0; i < manifest->shard_count; i++)
         part.total += manifest->shards[i].size;
     for (size_t i = 0; i < manifest->shard_count; i++) {
         const rf_shard *shard = &manifest->shards[i];
-        if (!put_shard(store, shard, folder, rf_transfer_of_part(&part), uploaded, err))
+        if (!put_shard(store, shard, sources[i], rf_transfer_of_part(&part), uploaded, err))
             return rf_wrap(err, "%s", shard->path);
         part.before += shard->size;
     }
@@ -82,12 +79,12 @@ static bool put_pointer(rf_store *store, const char *name, const rf_sha256 *hash
 }
 
 bool rf_catalog_publish(rf_store *store, const char *name, const rf_manifest *manifest,
-                        const char *folder, rf_transfer progress, rf_sha256 *hash,
+                        const char *const *sources, rf_transfer progress, rf_sha256 *hash,
                         uint64_t *uploaded, rf_error *err) {
     *uploaded = 0;
     char *text = rf_catalog_check_name(name, err) ? rf_manifest_encode(manifest, err) : NULL;
     bool ok = text && rf_sha256_bytes(text, strlen(text), hash, err) &&
-              put_shards(store, manifest, folder, progress, uploaded, err) &&
+              put_shards(store, manifest, sources, progress, uploaded, err) &&
               rf_store_put(store, manifest_key(hash).text, JSON_TYPE, text, strlen(text), err) &&
               put_pointer(store, name, hash, err);
     free(text);

@@ -10,10 +10,10 @@
 /* 1 to 128 letters, digits, '.', '_' and '-', beginning with a letter or digit. */
 bool rf_catalog_check_name(const char *name, rf_error *err);
 
-/* Uploads from `folder` the shards that the store lacks, counting their bytes in *uploaded, then
- * the manifest, and last points `name` to it: readers never see half a model. */
+/* Uploads the shards that the store lacks, each from its path in `sources`, counting their bytes in
+ * *uploaded, then the manifest, and last points `name` to it: readers never see half a model. */
 bool rf_catalog_publish(rf_store *store, const char *name, const rf_manifest *manifest,
-                        const char *folder, rf_transfer progress, rf_sha256 *hash,
+                        const char *const *sources, rf_transfer progress, rf_sha256 *hash,
                         uint64_t *uploaded, rf_error *err);
 
 /* The manifest's hash that `name` points to now. RF_INVALID if there is no such model. */

@@ -38,7 +38,8 @@ static bool upload(rf_workshop *shop, const rf_task *task, rf_error *err) {
  * store, another one may. */
 static rf_task_status render(rf_workshop *shop, const rf_task *task, const char *family,
                              const char *model, rf_error *err) {
-    rf_stage_files files = {family, model, shop->workspace.latent, shop->workspace.video};
+    rf_stage_files files = {
+        family, {.model = model}, shop->workspace.latent, shop->workspace.video};
     if (!rf_stage_run(shop->device, task, &files, &shop->tracker, err))
         return err->kind == RF_INVALID ? RF_TASK_REFUSED : RF_TASK_FAILED;
     return upload(shop, task, err) ? RF_TASK_SUCCEEDED : RF_TASK_FAILED;

@@ -18,7 +18,7 @@ static bool denoise(rf_device *device, const rf_family *family, const rf_setting
                     const rf_stage_files *files, rf_progress progress, rf_error *err) {
     rf_video_spec spec = RF_VIDEO_SPEC_OF(settings);
     rf_latent latent = {0};
-    bool ok = family->denoise(device, files->model, &spec, progress, &latent, err) &&
+    bool ok = family->denoise(device, &files->model, &spec, progress, &latent, err) &&
               rf_latent_save(&latent, files->latent, err);
     free(latent.values);
     return ok;
@@ -30,7 +30,7 @@ static bool decode(rf_device *device, const rf_family *family, const rf_settings
     rf_mp4 *mp4 =
         rf_mp4_open(files->video, settings->size.width, settings->size.height, settings->fps, err);
     bool ok = mp4 && rf_latent_load(files->latent, &latent, err) &&
-              family->decode(device, files->model, &latent, progress, rf_mp4_sink(mp4), err) &&
+              family->decode(device, &files->model, &latent, progress, rf_mp4_sink(mp4), err) &&
               rf_mp4_finish(mp4, err);
     rf_mp4_close(mp4);
     free(latent.values);

@@ -6,7 +6,8 @@
 #include "worker/tracker.h"
 
 typedef struct {
-    const char *family, *model;
+    const char *family;
+    rf_model_paths model;
     const char *latent; /* denoise writes it, and decode reads it */
     const char *video;
 } rf_stage_files;

@@ -33,22 +33,35 @@ static const size_field sizes[] = {
     {"dit_channels", AT(dit.channels), 4, RF_VAE_MAX_CHANNELS},
     {"dit_text_width", AT(dit.text_width), 1, MAX_WIDTH},
     {"dit_time_width", AT(dit.time_width), 2, MAX_WIDTH},
+    {"dit_condition_channels", AT(dit.condition_channels), 0, 2 * RF_VAE_MAX_CHANNELS},
+    {"dit_image_width", AT(dit.image_width), 0, MAX_WIDTH},
+    {"experts", AT(experts), 1, 2},
+    {"clip_width", AT(clip.width), 0, MAX_WIDTH},
+    {"clip_heads", AT(clip.heads), 0, 1024},
+    {"clip_ffn", AT(clip.ffn), 0, MAX_WIDTH},
+    {"clip_blocks", AT(clip.blocks), 0, MAX_BLOCKS},
+    {"clip_patch", AT(clip.patch), 0, 64},
+    {"clip_side", AT(clip.side), 0, 1024},
     {"vae_channels", AT(vae.channels), 4, RF_VAE_MAX_CHANNELS},
     {"vae_blocks_per_stage", AT(vae.blocks_per_stage), 1, RF_VAE_MAX_BLOCKS},
     {"vae_width_0", AT(vae.widths[0]), 2, MAX_WIDTH},
     {"vae_width_1", AT(vae.widths[1]), 2, MAX_WIDTH},
     {"vae_width_2", AT(vae.widths[2]), 2, MAX_WIDTH},
     {"vae_width_3", AT(vae.widths[3]), 2, MAX_WIDTH},
+    {"vae_encoder_width_0", AT(vae.encoder_widths[0]), 0, MAX_WIDTH},
+    {"vae_encoder_width_1", AT(vae.encoder_widths[1]), 0, MAX_WIDTH},
+    {"vae_encoder_width_2", AT(vae.encoder_widths[2]), 0, MAX_WIDTH},
+    {"vae_encoder_width_3", AT(vae.encoder_widths[3]), 0, MAX_WIDTH},
+    {"vae_patch", AT(vae.patch), 1, 2},
 };
 
 static const struct {
     const char *name;
     size_t offset;
-} dtypes[] = {
-    {"text_dtype", AT(text.dtype)}, {"dit_dtype", AT(dit.dtype)}, {"vae_dtype", AT(vae.dtype)}};
-
-static const char *const dtype_names[RF_DTYPE_OTHER] = {
-    [RF_DTYPE_F32] = "f32", [RF_DTYPE_F16] = "f16", [RF_DTYPE_BF16] = "bf16"};
+} dtypes[] = {{"text_dtype", AT(text.dtype)},
+              {"dit_dtype", AT(dit.dtype)},
+              {"vae_dtype", AT(vae.dtype)},
+              {"clip_dtype", AT(clip.dtype)}};
 
 static uint32_t size_of(const rf_wan_dims *dims, const size_field *field) {
     return *(const uint32_t *)((const char *)dims + field->offset);
@@ -92,7 +105,7 @@ cJSON *rf_wan_dims_write(const rf_wan_dims *dims, rf_error *err) {
         ok = cJSON_AddNumberToObject(json, field->name, size_of(dims, field)) != NULL;
     for (size_t i = 0; ok && i < RF_COUNT(dtypes); i++) {
         rf_dtype dtype = *(const rf_dtype *)((const char *)dims + dtypes[i].offset);
-        ok = cJSON_AddStringToObject(json, dtypes[i].name, dtype_names[dtype]) != NULL;
+        ok = cJSON_AddStringToObject(json, dtypes[i].name, rf_dtypes[dtype].name) != NULL;
     }
     if (ok)
         return json;
@@ -110,7 +123,7 @@ static uint32_t count_in(const cJSON *number) {
 static bool read_dtype(const cJSON *json, const char *key, rf_dtype *dtype, rf_error *err) {
     const char *name = cJSON_GetStringValue(rf_json_get(json, key));
     for (*dtype = 0; name && *dtype < RF_DTYPE_OTHER; ++*dtype)
-        if (strcmp(name, dtype_names[*dtype]) == 0)
+        if (strcmp(name, rf_dtypes[*dtype].name) == 0)
             return true;
     return rf_fail(err, RF_INVALID, "%s is not one that this release knows", key);
 }

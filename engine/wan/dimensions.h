@@ -29,19 +29,33 @@ typedef struct {
     uint32_t channels, text_width, time_width;
     float epsilon;
     rf_dtype dtype;
+    uint32_t condition_channels; /* a first frame's mask and encoding, read beside the latent */
+    uint32_t image_width;        /* of the CLIP features that it attends to; 0 if it does not */
 } rf_dit_dims;
+
+/* CLIP's image encoder. All zeros unless the DiT attends to its features. */
+typedef struct {
+    uint32_t width, heads, ffn;
+    uint32_t blocks;      /* that run: all but the file's last */
+    uint32_t patch, side; /* in pixels */
+    rf_dtype dtype;
+} rf_clip_dims;
 
 typedef struct {
     uint32_t channels; /* of the latent */
     uint32_t blocks_per_stage;
     uint32_t widths[RF_VAE_STAGES]; /* of the decoder */
     rf_dtype dtype;
+    uint32_t patch; /* pixels a side that are folded into channels: 1, or in Wan 2.2's VAE 2 */
+    uint32_t encoder_widths[RF_VAE_STAGES];
 } rf_vae_dims;
 
 typedef struct {
     rf_umt5_dims text;
     rf_dit_dims dit;
     rf_vae_dims vae;
+    rf_clip_dims clip;
+    uint32_t experts; /* DiTs of these sizes: the first serves high noise, the second low */
 } rf_wan_dims;
 
 /* Checks that the networks fit each other and the kernels. */

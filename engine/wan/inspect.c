@@ -35,6 +35,7 @@ static bool check_variant(const rf_wan_model *m, rf_error *err) {
 
 typedef struct {
     rf_model_info *info;
+    const char *folder;
     size_t capacity;
 } file_list;
 
@@ -46,9 +47,10 @@ static bool list_file(file_list *list, const char *path, rf_engine_stage reader,
     if (!rf_grow(&info->files, &list->capacity, info->file_count + 1, sizeof *info->files, err))
         return false;
     rf_model_file *file = &info->files[info->file_count++];
-    file->path = rf_strdup(path + strlen(info->folder) + 1, err);
+    file->path = rf_strdup(path + strlen(list->folder) + 1, err);
     file->read_by[reader] = true;
-    return file->path != NULL;
+    file->source = rf_strdup(path, err);
+    return file->path && file->source;
 }
 
 static bool list_network(file_list *list, const rf_network *n, rf_engine_stage reader,
@@ -68,22 +70,22 @@ static bool read_recipe(const rf_wan_model *m, rf_model_info *info, rf_error *er
 
 static bool describe(const rf_wan_model *m, rf_model_info *info, rf_error *err) {
     *info = (rf_model_info){.family = rf_wan_family.name,
-                            .folder = rf_strdup(m->folder, err),
+                            .experts = 1,
                             .dimensions = rf_wan_dims_write(&m->dims, err),
                             .side_multiple = RF_VAE_SIDE_STRIDE * RF_DIT_PATCH,
                             .frame_multiple = RF_VAE_TIME_STRIDE};
-    file_list list = {.info = info};
-    return info->folder && info->dimensions && read_recipe(m, info, err) &&
+    file_list list = {.info = info, .folder = m->folder};
+    return info->dimensions && read_recipe(m, info, err) &&
            list_file(&list, m->tokenizer_path, RF_ENGINE_DENOISE, err) &&
            list_network(&list, &m->text, RF_ENGINE_DENOISE, err) &&
            list_network(&list, &m->dit, RF_ENGINE_DENOISE, err) &&
            list_network(&list, &m->vae, RF_ENGINE_DECODE, err);
 }
 
-bool rf_wan_inspect(const char *path, rf_model_info *info, rf_error *err) {
+bool rf_wan_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error *err) {
     rf_wan_model m;
     *info = (rf_model_info){0};
-    bool ok = rf_wan_model_locate(&m, path, err) && rf_wan_model_open_denoiser(&m, err) &&
+    bool ok = rf_wan_model_locate(&m, paths, err) && rf_wan_model_open_denoiser(&m, err) &&
               rf_wan_model_open_decoder(&m, err) &&
               (rf_wan_dims_check(&m.dims, err) || rf_wrap(err, "%s", m.folder)) &&
               check_tensors(&m, err) && check_variant(&m, err) && describe(&m, info, err);

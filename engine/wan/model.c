@@ -40,8 +40,9 @@ static bool locate_by_folder(rf_wan_model *m, const char *path, rf_error *err) {
     return m->dit_path != NULL;
 }
 
-bool rf_wan_model_locate(rf_wan_model *m, const char *path, rf_error *err) {
-    *m = (rf_wan_model){0};
+bool rf_wan_model_locate(rf_wan_model *m, const rf_model_paths *paths, rf_error *err) {
+    const char *path = paths->model;
+    *m = (rf_wan_model){.dims.experts = 1};
     if (access(path, R_OK) != 0)
         return rf_fail_errno(err, "open the model", path);
     return rf_is_folder(path) ? locate_by_folder(m, path, err) : locate_by_dit(m, path, err);

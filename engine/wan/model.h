@@ -2,6 +2,7 @@
 #ifndef RF_ENGINE_WAN_MODEL_H
 #define RF_ENGINE_WAN_MODEL_H
 
+#include "engine/family.h"
 #include "engine/text/tokenizer.h"
 #include "engine/wan/measure.h"
 #include "engine/wan/umt5.h"
@@ -20,7 +21,7 @@ typedef struct {
 
 /* Finds the folder, and opens nothing yet. After any failure here or below, as after use,
  * rf_wan_model_close cleans up. */
-bool rf_wan_model_locate(rf_wan_model *m, const char *path, rf_error *err);
+bool rf_wan_model_locate(rf_wan_model *m, const rf_model_paths *paths, rf_error *err);
 bool rf_wan_model_open_denoiser(rf_wan_model *m, rf_error *err);
 bool rf_wan_model_open_decoder(rf_wan_model *m, rf_error *err);
 void rf_wan_model_close(rf_wan_model *m);

@@ -56,6 +56,13 @@ const rf_weight *rf_network_tensor(const rf_network *n, const char *name, int ra
     return NULL;
 }
 
+bool rf_network_matrix(const rf_network *n, const char *name, rf_matrix *m, rf_error *err) {
+    const rf_weight *w = rf_network_tensor(n, name, 2, err);
+    if (w)
+        *m = (rf_matrix){(uint32_t)w->shape[0], (uint32_t)(w->count / w->shape[0]), w->dtype};
+    return w != NULL;
+}
+
 static bool find(void *context, const char *name, uint64_t rows, uint64_t count, rf_weight *weight,
                  rf_error *err) {
     rf_network *n = context;

@@ -28,6 +28,14 @@ const rf_weight *rf_network_unused(const rf_network *n, const char *harmless);
 
 /* A tensor of at least `rank` dimensions, in a dtype that the engine reads. NULL sets err. */
 const rf_weight *rf_network_tensor(const rf_network *n, const char *name, int rank, rf_error *err);
+
+/* A tensor's first dimension and the product of the others. */
+typedef struct {
+    uint32_t rows, cols;
+    rf_dtype dtype;
+} rf_matrix;
+
+bool rf_network_matrix(const rf_network *n, const char *name, rf_matrix *m, rf_error *err);
 bool rf_network_has(const rf_network *n, const char *format, ...) RF_PRINTF(2, 3);
 /* A positive number from the config. */
 bool rf_network_setting(const rf_network *n, const char *key, double fallback, double *value,

@@ -19,12 +19,12 @@ static bool denoise_with(rf_graph *g, rf_wan_model *m, const rf_video_spec *spec
     return latent->values && rf_wan_denoise(g, &job, progress, latent, err);
 }
 
-static bool denoise(rf_device *device, const char *path, const rf_video_spec *spec,
+static bool denoise(rf_device *device, const rf_model_paths *paths, const rf_video_spec *spec,
                     rf_progress progress, rf_latent *latent, rf_error *err) {
     *latent = (rf_latent){0};
     rf_wan_model m = {0};
     rf_graph *g = rf_graph_create(device, err);
-    bool ok = g && rf_wan_model_locate(&m, path, err) && rf_wan_model_open_denoiser(&m, err) &&
+    bool ok = g && rf_wan_model_locate(&m, paths, err) && rf_wan_model_open_denoiser(&m, err) &&
               denoise_with(g, &m, spec, progress, latent, err);
     rf_graph_destroy(g);
     rf_wan_model_close(&m);
@@ -35,16 +35,16 @@ static bool denoise(rf_device *device, const char *path, const rf_video_spec *sp
     return ok;
 }
 
-static bool decode(rf_device *device, const char *path, const rf_latent *latent,
+static bool decode(rf_device *device, const rf_model_paths *paths, const rf_latent *latent,
                    rf_progress progress, rf_frame_sink sink, rf_error *err) {
     rf_wan_model m = {0};
     rf_decode_job job = {&m.dims.vae, rf_network_source(&m.vae), &m.statistics, latent};
     rf_graph *g = rf_graph_create(device, err);
-    bool ok = g && rf_wan_model_locate(&m, path, err) && rf_wan_model_open_decoder(&m, err) &&
+    bool ok = g && rf_wan_model_locate(&m, paths, err) && rf_wan_model_open_decoder(&m, err) &&
               rf_wan_decode(g, &job, progress, sink, err);
     rf_graph_destroy(g);
     rf_wan_model_close(&m);
     return ok;
 }
 
-const rf_family rf_wan_family = {"wan", rf_wan_inspect, rf_wan_plan, denoise, decode};
+const rf_family rf_wan_family = {"wan", rf_wan_inspect, rf_wan_plan, denoise, .decode = decode};

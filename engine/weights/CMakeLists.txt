@@ -1,5 +1,6 @@
 add_library(rf_weights STATIC
     ../latent.c
+    dtype.c
     locate.c
     mapping.c
     safetensors.c

@@ -4,16 +4,14 @@
 #define RF_ENGINE_WEIGHTS_WEIGHTS_H
 
 #include "base/error.h"
+#include "engine/weights/dtype.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* RF_DTYPE_OTHER is any that a file may hold and the engine cannot compute with. */
-typedef enum { RF_DTYPE_F32, RF_DTYPE_F16, RF_DTYPE_BF16, RF_DTYPE_OTHER } rf_dtype;
-
 enum { RF_MAX_RANK = 8 };
 
-typedef struct {
+typedef struct rf_weight {
     const char *name;
     const char *file;       /* the path that holds it, for messages */
     const char *dtype_name; /* as the file spells it */
@@ -23,6 +21,8 @@ typedef struct {
     uint64_t count;              /* of elements */
     const void *data;            /* little-endian, and possibly unaligned */
     uint64_t bytes;
+    /* Of scaled fp8: what the values are to be multiplied by, one for all or one per row. */
+    const struct rf_weight *scale;
 } rf_weight;
 
 typedef struct rf_weights rf_weights;

@@ -130,12 +130,16 @@ static bool race(rf_store *store, char **args, rf_error *err) {
 /* NAME FOLDER, of a model with these files. Prints the hash and the bytes uploaded. */
 static bool push(rf_store *store, char **args, rf_error *err) {
     rf_model_file files[] = {
-        {"index.json", {[RF_ENGINE_DENOISE] = true, [RF_ENGINE_DECODE] = true}},
-        {"dit/weights/part 1.bin", {[RF_ENGINE_DENOISE] = true}},
-        {"vae/weights.bin", {[RF_ENGINE_DECODE] = true}},
+        {NULL, "index.json", {[RF_ENGINE_DENOISE] = true, [RF_ENGINE_DECODE] = true}},
+        {NULL, "dit/weights/part 1.bin", {[RF_ENGINE_DENOISE] = true}},
+        {NULL, "vae/weights.bin", {[RF_ENGINE_DECODE] = true}},
     };
+    char sources[RF_COUNT(files)][4096];
+    for (size_t i = 0; i < RF_COUNT(files); i++) {
+        snprintf(sources[i], sizeof sources[i], "%s/%s", args[1], files[i].path);
+        files[i].source = sources[i];
+    }
     rf_model_info info = {.family = "toy",
-                          .folder = args[1],
                           .files = files,
                           .file_count = RF_COUNT(files),
                           .recipe = cJSON_Parse("{\"steps\": 4}"),

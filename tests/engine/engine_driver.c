@@ -20,7 +20,8 @@
 
 typedef struct {
     rf_device *device;
-    const char *path, *out;
+    rf_model_paths paths;
+    const char *out;
     char **args;
     rf_model_info info;
     rf_wan_model model;
@@ -37,7 +38,7 @@ static int whole(const char *text) {
 static bool record_encoding(driver *d, rf_tensor *encoding, rf_error *err) {
     rf_tokens tokens;
     d->g = rf_graph_create(d->device, err);
-    if (!d->g || !rf_wan_model_locate(&d->model, d->path, err) ||
+    if (!d->g || !rf_wan_model_locate(&d->model, &d->paths, err) ||
         !rf_wan_model_open_denoiser(&d->model, err) ||
         !rf_wan_model_tokenize(&d->model, d->args[0], &tokens, err))
         return false;
@@ -96,10 +97,10 @@ static bool denoise(driver *d, rf_error *err) {
                           strtod(a[6], NULL),
                           strtod(a[7], NULL),
                           a[8],
-                          strtoull(a[9], NULL, 10)};
+                          .seed = strtoull(a[9], NULL, 10)};
     const rf_family *family = plan(d, &spec, RF_ENGINE_DENOISE, err);
     return family &&
-           family->denoise(d->device, d->path, &spec, (rf_progress){0}, &d->result, err) &&
+           family->denoise(d->device, &d->paths, &spec, (rf_progress){0}, &d->result, err) &&
            rf_latent_save(&d->result, d->out, err);
 }
 
@@ -127,7 +128,7 @@ static bool decode(driver *d, rf_error *err) {
     raw_video video = {fopen(d->out, "wb"), (size_t)spec.width * spec.height * 4};
     if (!video.file)
         return rf_fail_errno(err, "create", d->out);
-    bool ok = family->decode(d->device, d->path, &d->input, (rf_progress){0},
+    bool ok = family->decode(d->device, &d->paths, &d->input, (rf_progress){0},
                              (rf_frame_sink){write_frame, &video}, err);
     return fclose(video.file) == 0 && ok;
 }
@@ -146,8 +147,8 @@ static bool run(driver *d, int argc, char **argv, rf_error *err) {
     for (size_t i = 0; commands[i].name; i++) {
         if (argc != 5 + commands[i].arg_count || strcmp(argv[3], commands[i].name) != 0)
             continue;
-        *d = (driver){.path = argv[2], .out = argv[4], .args = argv + 5};
-        if (!rf_model_inspect(d->path, &d->info, err))
+        *d = (driver){.paths.model = argv[2], .out = argv[4], .args = argv + 5};
+        if (!rf_model_inspect(&d->paths, &d->info, err))
             return false;
         d->device = rf_device_open(&(rf_device_request){.kernels = argv[1]}, err);
         return d->device && commands[i].run(d, err);

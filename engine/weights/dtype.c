@@ -1,0 +1,16 @@
+#include "engine/weights/dtype.h"
+
+const rf_dtype_form rf_dtypes[RF_DTYPE_OTHER] = {
+    [RF_DTYPE_F32] = {"f32", 1, 4},         [RF_DTYPE_F16] = {"f16", 1, 2},
+    [RF_DTYPE_BF16] = {"bf16", 1, 2},       [RF_DTYPE_F8_E4M3] = {"f8_e4m3", 1, 1},
+    [RF_DTYPE_F8_E5M2] = {"f8_e5m2", 1, 1}, [RF_DTYPE_Q8_0] = {"q8_0", 32, 34},
+    [RF_DTYPE_Q4_0] = {"q4_0", 32, 18},     [RF_DTYPE_Q4_1] = {"q4_1", 32, 20},
+    [RF_DTYPE_Q5_0] = {"q5_0", 32, 22},     [RF_DTYPE_Q5_1] = {"q5_1", 32, 24},
+    [RF_DTYPE_Q2_K] = {"q2_k", 256, 84},    [RF_DTYPE_Q3_K] = {"q3_k", 256, 110},
+    [RF_DTYPE_Q4_K] = {"q4_k", 256, 144},   [RF_DTYPE_Q5_K] = {"q5_k", 256, 176},
+    [RF_DTYPE_Q6_K] = {"q6_k", 256, 210},
+};
+
+uint64_t rf_dtype_bytes(rf_dtype dtype, uint64_t count) {
+    return count / rf_dtypes[dtype].block_values * rf_dtypes[dtype].block_bytes;
+}
