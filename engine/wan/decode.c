@@ -49,7 +49,8 @@ static bool prepare(rf_graph *g, decoder *d, const rf_decode_job *job, rf_error 
     if ((uint32_t)shape[0] != job->dims->channels)
         return rf_fail(err, RF_INVALID, "the latent has %d channels, and the VAE reads %u",
                        shape[0], job->dims->channels);
-    d->frame_bytes = (size_t)shape[2] * RF_VAE_SIDE_STRIDE * shape[3] * RF_VAE_SIDE_STRIDE * 4;
+    size_t stride = (size_t)rf_vae_side_stride(job->dims);
+    d->frame_bytes = shape[2] * stride * shape[3] * stride * 4;
     d->frames = 1 + (shape[1] - 1) * RF_VAE_TIME_STRIDE;
     if (!rf_graph_is_dry(g)) {
         d->pixels = rf_calloc(RF_VAE_TIME_STRIDE, d->frame_bytes, err);

@@ -47,8 +47,17 @@ typedef struct {
     uint32_t widths[RF_VAE_STAGES]; /* of the decoder */
     rf_dtype dtype;
     uint32_t patch; /* pixels a side that are folded into channels: 1, or in Wan 2.2's VAE 2 */
-    uint32_t encoder_widths[RF_VAE_STAGES];
+    uint32_t encoder_widths[RF_VAE_STAGES]; /* zeros if the file has no encoder */
 } rf_vae_dims;
+
+/* Pixels a side to one value of the latent. */
+static inline int rf_vae_side_stride(const rf_vae_dims *dims) {
+    return (int)dims->patch << (RF_VAE_STAGES - 1);
+}
+
+static inline bool rf_vae_has_encoder(const rf_vae_dims *dims) {
+    return dims->encoder_widths[0] != 0;
+}
 
 typedef struct {
     rf_umt5_dims text;

@@ -72,7 +72,7 @@ static bool describe(const rf_wan_model *m, rf_model_info *info, rf_error *err) 
     *info = (rf_model_info){.family = rf_wan_family.name,
                             .experts = 1,
                             .dimensions = rf_wan_dims_write(&m->dims, err),
-                            .side_multiple = RF_VAE_SIDE_STRIDE * RF_DIT_PATCH,
+                            .side_multiple = rf_vae_side_stride(&m->dims.vae) * RF_DIT_PATCH,
                             .frame_multiple = RF_VAE_TIME_STRIDE};
     file_list list = {.info = info, .folder = m->folder};
     return info->dimensions && read_recipe(m, info, err) &&
