@@ -14,6 +14,7 @@ typedef struct {
     rf_operands operands;
     bool json, wait;
     const char *output, *latent_out, *model_path;
+    const char *text_encoder, *tokenizer, *vae, *image_encoder, *second_expert;
     const char *request[RF_MAX_REQUEST_FLAGS]; /* as typed; see cli/request_flags.h */
 
     int device;

@@ -1,10 +1,10 @@
 #include "cli/local.h"
 
-#include "base/alloc.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "worker/model_manifest.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -21,9 +21,31 @@ const rf_option rf_device_options[] = {
 
 const rf_option rf_model_path_options[] = {
     {RF_OPTION("model", TEXT, model_path), .value = "PATH", .required = true,
-     .help = "The model's folder."},
+     .help = "The model's folder, or its diffusion model's file."},
     {0},
 };
+
+#define COMPANION(flag, member, text)                                                              \
+    { RF_OPTION(flag, TEXT, member), .value = "PATH", .flag_only = true, .help = (text) }
+
+const rf_option rf_companion_options[] = {
+    COMPANION("text-encoder", text_encoder,
+              "The text encoder, if it isn't found beside the model."),
+    COMPANION("tokenizer", tokenizer, "The tokenizer, likewise."),
+    COMPANION("vae", vae, "The VAE, likewise."),
+    COMPANION("image-encoder", image_encoder, "The CLIP image encoder, likewise."),
+    COMPANION("second-expert", second_expert, "The other expert of a pair, likewise."),
+    {0},
+};
+
+rf_model_paths rf_local_model_paths(const rf_args *args, const char *model) {
+    return (rf_model_paths){.model = model,
+                            .text_encoder = args->text_encoder,
+                            .tokenizer = args->tokenizer,
+                            .vae = args->vae,
+                            .image_encoder = args->image_encoder,
+                            .second_expert = args->second_expert};
+}
 
 bool rf_local_list_devices(const rf_args *args, rf_device_list *list, rf_error *err) {
     if (!rf_devices_list(list, err))
@@ -77,19 +99,11 @@ static bool fingerprint(const rf_model_info *info, rf_sha256 *hash, rf_error *er
     return ok;
 }
 
-bool rf_local_inspect_model(const char *path, rf_pinned_model *model, rf_error *err) {
+bool rf_local_inspect_model(const rf_args *args, rf_pinned_model *model, rf_error *err) {
+    rf_model_paths paths = rf_local_model_paths(args, args->model_path);
     rf_model_info info = {0};
-    bool ok = rf_model_inspect(&(rf_model_paths){.model = path}, &info, err) &&
-              fingerprint(&info, &model->hash, err);
-    if (ok) {
-        model->manifest = (rf_manifest){.family = rf_strdup(info.family, err),
-                                        .recipe = info.recipe,
-                                        .dimensions = info.dimensions,
-                                        .side_multiple = info.side_multiple,
-                                        .frame_multiple = info.frame_multiple,
-                                        .least_pixels = info.least_pixels};
-        info.recipe = info.dimensions = NULL;
-    }
+    bool ok = rf_model_inspect(&paths, &info, err) && fingerprint(&info, &model->hash, err) &&
+              rf_manifest_of_model(&info, &model->manifest, err);
     rf_model_info_free(&info);
-    return ok && model->manifest.family;
+    return ok;
 }

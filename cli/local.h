@@ -5,7 +5,10 @@
 #include "cli/command.h"
 #include "scheduler/admission.h"
 
-extern const rf_option rf_device_options[], rf_model_path_options[];
+extern const rf_option rf_device_options[], rf_model_path_options[], rf_companion_options[];
+
+/* `model`, with the companions that rf_companion_options name. Borrows the texts. */
+rf_model_paths rf_local_model_paths(const rf_args *args, const char *model);
 
 /* The device that --device names; or else every GPU, or the software driver if there is none. */
 bool rf_local_list_devices(const rf_args *args, rf_device_list *list, rf_error *err);
@@ -14,8 +17,8 @@ uint64_t rf_local_budget(const rf_args *args);
 /* Logs which device and tier it is, and warns if it is the CPU. */
 rf_device *rf_local_open_device(const rf_args *args, int index, rf_error *err);
 
-/* The manifest has no shards. Hashing a large model would take minutes, so the hash stands for its
- * files' names, sizes and times. The caller frees model->manifest, even on failure. */
-bool rf_local_inspect_model(const char *path, rf_pinned_model *model, rf_error *err);
+/* Of --model. Hashing a large model would take minutes, so its shards have no hashes, and its own
+ * stands for their names, sizes and times. The caller frees model->manifest, even on failure. */
+bool rf_local_inspect_model(const rf_args *args, rf_pinned_model *model, rf_error *err);
 
 #endif

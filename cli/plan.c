@@ -95,7 +95,7 @@ static bool run(const rf_args *args, rf_error *err) {
     rf_pinned_model model = {0};
     rf_job job = {0};
     bool ok = rf_request_from_flags(args, "any", &request, err) &&
-              rf_local_inspect_model(args->model_path, &model, err) &&
+              rf_local_inspect_model(args, &model, err) &&
               rf_admission_prepare(&request, &model, &job, err) &&
               report(args, &model.manifest, &job.settings, err);
     if (ok && *job.warning)
@@ -111,7 +111,8 @@ const rf_command rf_plan_command = {
     .operands = "",
     .summary = "Show what each stage of a request needs, and where it fits, without running it.",
     .example = "--model examples/demo-model --size 256x256 --frames 33",
-    .options = (const rf_option *const[]){rf_model_path_options, rf_video_options,
-                                          rf_device_options, rf_json_options, NULL},
+    .options =
+        (const rf_option *const[]){rf_model_path_options, rf_companion_options, rf_video_options,
+                                   rf_device_options, rf_json_options, NULL},
     .run = run,
 };

@@ -32,8 +32,9 @@ static rf_stage_files files_of(void *context, const char *id) {
     const render *r = context;
     const rf_outputs *outputs = outputs_of(r, id);
     rf_outputs_drop_result(outputs);
-    return (rf_stage_files){
-        r->model.manifest.family, {.model = r->args->model_path}, outputs->latent, outputs->video};
+    return (rf_stage_files){r->model.manifest.family,
+                            rf_local_model_paths(r->args, r->args->model_path), outputs->latent,
+                            outputs->video};
 }
 
 static bool print_result(const render *r, const rf_job *job, rf_error *err) {
@@ -130,8 +131,7 @@ static bool open_devices(render *r, rf_error *err) {
 static bool prepare(render *r, rf_error *err) {
     if (r->args->operands.count > 0 && r->args->latent_out)
         return rf_fail(err, RF_INVALID, "--latent-out is for one --prompt, not for a batch");
-    if (!rf_batch_read(r->args, &r->batch, err) ||
-        !rf_local_inspect_model(r->args->model_path, &r->model, err))
+    if (!rf_batch_read(r->args, &r->batch, err) || !rf_local_inspect_model(r->args, &r->model, err))
         return false;
     r->jobs = rf_calloc(r->batch.count, sizeof *r->jobs, err);
     r->outputs = rf_calloc(r->batch.count, sizeof *r->outputs, err);
@@ -182,7 +182,8 @@ const rf_command rf_render_command = {
     .most_operands = 1,
     .summary = "Render one --prompt, or a FILE of requests, on this machine's GPUs.",
     .example = "--model examples/demo-model --prompt 'a red circle moving left' -o red.mp4",
-    .options = (const rf_option *const[]){rf_model_path_options, options, rf_video_options,
-                                          rf_device_options, rf_json_options, NULL},
+    .options =
+        (const rf_option *const[]){rf_model_path_options, rf_companion_options, options,
+                                   rf_video_options, rf_device_options, rf_json_options, NULL},
     .run = run,
 };

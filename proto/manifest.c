@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/paths.h"
+#include "proto/record.h"
 
 #include <limits.h>
 #include <math.h>
@@ -12,6 +13,21 @@ enum { VERSION = 1, MAX_SHARDS = 4096, MAX_MULTIPLE = 1024 };
 
 /* The most that one S3 object holds. */
 #define MAX_SHARD_SIZE ((int64_t)5 << 40)
+
+const char *const rf_manifest_kind_names[] = {"model", "lora", NULL};
+static const char *const image_use_names[] = {"refused", "optional", "required", NULL};
+
+/* A manifest may lack any of these: it is then a text-to-video model's, with one expert. */
+static const rf_field kind_fields[] = {
+    {RF_FIELD(CHOICE, rf_manifest, kind), .choices = rf_manifest_kind_names},
+    {0},
+};
+static const rf_field ability_fields[] = {
+    {RF_FIELD(CHOICE, rf_manifest, first_frame), .choices = image_use_names},
+    {RF_FIELD(INT, rf_manifest, experts), .optional = true, .range = {1, 2}},
+    {RF_FIELD(CHARS, rf_manifest, note), .optional = true},
+    {0},
+};
 
 static bool read_whole(const cJSON *object, const char *key, int64_t least, int64_t most,
                        int64_t *value, rf_error *err) {
@@ -97,6 +113,17 @@ static bool read_shards(const cJSON *files, rf_manifest *manifest, rf_error *err
     return true;
 }
 
+static bool read_model(cJSON *json, rf_manifest *manifest, rf_error *err) {
+    manifest->experts = 1;
+    return read_text(json, "family", &manifest->family, err) &&
+           take_object(json, "recipe", &manifest->recipe, err) &&
+           take_object(json, "dimensions", &manifest->dimensions, err) &&
+           read_int(json, "side_multiple", 1, MAX_MULTIPLE, &manifest->side_multiple, err) &&
+           read_int(json, "frame_multiple", 1, MAX_MULTIPLE, &manifest->frame_multiple, err) &&
+           read_int(json, "least_pixels", 0, INT_MAX, &manifest->least_pixels, err) &&
+           rf_fields_overlay(ability_fields, json, manifest, err);
+}
+
 static bool read_manifest(cJSON *json, rf_manifest *manifest, rf_error *err) {
     int version;
     if (!read_int(json, "version", 1, INT_MAX, &version, err))
@@ -104,13 +131,12 @@ static bool read_manifest(cJSON *json, rf_manifest *manifest, rf_error *err) {
     if (version != VERSION)
         return rf_fail(err, RF_INVALID, "its version is %d, and this reelfarm reads version %d",
                        version, VERSION);
-    return read_text(json, "family", &manifest->family, err) &&
-           take_object(json, "recipe", &manifest->recipe, err) &&
-           take_object(json, "dimensions", &manifest->dimensions, err) &&
-           read_int(json, "side_multiple", 1, MAX_MULTIPLE, &manifest->side_multiple, err) &&
-           read_int(json, "frame_multiple", 1, MAX_MULTIPLE, &manifest->frame_multiple, err) &&
-           read_int(json, "least_pixels", 0, INT_MAX, &manifest->least_pixels, err) &&
-           read_shards(rf_json_get(json, "files"), manifest, err);
+    if (!rf_fields_overlay(kind_fields, json, manifest, err) ||
+        (manifest->kind == RF_MANIFEST_MODEL && !read_model(json, manifest, err)) ||
+        !read_shards(rf_json_get(json, "files"), manifest, err))
+        return false;
+    return manifest->kind == RF_MANIFEST_MODEL || manifest->shard_count == 1 ||
+           rf_fail(err, RF_INVALID, "a LoRA is one file, not %zu", manifest->shard_count);
 }
 
 bool rf_manifest_decode(const char *text, size_t size, rf_manifest *manifest, rf_error *err) {
@@ -142,16 +168,21 @@ static bool write_shard(cJSON *files, const rf_shard *shard) {
     return ok;
 }
 
-static bool write_manifest(cJSON *json, const rf_manifest *manifest) {
-    cJSON_AddNumberToObject(json, "version", VERSION);
+static bool write_model(cJSON *json, const rf_manifest *manifest, rf_error *err) {
     cJSON_AddStringToObject(json, "family", manifest->family);
     cJSON_AddItemReferenceToObject(json, "recipe", manifest->recipe);
     cJSON_AddItemReferenceToObject(json, "dimensions", manifest->dimensions);
     cJSON_AddNumberToObject(json, "side_multiple", manifest->side_multiple);
     cJSON_AddNumberToObject(json, "frame_multiple", manifest->frame_multiple);
     cJSON_AddNumberToObject(json, "least_pixels", manifest->least_pixels);
+    return rf_fields_write(ability_fields, manifest, NULL, json, err);
+}
+
+static bool write_manifest(cJSON *json, const rf_manifest *manifest, rf_error *err) {
+    cJSON_AddNumberToObject(json, "version", VERSION);
+    bool ok = rf_fields_write(kind_fields, manifest, NULL, json, err) &&
+              (manifest->kind == RF_MANIFEST_LORA || write_model(json, manifest, err));
     cJSON *files = cJSON_AddArrayToObject(json, "files");
-    bool ok = true;
     for (size_t i = 0; ok && i < manifest->shard_count; i++)
         ok = write_shard(files, &manifest->shards[i]);
     return ok;
@@ -159,7 +190,7 @@ static bool write_manifest(cJSON *json, const rf_manifest *manifest) {
 
 char *rf_manifest_encode(const rf_manifest *manifest, rf_error *err) {
     cJSON *json = cJSON_CreateObject();
-    char *text = write_manifest(json, manifest) ? cJSON_PrintUnformatted(json) : NULL;
+    char *text = write_manifest(json, manifest, err) ? cJSON_PrintUnformatted(json) : NULL;
     cJSON_Delete(json);
     if (!text) {
         rf_fail(err, RF_TRANSIENT, "out of host memory for a manifest");

@@ -1,4 +1,4 @@
-/* What a model is, apart from its bytes: manifest.schema.json and its codec. */
+/* What a model or a LoRA is, apart from its bytes: manifest.schema.json and its codec. */
 #ifndef RF_PROTO_MANIFEST_H
 #define RF_PROTO_MANIFEST_H
 
@@ -17,14 +17,24 @@ typedef struct {
     bool read_by[RF_STAGES];
 } rf_shard;
 
-/* Owns all that it points to. */
+typedef enum { RF_MANIFEST_MODEL, RF_MANIFEST_LORA } rf_manifest_kind;
+typedef enum { RF_IMAGE_REFUSED, RF_IMAGE_OPTIONAL, RF_IMAGE_REQUIRED } rf_image_use;
+
+extern const char *const rf_manifest_kind_names[];
+
+/* Owns all that it points to. A LoRA's has only its kind and one shard, which keeps the name that
+ * the file was published under, since that tells whether it is a distilled one. */
 typedef struct {
+    rf_manifest_kind kind;
     char *family;
     cJSON *recipe;      /* defaults, spelled as a request spells them */
     cJSON *dimensions;  /* only the family reads them */
     int side_multiple;  /* of width and height */
     int frame_multiple; /* frames are this times k, plus 1 */
     int least_pixels;   /* per frame; below it the model degrades */
+    rf_image_use first_frame;
+    int experts;
+    char note[256]; /* why the recipe is not the usual one, for the user; or empty */
     rf_shard *shards;
     size_t shard_count;
 } rf_manifest;

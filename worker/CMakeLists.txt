@@ -2,6 +2,7 @@ add_library(rf_worker STATIC
     attempt.c
     heartbeat.c
     model_cache.c
+    model_manifest.c
     model_push.c
     mp4.c
     service.c
