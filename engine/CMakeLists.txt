@@ -22,6 +22,7 @@ add_library(rf_engine STATIC
     wan/dit_measure.c
     wan/inspect.c
     wan/model.c
+    wan/names.c
     wan/network.c
     wan/plan.c
     wan/positions.c

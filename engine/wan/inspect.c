@@ -16,7 +16,7 @@ static bool check_tensors(rf_wan_model *m, rf_error *err) {
     rf_tensor encoding;
     rf_umt5_encode(g, rf_network_source(&m->text), &m->dims.text, &(rf_tokens){.count = 1},
                    &encoding, 1);
-    rf_dit *dit = rf_dit_load(g, rf_network_source(&m->dit), &m->dims.dit, err);
+    rf_dit *dit = rf_dit_load(g, rf_network_source(&m->dits[0]), &m->dims.dit, err);
     rf_vae *vae = rf_vae_load(g, rf_network_source(&m->vae), &m->dims.vae, &m->statistics, err);
     bool ok = dit && vae && rf_graph_run(g, (rf_watch){0}, err);
     free(vae);
@@ -27,7 +27,7 @@ static bool check_tensors(rf_wan_model *m, rf_error *err) {
 
 static bool check_variant(const rf_wan_model *m, rf_error *err) {
     /* diffusers' converter leaves this tensor behind, and nothing reads it. */
-    const rf_weight *extra = rf_network_unused(&m->dit, "norm_added_q");
+    const rf_weight *extra = rf_network_unused(&m->dits[0], "norm_added_q");
     return !extra || rf_fail(err, RF_INVALID,
                              "%s has %s, so it is a variant of Wan that this release cannot run",
                              extra->file, extra->name);
@@ -78,7 +78,7 @@ static bool describe(const rf_wan_model *m, rf_model_info *info, rf_error *err) 
     return info->dimensions && read_recipe(m, info, err) &&
            list_file(&list, m->tokenizer_path, RF_ENGINE_DENOISE, err) &&
            list_network(&list, &m->text, RF_ENGINE_DENOISE, err) &&
-           list_network(&list, &m->dit, RF_ENGINE_DENOISE, err) &&
+           list_network(&list, &m->dits[0], RF_ENGINE_DENOISE, err) &&
            list_network(&list, &m->vae, RF_ENGINE_DECODE, err);
 }
 

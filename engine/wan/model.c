@@ -64,15 +64,24 @@ static bool open_tokenizer(rf_wan_model *m, rf_error *err) {
     return m->tokenizer != NULL;
 }
 
-bool rf_wan_model_open_denoiser(rf_wan_model *m, rf_error *err) {
+static bool open_second_expert(rf_wan_model *m, rf_error *err) {
     char path[PATH_MAX];
-    if (rf_is_folder(inside(m->folder, "transformer_2", path)))
-        return rf_fail(err, RF_INVALID,
-                       "%s has two experts, as in Wan 2.2; this release runs Wan 2.1", m->folder);
+    if (!rf_is_folder(inside(m->folder, "transformer_2", path)))
+        return true;
+    m->dims.experts = 2;
+    return rf_network_open(&m->dits[1], path, err);
+}
+
+static bool open_clip(rf_wan_model *m, rf_error *err) {
+    return !m->dims.dit.image_width || open_companion(m, "image_encoder", &m->clip, err);
+}
+
+bool rf_wan_model_open_denoiser(rf_wan_model *m, rf_error *err) {
     return open_companion(m, "text_encoder", &m->text, err) &&
            rf_umt5_measure(&m->text, &m->dims.text, err) &&
-           rf_network_open(&m->dit, m->dit_path, err) &&
-           rf_dit_measure(&m->dit, &m->dims.dit, err) && open_tokenizer(m, err);
+           rf_network_open(&m->dits[0], m->dit_path, err) &&
+           rf_dit_measure(&m->dits[0], &m->dims.dit, err) && open_second_expert(m, err) &&
+           open_clip(m, err) && open_tokenizer(m, err);
 }
 
 bool rf_wan_model_open_decoder(rf_wan_model *m, rf_error *err) {
@@ -82,7 +91,9 @@ bool rf_wan_model_open_decoder(rf_wan_model *m, rf_error *err) {
 
 void rf_wan_model_close(rf_wan_model *m) {
     rf_network_close(&m->vae);
-    rf_network_close(&m->dit);
+    rf_network_close(&m->clip);
+    rf_network_close(&m->dits[1]);
+    rf_network_close(&m->dits[0]);
     rf_network_close(&m->text);
     rf_tokenizer_close(m->tokenizer);
     free(m->tokenizer_path);

@@ -13,8 +13,10 @@ typedef struct {
     rf_wan_dims dims;
     /* What the denoise stage reads. */
     rf_tokenizer *tokenizer;
-    rf_network text, dit;
-    /* What the decode stage reads. */
+    rf_network text;
+    rf_network dits[2]; /* dims.experts of them: for high noise, then for low */
+    rf_network clip;    /* open if the DiT has an image_width */
+    /* What the decode stage reads, and for a first frame the denoise stage. */
     rf_network vae;
     rf_latent_statistics statistics;
 } rf_wan_model;
@@ -23,6 +25,7 @@ typedef struct {
  * rf_wan_model_close cleans up. */
 bool rf_wan_model_locate(rf_wan_model *m, const rf_model_paths *paths, rf_error *err);
 bool rf_wan_model_open_denoiser(rf_wan_model *m, rf_error *err);
+/* Opens the VAE, either half of which may then be loaded. */
 bool rf_wan_model_open_decoder(rf_wan_model *m, rf_error *err);
 void rf_wan_model_close(rf_wan_model *m);
 

@@ -8,7 +8,7 @@
 static bool denoise_with(rf_graph *g, rf_wan_model *m, const rf_video_spec *spec,
                          rf_progress progress, rf_latent *latent, rf_error *err) {
     rf_denoise_job job = {&m->dims.text, &m->dims.dit, rf_network_source(&m->text),
-                          rf_network_source(&m->dit), .spec = spec};
+                          rf_network_source(&m->dits[0]), .spec = spec};
     if (!rf_wan_model_tokenize(m, spec->prompt, &job.prompts[0], err))
         return rf_wrap(err, "prompt");
     if (!rf_wan_model_tokenize(m, spec->negative_prompt, &job.prompts[1], err))

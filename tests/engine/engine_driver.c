@@ -67,7 +67,7 @@ static bool predict(driver *d, rf_error *err) {
     rf_tensor encoding;
     if (!record_encoding(d, &encoding, err) || !rf_latent_load(d->args[1], &d->input, err))
         return false;
-    d->dit = rf_dit_load(d->g, rf_network_source(&d->model.dit), &d->model.dims.dit, err);
+    d->dit = rf_dit_load(d->g, rf_network_source(&d->model.dits[0]), &d->model.dims.dit, err);
     if (!d->dit)
         return false;
     rf_dit_layout layout = rf_dit_lay_out(d->g, d->dit, rf_dit_grid(&d->input));
