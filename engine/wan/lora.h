@@ -1,0 +1,27 @@
+/* The LoRAs that one DiT takes: see docs/lora.md. */
+#ifndef RF_ENGINE_WAN_LORA_H
+#define RF_ENGINE_WAN_LORA_H
+
+#include "engine/family.h"
+#include "engine/ops/loader.h"
+#include "engine/wan/dimensions.h"
+
+typedef struct rf_loras rf_loras;
+
+/* Opens those of the spec's LoRAs that serve `expert`, which may be none. A model with one DiT
+ * passes RF_EVERY_EXPERT, and then refuses a LoRA that is meant for one of two. Checks, with no
+ * device, that every key is used by a DiT of these sizes and fits it. NULL sets err. */
+rf_loras *rf_loras_open(const rf_video_spec *spec, rf_expert_choice expert, const rf_dit_dims *dims,
+                        rf_error *err);
+/* For a plan: reads no file, and stands for LoRAs of a generous rank on every layer. */
+rf_loras *rf_loras_assume(const rf_video_spec *spec, rf_expert_choice expert, rf_error *err);
+/* Only once the runs that load from its source have ended. Accepts NULL. */
+void rf_loras_close(rf_loras *loras);
+
+/* The tensors of `base`, with the LoRAs applied. Borrows loras, and replaces its last source. */
+rf_source rf_loras_source(rf_loras *loras, rf_source base);
+
+/* Whether the file is a LoRA whose every key is of a kind that can be applied. */
+bool rf_lora_inspect(const char *path, rf_error *err);
+
+#endif
