@@ -116,6 +116,9 @@ typedef struct {
                    rf_progress progress, rf_frame_sink sink, rf_error *err);
     /* The size that suits a first frame of width x height, at about `area` pixels. */
     bool (*fit_size)(const cJSON *dimensions, int area, int *width, int *height, rf_error *err);
+    /* What a step-distilled LoRA of this name changes in a recipe: sampler, steps, shift, and cfg,
+     * which holds for every expert. NULL for any other name. Free it with cJSON_Delete. */
+    cJSON *(*recipe_for_name)(const char *name);
 } rf_family;
 
 const rf_family *rf_family_find(const char *name, rf_error *err);

@@ -63,7 +63,8 @@ static bool list_network(file_list *list, const rf_network *n, rf_engine_stage r
 
 static bool read_recipe(const rf_wan_model *m, rf_model_info *info, rf_error *err) {
     char *path = rf_format(err, "%s/recipe.json", m->folder);
-    bool ok = path && rf_wan_recipe(&m->dims.dit, rf_is_file(path) ? path : NULL, info, err);
+    bool ok = path && rf_wan_recipe(&m->dims, basename(m->folder), rf_is_file(path) ? path : NULL,
+                                    info, err);
     free(path);
     return ok;
 }

@@ -5,8 +5,12 @@
 #include "engine/family.h"
 #include "engine/wan/dimensions.h"
 
-/* Sets info's recipe and least_pixels: Wan's official ones for a DiT of this size, overlaid with
- * the JSON file at `path` unless that is NULL. */
-bool rf_wan_recipe(const rf_dit_dims *dit, const char *path, rf_model_info *info, rf_error *err);
+/* Sets info's recipe, least_pixels and note: Wan's official settings for networks of these sizes,
+ * then what `title` says that shapes cannot, then the JSON file at `path` unless that is NULL. */
+bool rf_wan_recipe(const rf_wan_dims *dims, const char *title, const char *path,
+                   rf_model_info *info, rf_error *err);
+
+/* As rf_family's recipe_for_name. */
+cJSON *rf_wan_recipe_for_name(const char *name);
 
 #endif

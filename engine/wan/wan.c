@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "engine/latent.h"
 #include "engine/wan/model.h"
+#include "engine/wan/recipe.h"
 #include "engine/wan/stages.h"
 
 static bool denoise_with(rf_graph *g, rf_wan_model *m, const rf_video_spec *spec,
@@ -47,4 +48,6 @@ static bool decode(rf_device *device, const rf_model_paths *paths, const rf_late
     return ok;
 }
 
-const rf_family rf_wan_family = {"wan", rf_wan_inspect, rf_wan_plan, denoise, .decode = decode};
+const rf_family rf_wan_family = {
+    "wan",   rf_wan_inspect,   rf_wan_plan,
+    denoise, .decode = decode, .recipe_for_name = rf_wan_recipe_for_name};
