@@ -18,6 +18,11 @@ add_unit_test(latent rf_weights)
 add_unit_test(tokenizer rf_text)
 add_unit_test(weights rf_weights)
 
+add_executable(weights_driver drivers/weights_driver.c)
+target_link_libraries(weights_driver PRIVATE rf_weights)
+set_target_properties(weights_driver PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 add_executable(text_driver drivers/text_driver.c)
 target_link_libraries(text_driver PRIVATE rf_text)
 set_target_properties(text_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,9 +1,17 @@
 add_library(rf_weights STATIC
     ../latent.c
+    cursor.c
     dtype.c
+    element.c
+    gguf.c
+    gguf_header.c
     locate.c
     mapping.c
+    pickle.c
+    pth.c
     safetensors.c
+    shard.c
     weights.c
+    zip.c
 )
 target_link_libraries(rf_weights PUBLIC rf_base)

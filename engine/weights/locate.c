@@ -9,7 +9,15 @@
 #include <string.h>
 
 /* From worst to best. */
-typedef enum { UNRELATED, OTHER_FORMAT, SHARD, OTHER_NAME, VARIANT, STANDARD } standing;
+typedef enum {
+    UNRELATED,
+    OTHER_FORMAT,
+    OTHER_INDEX,
+    SHARD,
+    OTHER_NAME,
+    VARIANT,
+    STANDARD
+} standing;
 
 /* The first row that matches decides. */
 static const struct {
@@ -21,6 +29,7 @@ static const struct {
     {"@(model|diffusion_pytorch_model).*.safetensors?(.index.json)", VARIANT},
     {"@(model|diffusion_pytorch_model).safetensors*.index*.json", VARIANT},
     {"*.safetensors?(*.index*.json)", OTHER_NAME},
+    {"*.bin.index.json", OTHER_INDEX},
     {"*.@(bin|ckpt|gguf|pt|pth)", OTHER_FORMAT},
 };
 
@@ -46,10 +55,7 @@ static char *choose(const char *folder, struct dirent **entries, int count, rf_e
         }
     }
     if (best == UNRELATED)
-        rf_fail(err, RF_INVALID, "%s holds no safetensors file", folder);
-    else if (best == OTHER_FORMAT)
-        rf_fail(err, RF_INVALID, "%s holds %s, but only safetensors files are read", folder,
-                choice);
+        rf_fail(err, RF_INVALID, "%s holds no safetensors, GGUF or PyTorch file", folder);
     else if (best == SHARD)
         rf_fail(err, RF_INVALID, "%s holds the shard %s, but no *.safetensors.index.json", folder,
                 choice);

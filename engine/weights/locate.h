@@ -4,9 +4,10 @@
 
 #include "base/error.h"
 
-/* The path of a shard index or of a lone safetensors file; the caller frees it. The names that
+/* The path of a shard index or of a lone file; the caller frees it. The safetensors names that
  * diffusers and transformers write come first, then their variants such as model.fp16.safetensors,
- * then any other name. A tie is an error that names both files. */
+ * then any other safetensors name, then GGUF and PyTorch files. A tie is an error that names both.
+ */
 char *rf_weights_locate(const char *folder, rf_error *err);
 
 #endif

@@ -36,17 +36,17 @@ static bool map_descriptor(rf_mapping *m, int fd, const char *path, rf_error *er
 }
 
 /* A safetensors file may start with any byte, '<' too, but has a zero among its first eight. */
-static bool is_markup(const rf_mapping *m) {
+static bool is_text_that_opens_with(const rf_mapping *m, char first) {
     size_t head = RF_MIN(m->size, 64), at = 0;
     while (at < head && strchr(" \t\r\n\xEF\xBB\xBF", m->data[at]))
         at++;
-    return at < head && m->data[at] == '<' && !memchr(m->data, '\0', head);
+    return at < head && m->data[at] == first && !memchr(m->data, '\0', head);
 }
 
 static bool check_content(const rf_mapping *m, const char *path, rf_error *err) {
     if (rf_mapping_starts_with(m, "version https://git-lfs"))
         return rf_fail(err, RF_INVALID, "%s is a Git LFS pointer: run git lfs pull", path);
-    if (is_markup(m))
+    if (is_text_that_opens_with(m, '<'))
         return rf_fail(err, RF_INVALID,
                        "%s is an HTML or XML page, likely a server's error: download it again",
                        path);
@@ -66,6 +66,14 @@ bool rf_mapping_open(rf_mapping *m, const char *path, rf_error *err) {
 bool rf_mapping_starts_with(const rf_mapping *m, const char *prefix) {
     size_t size = strlen(prefix);
     return m->size >= size && memcmp(m->data, prefix, size) == 0;
+}
+
+bool rf_mapping_is_json(const rf_mapping *m) {
+    return is_text_that_opens_with(m, '{');
+}
+
+rf_cursor rf_mapping_bytes(const rf_mapping *m) {
+    return (rf_cursor){m->data, m->size, false};
 }
 
 void rf_mapping_close(rf_mapping *m) {

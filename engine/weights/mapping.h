@@ -3,6 +3,7 @@
 #define RF_ENGINE_WEIGHTS_MAPPING_H
 
 #include "base/error.h"
+#include "engine/weights/cursor.h"
 
 #include <cjson/cJSON.h>
 #include <stddef.h>
@@ -16,6 +17,9 @@ typedef struct {
  * pointer, a server's error page. Errors name the path. Close the mapping even after a failure. */
 bool rf_mapping_open(rf_mapping *m, const char *path, rf_error *err);
 bool rf_mapping_starts_with(const rf_mapping *m, const char *prefix);
+/* Whether it opens as a JSON object does. */
+bool rf_mapping_is_json(const rf_mapping *m);
+rf_cursor rf_mapping_bytes(const rf_mapping *m);
 /* Accepts a zeroed mapping. */
 void rf_mapping_close(rf_mapping *m);
 

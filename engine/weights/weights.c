@@ -3,36 +3,38 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "base/numbers.h"
+#include "engine/weights/element.h"
 #include "engine/weights/locate.h"
+#include "engine/weights/mapping.h"
 #include "engine/weights/shard.h"
 
-#include <fnmatch.h>
+#include <math.h>
 #include <string.h>
+
+typedef struct {
+    char *path;
+    rf_mapping mapping;
+    rf_shard content;
+} mapped_shard;
 
 struct rf_weights {
     char *index_path; /* NULL for a lone file */
-    rf_shard *shards;
+    mapped_shard *shards;
     size_t shard_count, shard_capacity;
     rf_weight *by_name; /* shallow copies of every shard's tensors */
     size_t count;
 };
 
-static bool read_by_format(rf_shard *shard, rf_error *err) {
-    if (rf_mapping_starts_with(&shard->file, "GGUF"))
-        return rf_fail(err, RF_INVALID, "a GGUF file, but only safetensors files are read");
-    if (rf_mapping_starts_with(&shard->file, "PK\3\4"))
-        return rf_fail(err, RF_INVALID, "a PyTorch archive, but only safetensors files are read");
-    return rf_safetensors_read(shard, err);
-}
-
 static bool add_shard(rf_weights *w, const char *path, rf_error *err) {
     if (!rf_grow(&w->shards, &w->shard_capacity, w->shard_count + 1, sizeof *w->shards, err))
         return false;
-    rf_shard *shard = &w->shards[w->shard_count++];
+    mapped_shard *shard = &w->shards[w->shard_count++];
     shard->path = rf_strdup(path, err);
-    if (!shard->path || !rf_mapping_open(&shard->file, path, err))
+    if (!shard->path || !rf_mapping_open(&shard->mapping, path, err))
         return false;
-    return read_by_format(shard, err) || rf_wrap(err, "%s", path);
+    shard->content = (rf_shard){.path = shard->path, .file = rf_mapping_bytes(&shard->mapping)};
+    return rf_shard_read(&shard->content, err) || rf_wrap(err, "%s", path);
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -42,20 +44,60 @@ static int compare_names(const void *a, const void *b) {
 static bool sort_tensors(rf_weights *w, rf_error *err) {
     size_t total = 0;
     for (size_t s = 0; s < w->shard_count; s++)
-        total += w->shards[s].count;
+        total += w->shards[s].content.count;
     w->by_name = rf_calloc(total, sizeof *w->by_name, err);
     if (!w->by_name)
         return false;
     for (size_t s = 0; s < w->shard_count; s++)
-        for (size_t i = 0; i < w->shards[s].count; i++)
-            w->by_name[w->count++] = w->shards[s].tensors[i];
+        for (size_t i = 0; i < w->shards[s].content.count; i++)
+            w->by_name[w->count++] = w->shards[s].content.tensors[i];
     qsort(w->by_name, w->count, sizeof *w->by_name, compare_names);
     for (size_t i = 1; i < w->count; i++) {
         const rf_weight *a = &w->by_name[i - 1], *b = &w->by_name[i];
-        if (compare_names(a, b) == 0)
-            return rf_fail(err, RF_INVALID, "tensor %s is in both %s and %s", a->name, a->file,
-                           b->file);
+        if (compare_names(a, b) != 0)
+            continue;
+        if (a->file == b->file)
+            return rf_fail(err, RF_INVALID, "%s has tensor %s twice", a->file, a->name);
+        return rf_fail(err, RF_INVALID, "tensor %s is in both %s and %s", a->name, a->file,
+                       b->file);
     }
+    return true;
+}
+
+static bool check_scale(const rf_weight *tensor, const rf_weight *scale, rf_error *err) {
+    bool is_float = scale->dtype == RF_DTYPE_F32 || scale->dtype == RF_DTYPE_F16 ||
+                    scale->dtype == RF_DTYPE_BF16;
+    bool is_per_row =
+        tensor->rank > 0 && scale->count == tensor->shape[0] && scale->count == scale->shape[0];
+    if (!is_float || !(scale->count == 1 || is_per_row))
+        return rf_fail(err, RF_INVALID,
+                       "%s: tensor %s must be one float, or one for each row of %s", scale->file,
+                       scale->name, tensor->name);
+    return true;
+}
+
+/* The scale of x.weight is x.scale_weight or x.weight_scale. */
+static bool link_scale(const rf_weights *w, rf_weight *tensor, rf_error *err) {
+    static const char *const spellings[] = {"scale_weight", "weight_scale"};
+    const char *dot = strrchr(tensor->name, '.'), *last_part = dot ? dot + 1 : tensor->name;
+    bool is_fp8 = tensor->dtype == RF_DTYPE_F8_E4M3 || tensor->dtype == RF_DTYPE_F8_E5M2;
+    if (!is_fp8 || strcmp(last_part, "weight") != 0)
+        return true;
+    for (size_t i = 0; i < RF_COUNT(spellings) && !tensor->scale; i++) {
+        char *name =
+            rf_format(err, "%.*s%s", (int)(last_part - tensor->name), tensor->name, spellings[i]);
+        if (!name)
+            return false;
+        tensor->scale = rf_weights_find(w, name);
+        free(name);
+    }
+    return !tensor->scale || check_scale(tensor, tensor->scale, err);
+}
+
+static bool link_scales(rf_weights *w, rf_error *err) {
+    for (size_t i = 0; i < w->count; i++)
+        if (!link_scale(w, &w->by_name[i], err))
+            return false;
     return true;
 }
 
@@ -108,15 +150,26 @@ static bool read_index(rf_weights *w, const char *path, rf_error *err) {
 }
 
 static bool read_file(rf_weights *w, const char *path, rf_error *err) {
-    if (fnmatch("*.json", path, 0) == 0)
+    rf_mapping file;
+    bool ok = rf_mapping_open(&file, path, err), is_index = ok && rf_mapping_is_json(&file);
+    rf_mapping_close(&file);
+    if (is_index)
         return read_index(w, path, err);
-    return add_shard(w, path, err) && sort_tensors(w, err);
+    return ok && add_shard(w, path, err) && sort_tensors(w, err);
+}
+
+bool rf_weight_scalar(const rf_weight *tensor, double *value, rf_error *err) {
+    const rf_element *element = rf_element_named(tensor->dtype_name);
+    rf_cursor bytes = {tensor->data, tensor->bytes, false};
+    *value = element && tensor->count == 1 ? element->read(&bytes, element->bytes) : NAN;
+    return isfinite(*value) || rf_fail(err, RF_INVALID, "%s: tensor %s must be one finite number",
+                                       tensor->file, tensor->name);
 }
 
 rf_weights *rf_weights_open(const char *path, rf_error *err) {
     char *file = rf_is_folder(path) ? rf_weights_locate(path, err) : rf_strdup(path, err);
     rf_weights *w = file ? rf_calloc(1, sizeof *w, err) : NULL;
-    if (w && !read_file(w, file, err)) {
+    if (w && !(read_file(w, file, err) && link_scales(w, err))) {
         rf_weights_close(w);
         w = NULL;
     }
@@ -139,13 +192,9 @@ const rf_weight *rf_weights_at(const rf_weights *w, size_t index) {
     return index < w->count ? &w->by_name[index] : NULL;
 }
 
-static void close_shard(rf_shard *shard) {
-    for (size_t i = 0; i < shard->count; i++) {
-        free((char *)shard->tensors[i].name);
-        free((char *)shard->tensors[i].dtype_name);
-    }
-    free(shard->tensors);
-    rf_mapping_close(&shard->file);
+static void close_shard(mapped_shard *shard) {
+    rf_shard_free(&shard->content);
+    rf_mapping_close(&shard->mapping);
     free(shard->path);
 }
 

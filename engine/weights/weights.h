@@ -14,20 +14,26 @@ enum { RF_MAX_RANK = 8 };
 typedef struct rf_weight {
     const char *name;
     const char *file;       /* the path that holds it, for messages */
-    const char *dtype_name; /* as the file spells it */
+    const char *dtype_name; /* as safetensors and GGUF spell it */
     rf_dtype dtype;
     int rank;
     uint64_t shape[RF_MAX_RANK]; /* outermost first */
     uint64_t count;              /* of elements */
     const void *data;            /* little-endian, and possibly unaligned */
-    uint64_t bytes;
-    /* Of scaled fp8: what the values are to be multiplied by, one for all or one per row. */
+    uint64_t bytes;              /* 0 for GGUF blocks that the engine cannot read */
+    /* Of scaled fp8: what the values are to be multiplied by, one for all or one per row.
+     * It is F32, F16 or BF16. */
     const struct rf_weight *scale;
 } rf_weight;
 
+/* The value of a tensor that holds one finite number, of any type and rank. Errors name both the
+ * file and the tensor. */
+bool rf_weight_scalar(const rf_weight *tensor, double *value, rf_error *err);
+
 typedef struct rf_weights rf_weights;
 
-/* `path` is a safetensors file, a shard index, or a folder that holds one network in either form.
+/* `path` is a safetensors, GGUF or PyTorch file or a shard index, told apart by content, or a
+ * folder that holds one network in any of these forms.
  * Borrows path for the call. The caller closes the result; NULL sets err. */
 rf_weights *rf_weights_open(const char *path, rf_error *err);
 /* The result belongs to w and lives until close. NULL if absent. */

@@ -130,8 +130,8 @@ static void test_failed_downloads(void) {
     }
     expect_refusal(rf_scratch_write("zeros", (char[32]){0}, 32), "zeros", "unfinished download");
     expect_refusal(rf_scratch_text("words", "Entry not found"), "words", "not a safetensors");
-    expect_refusal(rf_scratch_text("q8", "GGUF\3"), "q8", "a GGUF file");
-    expect_refusal(rf_scratch_text("zip", "PK\3\4"), "zip", "a PyTorch archive");
+    expect_refusal(rf_scratch_text("q8", "GGUF\3"), "q8", "truncated");
+    expect_refusal(rf_scratch_text("zip", "PK\3\4"), "zip", "truncated");
     expect_refusal(rf_scratch_path("absent"), "absent", "No such file");
     EXPECT(mkfifo(rf_scratch_path("pipe"), 0600) == 0);
     expect_refusal(rf_scratch_path("pipe"), "pipe", "not a regular file");
@@ -175,9 +175,9 @@ static void test_bad_indexes(void) {
 static void test_choice_within_a_folder(void) {
     const char *folder = rf_scratch_path("vae/");
     rf_scratch_text("vae/._model.safetensors", "left by macOS");
-    expect_refusal(folder, "vae", "holds no safetensors file");
+    expect_refusal(folder, "vae", "holds no safetensors, GGUF or PyTorch file");
     rf_scratch_text("vae/pytorch_model.bin", "");
-    expect_refusal(folder, "pytorch_model.bin", "only safetensors");
+    expect_refusal(folder, "pytorch_model.bin", "is empty");
     write_tensors("vae/wan_2.1_vae.safetensors", ONLY("other"), 4);
     expect_tensor(folder, "other");
 

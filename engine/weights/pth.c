@@ -1,0 +1,161 @@
+/* What torch.save writes is a ZIP archive. Its data.pkl pickles a dict of calls that would rebuild
+ * each tensor as a view of a storage, whose bytes are the member data/<key>. */
+#include "engine/weights/shard.h"
+
+#include "engine/weights/element.h"
+#include "engine/weights/pickle.h"
+#include "engine/weights/zip.h"
+
+#include <stdio.h>
+
+typedef const rf_pickle_value value;
+
+/* The arguments of _rebuild_tensor_v2. Version 3 adds a dtype; either may end with lazy flags. */
+enum { STORAGE, OFFSET, SHAPE, STRIDES, REQUIRES_GRAD, HOOKS, DTYPE };
+/* The fields of a storage's id. */
+enum { STORAGE_CLASS = 1, STORAGE_KEY };
+
+static bool is_known(rf_cursor module, rf_cursor name) {
+    if (rf_cursor_is(module, "torch._utils"))
+        return rf_cursor_is(name, "_rebuild_tensor_v2") ||
+               rf_cursor_is(name, "_rebuild_tensor_v3") || rf_cursor_is(name, "_rebuild_parameter");
+    if (rf_cursor_is(module, "torch.storage"))
+        return rf_cursor_is(name, "UntypedStorage");
+    return rf_cursor_is(module, "torch") && rf_element_of_torch(name);
+}
+
+/* NULL unless `call` calls that function. */
+static value *arguments_of(value *call, const char *function) {
+    value *callee = rf_pickle_item(call, 0, RF_PICKLE_GLOBAL);
+    bool matches = callee && rf_cursor_is(callee->text, function);
+    return matches ? rf_pickle_item(call, 1, RF_PICKLE_SEQUENCE) : NULL;
+}
+
+static bool fail_damaged(rf_error *err) {
+    return rf_fail(err, RF_INVALID, "its description is damaged");
+}
+
+static bool read_size(value *sequence, size_t index, uint64_t *size) {
+    value *item = rf_pickle_item(sequence, index, RF_PICKLE_INTEGER);
+    *size = item ? (uint64_t)item->integer : 0;
+    return item && item->integer >= 0;
+}
+
+static bool read_shape(value *arguments, rf_weight *tensor, rf_error *err) {
+    value *shape = rf_pickle_item(arguments, SHAPE, RF_PICKLE_SEQUENCE);
+    if (!shape || shape->items.count > RF_MAX_RANK)
+        return rf_fail(err, RF_INVALID, "shape must list at most %d whole numbers", RF_MAX_RANK);
+    tensor->rank = (int)shape->items.count;
+    for (int i = 0; i < tensor->rank; i++)
+        if (!read_size(shape, (size_t)i, &tensor->shape[i]))
+            return fail_damaged(err);
+    return rf_weight_count(tensor, err);
+}
+
+static bool check_contiguous(value *arguments, const rf_weight *tensor, rf_error *err) {
+    value *strides = rf_pickle_item(arguments, STRIDES, RF_PICKLE_SEQUENCE);
+    uint64_t expected = 1, stride;
+    for (int i = tensor->rank - 1; i >= 0 && tensor->count > 0; i--) {
+        if (!read_size(strides, (size_t)i, &stride))
+            return fail_damaged(err);
+        if (stride != expected && tensor->shape[i] > 1)
+            return rf_fail(err, RF_INVALID, "it is not contiguous: save it after .contiguous()");
+        expected *= tensor->shape[i];
+    }
+    return true;
+}
+
+static bool find_storage(const rf_zip *zip, value *id, rf_cursor *storage, rf_error *err) {
+    value *key = rf_pickle_item(id, STORAGE_KEY, RF_PICKLE_STRING);
+    if (!key)
+        return fail_damaged(err);
+    char name[sizeof "data/" + sizeof(rf_excerpt)];
+    snprintf(name, sizeof name, "data/%s", rf_cursor_show(key->text).text);
+    return rf_zip_get(zip, name, storage, err);
+}
+
+static bool place(value *arguments, rf_cursor storage, size_t element_bytes, rf_weight *tensor,
+                  rf_error *err) {
+    uint64_t offset, room = storage.size / element_bytes;
+    if (!read_size(arguments, OFFSET, &offset))
+        return fail_damaged(err);
+    if (tensor->count == 0)
+        offset = 0;
+    if (offset > room || tensor->count > room - offset)
+        return rf_fail(err, RF_INVALID, "it reaches beyond its storage of %zu bytes", storage.size);
+    tensor->data = storage.data + offset * element_bytes;
+    tensor->bytes = tensor->count * element_bytes;
+    return true;
+}
+
+static bool read_tensor(const rf_zip *zip, value *call, rf_weight *tensor, rf_error *err) {
+    value *parameter = arguments_of(call, "_rebuild_parameter");
+    if (parameter)
+        call = rf_pickle_item(parameter, 0, RF_PICKLE_CALL);
+    value *v3 = arguments_of(call, "_rebuild_tensor_v3");
+    value *arguments = v3 ? v3 : arguments_of(call, "_rebuild_tensor_v2");
+    value *reference = rf_pickle_item(arguments, STORAGE, RF_PICKLE_PERSISTENT);
+    value *id = rf_pickle_item(reference, 0, RF_PICKLE_SEQUENCE);
+    value *type = v3 ? rf_pickle_item(v3, DTYPE, RF_PICKLE_GLOBAL)
+                     : rf_pickle_item(id, STORAGE_CLASS, RF_PICKLE_GLOBAL);
+    const rf_element *element = type ? rf_element_of_torch(type->text) : NULL;
+    if (!element)
+        return fail_damaged(err);
+    value *flags = rf_pickle_item(arguments, v3 ? DTYPE + 1 : DTYPE, RF_PICKLE_DICT);
+    if (flags && flags->items.count > 0)
+        return rf_fail(err, RF_INVALID, "it is negated lazily: save it after .resolve_neg()");
+    rf_cursor storage;
+    return rf_weight_set_dtype(tensor, element->dtype, element->name, err) &&
+           read_shape(arguments, tensor, err) && check_contiguous(arguments, tensor, err) &&
+           find_storage(zip, id, &storage, err) &&
+           place(arguments, storage, element->bytes, tensor, err);
+}
+
+/* A training checkpoint keeps the weights under this key, beside its other state. */
+static value *unwrap(value *dict) {
+    for (size_t i = 0; i < dict->items.count; i += 2) {
+        value *key = rf_pickle_item(dict, i, RF_PICKLE_STRING);
+        value *inner = rf_pickle_item(dict, i + 1, RF_PICKLE_DICT);
+        if (key && inner && rf_cursor_is(key->text, "state_dict"))
+            return inner;
+    }
+    return dict;
+}
+
+/* Passes over what is no tensor, such as a count of steps. */
+static bool read_tensors(rf_shard *shard, const rf_zip *zip, value *root, rf_error *err) {
+    value *dict = root->kind == RF_PICKLE_DICT ? unwrap(root) : NULL;
+    for (size_t i = 0; dict && i < dict->items.count; i += 2) {
+        value *key = rf_pickle_item(dict, i, RF_PICKLE_STRING);
+        value *call = rf_pickle_item(dict, i + 1, RF_PICKLE_CALL);
+        if (!key || !call)
+            continue;
+        rf_weight *tensor = rf_shard_add(shard, key->text, err);
+        if (!tensor)
+            return false;
+        if (!read_tensor(zip, call, tensor, err))
+            return rf_wrap(err, "tensor %s", tensor->name);
+    }
+    return shard->count > 0 ||
+           rf_fail(err, RF_INVALID, "holds no dict of tensors, at its top or under state_dict");
+}
+
+static bool check_byte_order(const rf_zip *zip, rf_error *err) {
+    rf_cursor order;
+    if (!rf_zip_has(zip, "byteorder"))
+        return true;
+    return rf_zip_get(zip, "byteorder", &order, err) &&
+           (rf_cursor_is(order, "little") || rf_fail(err, RF_INVALID, "is not little-endian"));
+}
+
+bool rf_pth_read(rf_shard *shard, rf_error *err) {
+    rf_zip zip;
+    rf_pickle pickle = {0};
+    rf_cursor code;
+    bool ok = rf_zip_read(&zip, shard->file, err) && rf_zip_get(&zip, "data.pkl", &code, err) &&
+              check_byte_order(&zip, err) && rf_pickle_read(&pickle, code, is_known, err) &&
+              read_tensors(shard, &zip, pickle.root, err);
+    rf_pickle_free(&pickle);
+    rf_zip_free(&zip);
+    return ok;
+}
