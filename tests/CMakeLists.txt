@@ -14,7 +14,9 @@ add_subdirectory(engine)
 add_subdirectory(kernels)
 
 add_unit_test(clean rf_text)
+add_unit_test(json rf_base)
 add_unit_test(latent rf_weights)
+add_unit_test(pool rf_gpu dep::volk)
 add_unit_test(tokenizer rf_text)
 add_unit_test(weights rf_weights)
 
