@@ -3,9 +3,7 @@
 import subprocess
 from pathlib import Path
 
-import boto3
 import pytest
-from botocore.config import Config
 
 
 def read_stack_env(folder: Path) -> dict[str, str]:
@@ -15,6 +13,10 @@ def read_stack_env(folder: Path) -> dict[str, str]:
 
 def stock_client(stack, service):
     """boto3's client for the stack's S3 server."""
+    # Here, so that the engine's tests run on a GPU host that has no S3 client.
+    import boto3
+    from botocore.config import Config
+
     return boto3.client(
         service,
         endpoint_url=stack["AWS_ENDPOINT_URL"],
