@@ -29,10 +29,6 @@ layout(constant_id = 5) const uint TILE_ROWS = 64;
 const uint CHUNK = HEAD < 128 ? HEAD : 128, CHUNKS = (HEAD + CHUNK - 1) / CHUNK;
 const float LOG2_E = 1.4426950409, NEVER = -1e30;
 
-/* The running maximum moves only when a score passes it by this much. Weights up to 2^8 are as
- * exact as those up to 1, and most rescaling is saved. */
-const float SLACK = 8;
-
 struct Tile {
     uint query, head, col; /* the first query, and the first column within the head */
 };

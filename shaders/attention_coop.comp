@@ -11,6 +11,10 @@
 const uint PARTS = LANES / M, PART_KEYS = PANEL / PARTS;
 const uint WEIGHTS_PITCH = 20; /* in pairs */
 
+/* The running maximum moves only when a score passes it by this much. Weights up to 2^8 are as
+ * exact as those up to 1, and most rescaling is saved. */
+const float SLACK = 8;
+
 shared uint weight_pairs[M * WEIGHTS_PITCH];
 
 Sums sums[CHUNK / N];

@@ -1,121 +1,151 @@
 /* attention, on cooperative matrices in the quad layout. Contract: attention.glsl.
- * Data:     the sums' layout is the left operand's, so scores become weights without leaving their
- *           registers. Keys, and rows of v, are loaded in the order that gives a lane 8 in a row.
- * Tiling:   32 queries per subgroup, 32 keys per step. The sums fill half the registers, so queries
- *           are loaded again at each step. The first-level cache does the work of shared memory:
- *           each thread touches a part of the keys and values two steps before they are needed.
+ * Data:     the sums lie in the lanes as a left operand does, so scores become weights without
+ *           leaving their registers. Keys, and rows of v, are loaded in the order that gives a lane
+ *           8 in a row.
+ * Tiling:   32 queries per subgroup, 32 keys per step. Loads are the limit, and the sums fill half
+ *           the registers: so of a query's four panels one is held in registers, two are parked in
+ *           shared memory and one is loaded again at each step.
+ * Softmax:  most steps neither look for the maximum nor rescale. Only one whose weights come out
+ *           too large is done again, with care.
  * Requires: HEAD of 128, no BIAS; 256 THREADS and TILE_ROWS. */
 #version 460
 #include "coop.glsl"
 #include "attention.glsl"
 #include "quad.glsl"
 
-const uint DOWN = 2, PANELS = HEAD / PANEL, STEPS = HEAD / 16;
+const uint DOWN = 2, PANELS = 4, HELD = 1, PARKED = 2;
+const uint STEPS = PANELS * 2, RUNS = PANELS * 4; /* a head in columns of 16, and of 8 */
 
-Left queries[DOWN * STEPS];
-Sums sums[DOWN * STEPS], scores[DOWN * 2];
-vec2 top[DOWN], total[DOWN]; /* of the lane's two rows; top is in units of unscaled scores */
+shared uvec4 parked[PARKED * DOWN * 2 * THREADS];
 
-/* Where in 32 rows of a panel the lane's loads begin. */
-uint interleaved_offset() {
-    return (QUAD / 2 * 8 + QUAD % 2) * ROW_BYTES + PLACE * 16;
+Left queries[DOWN * STEPS], weights[DOWN * 2];
+Sums sums[DOWN * RUNS], scores[DOWN * 4];
+vec2 top[DOWN], total[DOWN], next_total[DOWN]; /* of the lane's two rows */
+
+/* The right operand whose product has row 8 * PLACE + 2 * run + e % 2 of these 32 as element e. */
+uvec4 load_run(uint64_t rows, uint run) {
+    return UVEC4_AT(rows + (QUAD / 2 * 8 + QUAD % 2) * ROW_BYTES + PLACE * 16, run * 8);
 }
 
-/* Fragment 0 or 1 of those 32 rows, for both steps. Its element e is row 8 * PLACE + 4 * which +
- * e % 4 of the product. */
-void load_interleaved(uint64_t address, uint which, out Right steps[2]) {
-    uvec4 first_row = UVEC4_AT(address, which * 16), second_row = UVEC4_AT(address, which * 16 + 8);
-    UNROLLED(step, 2)
-        steps[step] = right_of(step_words(first_row, second_row, step));
+uint parked_at(uint panel, uint i, uint step) {
+    return (((panel - HELD) * DOWN + i) * 2 + step) * THREADS + THREAD;
 }
 
 /* Rows past the last repeat it, so that stale memory cannot sway when the maximum moves. */
-void load_queries(Tile tile, uint first_query) {
-    UNROLLED(i, DOWN)
-        UNROLLED(panel, PANELS) {
-            uvec4 rows[2];
-            UNROLLED(r, 2) {
-                uint query = min(first_query + i * 16 + r * 8 + QUAD, p.queries - 1);
-                rows[r] = UVEC4_AT(q_panel(tile, panel, query), PLACE);
-            }
-            UNROLLED(step, 2)
-                queries[i * STEPS + panel * 2 + step] = left_of(step_words(rows[0], rows[1], step));
+void load_queries(Tile tile, uint first_query, uint panel, bool park) {
+    UNROLLED(i, DOWN) {
+        uvec4 rows[2];
+        UNROLLED(r, 2) {
+            uint query = min(first_query + i * 16 + r * 8 + QUAD, p.queries - 1);
+            rows[r] = UVEC4_AT(q_panel(tile, panel, query), PLACE);
         }
+        UNROLLED(step, 2) {
+            uvec4 words = step == 0 ? uvec4(rows[0].xy, rows[1].xy).xzyw
+                                    : uvec4(rows[0].zw, rows[1].zw).xzyw;
+            if (park)
+                parked[parked_at(panel, i, step)] = words;
+            else
+                queries[i * STEPS + panel * 2 + step] = left_of(words);
+        }
+    }
 }
 
-/* A word from each 32-byte line of a step's keys and values, one per thread. */
-uvec2 touch(Tile tile, uint first_key) {
-    return uvec2(UINT_AT(k_panel(tile, THREAD / 64, first_key), THREAD % 64 * 8),
-                 UINT_AT(v_panel(tile, first_key), THREAD * 8));
+uint touched[2] = {0, 0}, witness = 0;
+
+/* Brings a later step's keys and values into the first-level cache: each thread loads a word from
+ * one 32-byte line of both, and looks at them only a step later. */
+void touch(Tile tile, uint first_key) {
+    UNROLLED(i, 2)
+        witness |= touched[i];
+    uint line = THREAD % 256;
+    touched[0] = UINT_AT(k_panel(tile, line / 64, first_key), line % 64 * 8);
+    touched[1] = UINT_AT(v_panel(tile, first_key), line * 8);
 }
 
 void find_scores(Tile tile, uint first_query, uint first_key) {
-    /* The shift is always 0; it keeps the compiler from holding the queries between steps. */
-    load_queries(tile, first_query + (first_key >> 31));
-    UNROLLED(i, DOWN * 2)
+    uint zero = first_key >> 31; /* keeps the compiler from holding all queries between steps */
+    UNROLLED(i, DOWN * 4)
         scores[i] = Sums(0);
-    UNROLLED(panel, PANELS)
-        UNROLLED(j, 2) {
-            Right keys[2];
-            load_interleaved(k_panel(tile, panel, first_key) + interleaved_offset(), j, keys);
+    UNROLLED(panel, PANELS) {
+        if (panel >= HELD + PARKED)
+            load_queries(tile, first_query + zero, panel, false);
+        else if (panel >= HELD)
+            UNROLLED(i, DOWN)
+                UNROLLED(step, 2)
+                    queries[i * STEPS + panel * 2 + step] =
+                        left_of(parked[parked_at(panel, i, step) + zero]);
+        UNROLLED(j, 4) {
+            uvec4 keys = load_run(k_panel(tile, panel, first_key), j);
             UNROLLED(step, 2)
                 UNROLLED(i, DOWN)
-                    scores[i * 2 + j] = coopMatMulAdd(queries[i * STEPS + panel * 2 + step],
-                                                      keys[step], scores[i * 2 + j]);
+                    scores[i * 4 + j] = coopMatMulAdd(queries[i * STEPS + panel * 2 + step],
+                                                      right_of(keys, step), scores[i * 4 + j]);
         }
-}
-
-void mask_last_keys(uint first_key, float scale) {
-    UNROLLED(i, DOWN * 2)
-        UNROLLED(e, 8) {
-            uint key = first_key + PLACE * 8 + i % 2 * 4 + e % 4;
-            float bias = key == p.keys - 1 ? p.last_key_bias / scale : 0;
-            scores[i][e] = key < p.keys ? scores[i][e] + bias : NEVER;
-        }
-}
-
-vec2 across_quad_max(vec2 values) {
-    values = max(values, subgroupShuffleXor(values, 1));
-    return max(values, subgroupShuffleXor(values, 2));
-}
-
-void raise_maximum(float scale) {
-    vec2 peak[DOWN];
-    bool passed = false;
-    UNROLLED(i, DOWN) {
-        peak[i] = top[i];
-        UNROLLED(j, 2)
-            UNROLLED(e, 8)
-                peak[i][e / 4] = max(peak[i][e / 4], scores[i * 2 + j][e]);
-        passed = passed || any(greaterThan(peak[i] - top[i], vec2(SLACK / scale)));
     }
-    [[dont_flatten]] if (subgroupAny(passed))
-        UNROLLED(i, DOWN) {
-            vec2 new_top = across_quad_max(peak[i]), fade = exp2((top[i] - new_top) * scale);
-            top[i] = new_top;
-            total[i] *= fade;
-            UNROLLED(j, STEPS)
-                UNROLLED(e, 8)
-                    sums[i * STEPS + j][e] *= fade[e / 4];
-        }
 }
 
-void add_values(Tile tile, uint first_key, float scale) {
-    Left weights[DOWN * 2];
-    UNROLLED(i, DOWN * 2)
-        UNROLLED(e, 8) {
-            float weight = exp2(fma(scores[i][e], scale, -top[i / 2][e / 4] * scale));
-            total[i / 2][e / 4] += weight;
-            weights[i][e] = element(weight);
+/* Leaves the scores scaled. */
+void bias_scores(Tile tile, uint first_key, float scale) {
+    UNROLLED(i, DOWN * 4)
+        UNROLLED(e, 4)
+            scores[i][e] =
+                biased(scores[i][e] * scale, tile, 0, first_key + PLACE * 8 + i % 4 * 2 + e % 2);
+}
+
+void raise_maximum() {
+    UNROLLED(i, DOWN) {
+        vec2 peak = top[i];
+        UNROLLED(j, 4)
+            UNROLLED(e, 4)
+                peak[e / 2] = max(peak[e / 2], scores[i * 4 + j][e]);
+        peak = max(peak, subgroupShuffleXor(peak, 1));
+        peak = max(peak, subgroupShuffleXor(peak, 2));
+        vec2 fade = exp2(top[i] - peak);
+        top[i] = peak;
+        total[i] *= fade;
+        Sums factors;
+        UNROLLED(e, 4)
+            factors[e] = fade[e / 2];
+        UNROLLED(j, RUNS)
+            sums[i * RUNS + j] *= factors;
+    }
+}
+
+/* Cheaper than pack_pair. A NaN that it loses is still in the total. */
+uint pack_weights(vec2 pair) {
+    return BF16 ? upper_halves(floatBitsToUint(pair) + 0x8000) : packHalf2x16(pair);
+}
+
+/* False if a weight is too large to be stored, or to be added up safely. */
+bool find_weights(float scale) {
+    bool fits = true;
+    UNROLLED(i, DOWN) {
+        vec2 sum = vec2(0);
+        UNROLLED(step, 2) {
+            uvec4 words;
+            UNROLLED(word, 4) {
+                uint at = i * 4 + step * 2 + word / 2, r = word % 2;
+                vec2 pair = vec2(scores[at][r * 2], scores[at][r * 2 + 1]);
+                pair = exp2(fma(pair, vec2(scale), vec2(-top[i][r])));
+                sum[r] += pair.x + pair.y;
+                words[word] = pack_weights(pair);
+            }
+            weights[i * 2 + step] = left_of(words);
         }
-    UNROLLED(j, STEPS) {
-        Right values[2];
-        load_interleaved(v_panel(tile, first_key) + interleaved_offset() + j / 2 * PANEL * ROW_BYTES,
-                         j % 2, values);
+        fits = fits && max(sum.x, sum.y) < (BF16 ? 1e9 : 6e4);
+        next_total[i] = total[i] + sum;
+    }
+    return fits;
+}
+
+void add_values(Tile tile, uint first_key) {
+    total = next_total;
+    UNROLLED(j, RUNS) {
+        uvec4 values = load_run(v_panel(tile, first_key) + j / 4 * PANEL * ROW_BYTES, j % 4);
         UNROLLED(step, 2)
             UNROLLED(i, DOWN)
-                sums[i * STEPS + j] =
-                    coopMatMulAdd(weights[i * 2 + step], values[step], sums[i * STEPS + j]);
+                sums[i * RUNS + j] =
+                    coopMatMulAdd(weights[i * 2 + step], right_of(values, step), sums[i * RUNS + j]);
     }
 }
 
@@ -123,11 +153,11 @@ void write_results(Tile tile, uint first_query) {
     UNROLLED(i, DOWN) {
         vec2 whole = total[i] + subgroupShuffleXor(total[i], 1);
         vec2 gain = value_scale() / (whole + subgroupShuffleXor(whole, 2));
-        UNROLLED(j, STEPS)
+        UNROLLED(j, RUNS / 2)
             UNROLLED(r, 2) {
                 vec4 four;
                 UNROLLED(e, 4)
-                    four[e] = sums[i * STEPS + j][r * 4 + e] * gain[r];
+                    four[e] = sums[i * RUNS + j * 2 + e / 2][r * 2 + e % 2] * gain[r];
                 store(tile, first_query + i * 16 + r * 8 + QUAD,
                       j / 2 * PANEL + PLACE * 8 + j % 2 * 4, four);
             }
@@ -144,24 +174,28 @@ void main() {
         top[i] = vec2(NEVER);
         total[i] = vec2(0);
     }
-    UNROLLED(i, DOWN * STEPS)
+    UNROLLED(i, DOWN * RUNS)
         sums[i] = Sums(0);
+    UNROLLED(panel, HELD + PARKED)
+        load_queries(tile, first_query, panel, panel >= HELD);
 
-    uint last = (p.keys - 1) / PANEL * PANEL, witness = 0;
-    uvec2 touched = uvec2(0);
-    [[dont_unroll]] for (uint first_key = 0; first_key < last; first_key += PANEL) {
-        witness |= touched.x | touched.y;
-        touched = touch(tile, min(first_key + 2 * PANEL, last));
-        find_scores(tile, first_query, first_key);
-        raise_maximum(scale);
-        add_values(tile, first_key, scale);
+    /* The first step and the last are always careful ones. */
+    uint last = (p.keys - 1) / PANEL * PANEL;
+    [[dont_unroll]] for (uint key = 0; key < p.keys;) {
+        find_scores(tile, first_query, key);
+        bias_scores(tile, key, scale);
+        raise_maximum();
+        find_weights(1);
+        add_values(tile, key);
+        [[dont_unroll]] for (key += PANEL; key < last; key += PANEL) {
+            touch(tile, min(key + 2 * PANEL, last));
+            find_scores(tile, first_query, key);
+            if (!subgroupAll(find_weights(scale)))
+                break;
+            add_values(tile, key);
+        }
     }
-    find_scores(tile, first_query, last);
-    mask_last_keys(last, scale);
-    raise_maximum(scale);
-    add_values(tile, last, scale);
-
-    if (witness == 1 && p.keys == 0) /* never, but the touches must seem to matter */
+    if (witness == 0x12345678 && p.keys == 0) /* never, but the touches must seem to matter */
         UINT_AT(p.result, 0) = witness;
     write_results(tile, first_query);
     finish_output();

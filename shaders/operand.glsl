@@ -26,16 +26,18 @@ float power_of_two(int exponent) {
     return intBitsToFloat((clamp(exponent, -126, 127) + 127) << 23);
 }
 
-/* Drops the low bits, rounding to nearest: drivers differ in how their own conversions round. */
-uvec2 round_bits(vec2 values, uint dropped) {
-    uvec2 bits = floatBitsToUint(values);
-    uvec2 half_up = ((bits >> dropped) & 1) + (1u << (dropped - 1)) - 1;
-    return mix(bits + half_up, uvec2(0x7FC00000), isnan(values)) >> dropped << dropped;
+/* Adds half a step of the 16-bit type, away from zero, so that dropping the low bits then rounds to
+ * nearest. Drivers' own conversions differ in how they round, and NVIDIA's to bf16 is slow. */
+uvec2 nudged_bits(vec2 values) {
+    vec2 leading = uintBitsToFloat(floatBitsToUint(values) & 0xFF800000);
+    return floatBitsToUint(fma(leading, vec2(BF16 ? 1.0 / 256 : 1.0 / 2048), values));
+}
+
+uint upper_halves(uvec2 bits) {
+    return bits.x >> 16 | (bits.y & 0xFFFF0000);
 }
 
 uint pack_pair(vec2 values) {
-    if (!BF16)
-        return packHalf2x16(uintBitsToFloat(round_bits(values, 13)));
-    uvec2 bits = round_bits(values, 16);
-    return bits.x >> 16 | bits.y;
+    uvec2 bits = nudged_bits(values);
+    return BF16 ? upper_halves(bits) : packHalf2x16(uintBitsToFloat(bits & 0xFFFFE000));
 }

@@ -7,7 +7,19 @@
 #include <assert.h>
 
 /* Indices into rf_kernel.constants, in the order of shaders/gemm.glsl. */
-enum { OUTPUT, TAPS, ACTIVATION, BIAS, GATE, RESIDUAL, TILE_ROWS, TILE_COLS, DOWN, ACROSS };
+enum {
+    OUTPUT,
+    TAPS,
+    ACTIVATION,
+    BIAS,
+    GATE,
+    RESIDUAL,
+    TILE_ROWS,
+    TILE_COLS,
+    DOWN,
+    ACROSS,
+    TOGETHER
+};
 
 static void tile_plain(rf_kernel *kernel, uint32_t cols) {
     uint32_t tile_cols = 8;
@@ -32,19 +44,26 @@ static void tile_coop(rf_kernel *kernel, const rf_target *target, uint32_t cols)
     rf_kernel_set_fragments(kernel, target);
 }
 
-/* 64 x 32 per subgroup leaves registers for two workgroups on each core, which pays better than
- * the fewer loads of a larger tile. */
-static void tile_quad(rf_kernel *kernel, const rf_target *target, uint32_t cols) {
-    uint32_t panels = (uint32_t)rf_ceil_div(cols, RF_PANEL), subgroups_across = 4;
-    while (panels % subgroups_across)
-        subgroups_across--;
-    uint32_t subgroups_down = subgroups_across == 1 ? 4 : 2;
+/* The first that divides the columns is taken. A subgroup's tile is as large as its registers
+ * allow, since loads are the limit; sides are in fragments of 16. */
+static const struct {
+    uint32_t down, across, subgroups_down, subgroups_across, together;
+} quad_tiles[] = {
+    {4, 4, 2, 2, 2}, {2, 6, 2, 2, 3}, {2, 6, 4, 1, 3}, {4, 4, 4, 1, 2}, {4, 2, 4, 1, 1}};
+
+static void tile_quad(rf_kernel *kernel, const rf_target *target, const rf_layer *layer) {
+    size_t i = 0;
+    while (rf_round_up(layer->outputs, RF_PANEL) %
+           (16UL * quad_tiles[i].subgroups_across * quad_tiles[i].across))
+        i++;
+    uint64_t slices = rf_ceil_div(layer->inputs, RF_PANEL) * layer->taps;
     kernel->shader = rf_shader_for(target, &rf_shader_gemm_quad_f16, &rf_shader_gemm_quad_bf16);
-    kernel->threads = subgroups_down * subgroups_across * target->subgroup_size;
-    kernel->constants[DOWN] = 4;
-    kernel->constants[ACROSS] = 2;
-    kernel->constants[TILE_ROWS] = subgroups_down * 64;
-    kernel->constants[TILE_COLS] = subgroups_across * RF_PANEL;
+    kernel->threads = 4 * target->subgroup_size;
+    kernel->constants[DOWN] = quad_tiles[i].down;
+    kernel->constants[ACROSS] = quad_tiles[i].across;
+    kernel->constants[TOGETHER] = slices % quad_tiles[i].together ? 1 : quad_tiles[i].together;
+    kernel->constants[TILE_ROWS] = 16 * quad_tiles[i].subgroups_down * quad_tiles[i].down;
+    kernel->constants[TILE_COLS] = 16 * quad_tiles[i].subgroups_across * quad_tiles[i].across;
 }
 
 static rf_kernel choose_kernel(const rf_target *target, const rf_layer *layer, rf_epilogue epilogue,
@@ -56,7 +75,7 @@ static rf_kernel choose_kernel(const rf_target *target, const rf_layer *layer, r
                                       [GATE] = epilogue.gate.at.id != 0,
                                       [RESIDUAL] = epilogue.residual.at.id != 0}};
     if (target->quad_layout)
-        tile_quad(&kernel, target, layer->outputs);
+        tile_quad(&kernel, target, layer);
     else if (target->tier == RF_TIER_PLAIN)
         tile_plain(&kernel, layer->outputs);
     else

@@ -17,7 +17,7 @@ static void make_scores_rise(const attention_case *a, float *q, float *k) {
     for (size_t query = 0; query < a->queries; query++)
         q[query * cols] = (float)(query % 5 * 2);
     for (size_t key = 0; key < a->keys; key++)
-        k[key * cols] = (float)key;
+        k[key * cols] = (float)key * 2;
 }
 
 static void check_case(rf_check *t, attention_case a) {
