@@ -19,10 +19,10 @@ const uint STEPS = PANELS * 2, RUNS = PANELS * 4; /* a head in columns of 16, an
 shared uvec4 parked[PARKED * DOWN * 2 * THREADS];
 
 Left queries[DOWN * STEPS], weights[DOWN * 2];
-Sums sums[DOWN * RUNS], scores[DOWN * 4];
+Sums sums[DOWN * STEPS], scores[DOWN * 2];
 vec2 top[DOWN], total[DOWN], next_total[DOWN]; /* of the lane's two rows */
 
-/* The right operand whose product has row 8 * PLACE + 2 * run + e % 2 of these 32 as element e. */
+/* Half a right operand, whose run has row 8 * PLACE + 2 * run + e % 2 of these 32 as element e. */
 uvec4 load_run(uint64_t rows, uint run) {
     return UVEC4_AT(rows + (QUAD / 2 * 8 + QUAD % 2) * ROW_BYTES + PLACE * 16, run * 8);
 }
@@ -40,8 +40,7 @@ void load_queries(Tile tile, uint first_query, uint panel, bool park) {
             rows[r] = UVEC4_AT(q_panel(tile, panel, query), PLACE);
         }
         UNROLLED(step, 2) {
-            uvec4 words = step == 0 ? uvec4(rows[0].xy, rows[1].xy).xzyw
-                                    : uvec4(rows[0].zw, rows[1].zw).xzyw;
+            uvec4 words = step_words(rows[0], rows[1], step).xzyw;
             if (park)
                 parked[parked_at(panel, i, step)] = words;
             else
@@ -57,14 +56,13 @@ uint touched[2] = {0, 0}, witness = 0;
 void touch(Tile tile, uint first_key) {
     UNROLLED(i, 2)
         witness |= touched[i];
-    uint line = THREAD % 256;
-    touched[0] = UINT_AT(k_panel(tile, line / 64, first_key), line % 64 * 8);
-    touched[1] = UINT_AT(v_panel(tile, first_key), line * 8);
+    touched[0] = UINT_AT(k_panel(tile, THREAD / 64, first_key), THREAD % 64 * 8);
+    touched[1] = UINT_AT(v_panel(tile, first_key), THREAD * 8);
 }
 
 void find_scores(Tile tile, uint first_query, uint first_key) {
     uint zero = first_key >> 31; /* keeps the compiler from holding all queries between steps */
-    UNROLLED(i, DOWN * 4)
+    UNROLLED(i, DOWN * 2)
         scores[i] = Sums(0);
     UNROLLED(panel, PANELS) {
         if (panel >= HELD + PARKED)
@@ -74,12 +72,15 @@ void find_scores(Tile tile, uint first_query, uint first_key) {
                 UNROLLED(step, 2)
                     queries[i * STEPS + panel * 2 + step] =
                         left_of(parked[parked_at(panel, i, step) + zero]);
-        UNROLLED(j, 4) {
-            uvec4 keys = load_run(k_panel(tile, panel, first_key), j);
-            UNROLLED(step, 2)
+        uint64_t keys = k_panel(tile, panel, first_key);
+        UNROLLED(j, 2) {
+            uvec4 first = load_run(keys, j * 2), second = load_run(keys, j * 2 + 1);
+            UNROLLED(step, 2) {
+                Right right = right_of(first, second, step);
                 UNROLLED(i, DOWN)
-                    scores[i * 4 + j] = coopMatMulAdd(queries[i * STEPS + panel * 2 + step],
-                                                      right_of(keys, step), scores[i * 4 + j]);
+                    scores[i * 2 + j] = coopMatMulAdd(queries[i * STEPS + panel * 2 + step], right,
+                                                      scores[i * 2 + j]);
+            }
         }
     }
 }
@@ -88,8 +89,8 @@ void find_scores(Tile tile, uint first_query, uint first_key) {
 void bias_scores(Tile tile, uint first_key, float scale) {
     UNROLLED(i, DOWN * 4)
         UNROLLED(e, 4)
-            scores[i][e] =
-                biased(scores[i][e] * scale, tile, 0, first_key + PLACE * 8 + i % 4 * 2 + e % 2);
+            RUN_ELEMENT(scores, i, e) = biased(RUN_ELEMENT(scores, i, e) * scale, tile, 0,
+                                               first_key + PLACE * 8 + i % 4 * 2 + e % 2);
 }
 
 void raise_maximum() {
@@ -97,17 +98,17 @@ void raise_maximum() {
         vec2 peak = top[i];
         UNROLLED(j, 4)
             UNROLLED(e, 4)
-                peak[e / 2] = max(peak[e / 2], scores[i * 4 + j][e]);
+                peak[e / 2] = max(peak[e / 2], RUN_ELEMENT(scores, i * 4 + j, e));
         peak = max(peak, subgroupShuffleXor(peak, 1));
         peak = max(peak, subgroupShuffleXor(peak, 2));
         vec2 fade = exp2(top[i] - peak);
         top[i] = peak;
         total[i] *= fade;
         Sums factors;
-        UNROLLED(e, 4)
-            factors[e] = fade[e / 2];
-        UNROLLED(j, RUNS)
-            sums[i * RUNS + j] *= factors;
+        UNROLLED(e, 8)
+            factors[e] = fade[e / 4];
+        UNROLLED(j, STEPS)
+            sums[i * STEPS + j] *= factors;
     }
 }
 
@@ -125,7 +126,7 @@ bool find_weights(float scale) {
             uvec4 words;
             UNROLLED(word, 4) {
                 uint at = i * 4 + step * 2 + word / 2, r = word % 2;
-                vec2 pair = vec2(scores[at][r * 2], scores[at][r * 2 + 1]);
+                vec2 pair = vec2(RUN_ELEMENT(scores, at, r * 2), RUN_ELEMENT(scores, at, r * 2 + 1));
                 pair = exp2(fma(pair, vec2(scale), vec2(-top[i][r])));
                 sum[r] += pair.x + pair.y;
                 words[word] = pack_weights(pair);
@@ -140,12 +141,14 @@ bool find_weights(float scale) {
 
 void add_values(Tile tile, uint first_key) {
     total = next_total;
-    UNROLLED(j, RUNS) {
-        uvec4 values = load_run(v_panel(tile, first_key) + j / 4 * PANEL * ROW_BYTES, j % 4);
-        UNROLLED(step, 2)
+    UNROLLED(j, STEPS) {
+        uint64_t values = v_panel(tile, first_key) + j / 2 * PANEL * ROW_BYTES;
+        uvec4 first = load_run(values, j % 2 * 2), second = load_run(values, j % 2 * 2 + 1);
+        UNROLLED(step, 2) {
+            Right right = right_of(first, second, step);
             UNROLLED(i, DOWN)
-                sums[i * RUNS + j] =
-                    coopMatMulAdd(weights[i * 2 + step], right_of(values, step), sums[i * RUNS + j]);
+                sums[i * STEPS + j] = coopMatMulAdd(weights[i * 2 + step], right, sums[i * STEPS + j]);
+        }
     }
 }
 
@@ -157,7 +160,7 @@ void write_results(Tile tile, uint first_query) {
             UNROLLED(r, 2) {
                 vec4 four;
                 UNROLLED(e, 4)
-                    four[e] = sums[i * RUNS + j * 2 + e / 2][r * 2 + e % 2] * gain[r];
+                    four[e] = RUN_ELEMENT(sums, i * RUNS + j * 2 + e / 2, r * 2 + e % 2) * gain[r];
                 store(tile, first_query + i * 16 + r * 8 + QUAD,
                       j / 2 * PANEL + PLACE * 8 + j % 2 * 4, four);
             }
@@ -174,7 +177,7 @@ void main() {
         top[i] = vec2(NEVER);
         total[i] = vec2(0);
     }
-    UNROLLED(i, DOWN * RUNS)
+    UNROLLED(i, DOWN * STEPS)
         sums[i] = Sums(0);
     UNROLLED(panel, HELD + PARKED)
         load_queries(tile, first_query, panel, panel >= HELD);

@@ -16,7 +16,7 @@ layout(constant_id = 12) const uint TOGETHER = 1;
 
 const uint RUNS = DOWN * 2; /* of 8 rows */
 
-Sums sums[RUNS * ACROSS];
+Sums sums[ACROSS * DOWN];
 
 void add_slice(uint frame, uint slice, uvec2 origin) {
     uint64_t weights = weights_slice(frame, slice, origin.y) + LANE * 16;
@@ -27,10 +27,12 @@ void add_slice(uint frame, uint slice, uvec2 origin) {
     UNROLLED(i, ACROSS * 2)
         weight_words[i] = UVEC4_AT(weights, i * 32);
     UNROLLED(step, 2)
-        UNROLLED(j, ACROSS)
-            UNROLLED(i, RUNS)
-                sums[i * ACROSS + j] = coopMatMulAdd(left_of(weight_words[j * 2 + step]),
-                                                     right_of(x_words[i], step), sums[i * ACROSS + j]);
+        UNROLLED(i, DOWN) {
+            Right values = right_of(x_words[i * 2], x_words[i * 2 + 1], step);
+            UNROLLED(j, ACROSS)
+                sums[j * DOWN + i] =
+                    coopMatMulAdd(left_of(weight_words[j * 2 + step]), values, sums[j * DOWN + i]);
+        }
 }
 
 /* Of 32 rows, a lane has 8. Two fragments give it four columns in a row: see pack_weights.comp. */
@@ -41,8 +43,9 @@ void write_results(uvec2 origin, uint first_run, float scale) {
         uint run = first_run + n / 2, e = n % 2;
         rows[n] = result_row(origin.x + run * 8 + PLACE * 2 + e);
         UNROLLED(pair, ACROSS / 2) {
-            uint at = run * ACROSS + pair * 2;
-            vec4 four = vec4(sums[at][e], sums[at][e + 2], sums[at + 1][e], sums[at + 1][e + 2]);
+            vec4 four;
+            UNROLLED(col, 4)
+                four[col] = RUN_ELEMENT(sums, (pair * 2 + col / 2) * RUNS + run, col % 2 * 2 + e);
             values[pair * 8 + n] = finish(rows[n], origin.y + pair * 32 + QUAD * 4, four * scale);
         }
     }
@@ -57,14 +60,14 @@ void main() {
     const uint SUBGROUPS_DOWN = TILE_ROWS / (DOWN * 16);
     uvec2 origin = tile_origin() + 16 * uvec2(gl_SubgroupID % SUBGROUPS_DOWN * DOWN,
                                               gl_SubgroupID / SUBGROUPS_DOWN * ACROSS);
-    UNROLLED(i, RUNS * ACROSS)
+    UNROLLED(i, ACROSS * DOWN)
         sums[i] = Sums(0);
     [[dont_unroll]] for (uint frame = 0; frame < p.frame_count; frame++) {
         if (p.frames[frame] == 0)
             continue;
         float rescale = enter_frame(p.frames[frame]);
         if (!BF16)
-            UNROLLED(i, RUNS * ACROSS)
+            UNROLLED(i, ACROSS * DOWN)
                 sums[i] *= rescale;
         uint last = slices_per_frame() - 1;
         [[dont_unroll]] for (uint slice = 0; slice <= last; slice += TOGETHER)

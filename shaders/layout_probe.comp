@@ -1,6 +1,6 @@
-/* layout_probe: which element of a matrix of 16 columns each lane holds: 8 as a left operand, then
- * 4 as a transposed right operand, then 4 as sums. Writes [32 lanes][16] row-major indices.
- * Requires: one subgroup of 32 lanes, and 16 x 8 x 16 fragments. */
+/* layout_probe: which element of a 16 x 16 matrix each lane holds, as a left operand, as a
+ * transposed right operand and as sums. Writes [3][32 lanes][8] row-major indices.
+ * Requires: one subgroup of 32 lanes, and 16 x 16 x 16 fragments. */
 #version 460
 #include "coop.glsl"
 #include "common.glsl"
@@ -22,19 +22,18 @@ void main() {
     }
     barrier();
     LEFT(16, 16) left;
-    RIGHT(16, 8) right;
-    SUMS(16, 8) sums;
+    RIGHT(16, 16) right;
+    SUMS(16, 16) sums;
     coopMatLoad(left, pairs, 0, 8, ROW_MAJOR);
     coopMatLoad(right, pairs, 0, 8, COLUMN_MAJOR);
     coopMatLoad(sums, values, 0, 16, ROW_MAJOR);
-    if (left.length() != 8 || right.length() != 4 || sums.length() != 4) {
+    if (left.length() != 8 || right.length() != 8 || sums.length() != 8) {
         UINT_AT(p.result, LANE) = ~0u;
         return;
     }
-    UNROLLED(e, 8)
-        UINT_AT(p.result, LANE * 16 + e) = uint(float(left[e]));
-    UNROLLED(e, 4) {
-        UINT_AT(p.result, LANE * 16 + 8 + e) = uint(float(right[e]));
-        UINT_AT(p.result, LANE * 16 + 12 + e) = uint(sums[e]);
+    UNROLLED(e, 8) {
+        UINT_AT(p.result, LANE * 8 + e) = uint(float(left[e]));
+        UINT_AT(p.result, 256 + LANE * 8 + e) = uint(float(right[e]));
+        UINT_AT(p.result, 512 + LANE * 8 + e) = uint(sums[e]);
     }
 }

@@ -1,9 +1,7 @@
-/* The quad layout, which layout_probe.comp looks for at start-up: 16 x 16 fragments times 16 x 8
- * ones on 32 lanes, where each quad of 4 lanes shares its rows. With r = QUAD and c = 2 * PLACE,
- * a lane's elements are pairs of neighbouring columns, starting at
- *     left operand              [r][c], [r][c + 8], [r + 8][c], [r + 8][c + 8]
- *     right operand, transposed [r][c], [r][c + 8]
- *     sums                      [r][c], [r + 8][c]
+/* The quad layout, which layout_probe.comp looks for at start-up: 16 x 16 x 16 fragments on 32
+ * lanes, where each quad of 4 lanes shares two rows. Element e of lane 4 * QUAD + PLACE is
+ *     row QUAD + 8 * (e / 4),   column 2 * PLACE + e % 2 + 8 * (e / 2 % 2)
+ * of a left operand or of the sums, and the same of a transposed right operand.
  *
  * Knowing this, a lane fills its fragments from 16-byte loads with no shared memory and no barrier.
  * A product does not care in which order its columns are summed, so a lane simply takes columns
@@ -12,27 +10,35 @@
 #define PLACE (LANE % 4)
 
 #define Left LEFT(16, 16)
-#define Right RIGHT(16, 8)
-#define Sums SUMS(16, 8)
+#define Right RIGHT(16, 16)
+#define Sums SUMS(16, 16)
 
-#define FILL(fragment, words, count)                                                               \
-    UNROLLED(word_, count) {                                                                       \
+/* An array of sums seen as runs of 8 columns. Of a run a lane has four elements: two of its first
+ * row, then two of its second. */
+#define RUN_ELEMENT(sums, run, e) sums[(run) / 2][(e) / 2 * 4 + (run) % 2 * 2 + (e) % 2]
+
+#define FILL(fragment, words)                                                                      \
+    UNROLLED(word_, 4) {                                                                           \
         element_pair pair_ = UNPACK_PAIR((words)[word_]);                                          \
         fragment[2 * word_] = pair_.x;                                                             \
         fragment[2 * word_ + 1] = pair_.y;                                                         \
     }
 
+/* One step's words, from the lane's 16 bytes of each of its two rows. */
+uvec4 step_words(uvec4 first_row, uvec4 second_row, uint step) {
+    return step == 0 ? uvec4(first_row.xy, second_row.xy) : uvec4(first_row.zw, second_row.zw);
+}
+
 /* The words are in the order of the device's registers, so that a load needs no moves: x and z are
  * of the lane's first row, y and w of its second. */
 Left left_of(uvec4 words) {
     Left fragment;
-    FILL(fragment, words.xzyw, 4)
+    FILL(fragment, words.xzyw)
     return fragment;
 }
 
-/* One step's half of the lane's 16 bytes of a row. */
-Right right_of(uvec4 row, uint step) {
+Right right_of(uvec4 first_row, uvec4 second_row, uint step) {
     Right fragment;
-    FILL(fragment, step == 0 ? row.xy : row.zw, 2)
+    FILL(fragment, step_words(first_row, second_row, step))
     return fragment;
 }

@@ -39,8 +39,8 @@ static bool kernels_can_use(const VkCooperativeMatrixPropertiesKHR *shape, VkCom
            (shape->KSize == 8 || shape->KSize == 16 || shape->KSize == 32);
 }
 
-/* Leaves the tier's fragment zeroed if no shape is usable, and else makes it the largest. */
-static void find_fragment(rf_physical *p, rf_tier tier, VkComponentTypeKHR type) {
+/* The largest usable shape, or zeros. */
+static rf_fragment_shape find_fragment(const rf_physical *p, VkComponentTypeKHR type) {
     /* volk's packaged release is older than this function. */
     rf_error unused;
     PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR list_shapes =
@@ -54,15 +54,14 @@ static void find_fragment(rf_physical *p, rf_tier tier, VkComponentTypeKHR type)
     if (!list_shapes || list_shapes(p->handle, &count, shapes) < 0)
         count = 0;
 
-    rf_fragment_shape *best = &p->fragments[tier];
+    rf_fragment_shape best = {0};
     for (uint32_t i = 0; i < count; i++) {
         rf_fragment_shape shape = {shapes[i].MSize, shapes[i].NSize, shapes[i].KSize};
-        if (!kernels_can_use(&shapes[i], type, p->info.subgroup_size))
-            continue;
-        p->offers_16x8x16[tier] |= shape.m == 16 && shape.n == 8 && shape.k == 16;
-        if (shape.m * shape.n * shape.k > best->m * best->n * best->k)
-            *best = shape;
+        if (kernels_can_use(&shapes[i], type, p->info.subgroup_size) &&
+            shape.m * shape.n * shape.k > best.m * best.n * best.k)
+            best = shape;
     }
+    return best;
 }
 
 static bool subgroups_suffice(VkPhysicalDevice handle) {
@@ -92,9 +91,9 @@ static void find_matrix_tiers(rf_physical *p, bool has_bfloat16) {
         !subgroups_suffice(p->handle))
         return;
 
-    find_fragment(p, RF_TIER_COOP_F16, VK_COMPONENT_TYPE_FLOAT16_KHR);
+    p->fragments[RF_TIER_COOP_F16] = find_fragment(p, VK_COMPONENT_TYPE_FLOAT16_KHR);
     if (bfloat16.shaderBFloat16Type && bfloat16.shaderBFloat16CooperativeMatrix)
-        find_fragment(p, RF_TIER_COOP, VK_COMPONENT_TYPE_BFLOAT16_KHR);
+        p->fragments[RF_TIER_COOP] = find_fragment(p, VK_COMPONENT_TYPE_BFLOAT16_KHR);
     for (rf_tier tier = RF_TIER_COOP_F16; tier < RF_TIER_COUNT; tier++)
         if (p->fragments[tier].m) {
             p->info.offers[tier] = true;

@@ -10,7 +10,6 @@ typedef struct {
     VkPhysicalDeviceType type;
     rf_device_info info;
     rf_fragment_shape fragments[RF_TIER_COUNT];
-    bool offers_16x8x16[RF_TIER_COUNT]; /* the shape of the quad kernels */
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t heap; /* the largest one on the device */
     uint64_t max_allocation;
