@@ -89,7 +89,8 @@ void main() {
         UNROLLED(i, PART_KEYS) {
             uint key = part * PART_KEYS + i;
             scores[i] =
-                biased(windows[window_at(row, key)] * scale, tile, tile.query + row, first_key + key);
+                biased(windows[window_at(row, key)] * scale, tile, tile.query + row,
+                       first_key + key);
             peak = max(peak, scores[i]);
         }
         /* Rows past the last hold anything, and must not sway how the others round. */

@@ -126,7 +126,8 @@ bool find_weights(float scale) {
             uvec4 words;
             UNROLLED(word, 4) {
                 uint at = i * 4 + step * 2 + word / 2, r = word % 2;
-                vec2 pair = vec2(RUN_ELEMENT(scores, at, r * 2), RUN_ELEMENT(scores, at, r * 2 + 1));
+                vec2 pair =
+                    vec2(RUN_ELEMENT(scores, at, r * 2), RUN_ELEMENT(scores, at, r * 2 + 1));
                 pair = exp2(fma(pair, vec2(scale), vec2(-top[i][r])));
                 sum[r] += pair.x + pair.y;
                 words[word] = pack_weights(pair);
@@ -147,7 +148,8 @@ void add_values(Tile tile, uint first_key) {
         UNROLLED(step, 2) {
             Right right = right_of(first, second, step);
             UNROLLED(i, DOWN)
-                sums[i * STEPS + j] = coopMatMulAdd(weights[i * 2 + step], right, sums[i * STEPS + j]);
+                sums[i * STEPS + j] =
+                    coopMatMulAdd(weights[i * 2 + step], right, sums[i * STEPS + j]);
         }
     }
 }

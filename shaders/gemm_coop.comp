@@ -27,7 +27,8 @@ void main() {
         UNROLLED(i, DOWN * ACROSS)
             sums[i] *= rescale;
         for (uint slice = 0; slice < slices_per_frame(); slice++) {
-            uint64_t rows = x_slice(x, slice, origin.x), cols = weights_slice(frame, slice, origin.y);
+            uint64_t rows = x_slice(x, slice, origin.x);
+            uint64_t cols = weights_slice(frame, slice, origin.y);
             uint depth = min(PANEL, p.inputs - slice / TAPS * PANEL);
             for (uint k = 0; k < depth; k += K) {
                 Right weights[ACROSS];
@@ -36,7 +37,8 @@ void main() {
                 UNROLLED(i, DOWN) {
                     Left values = load_left(rows, i * M, k);
                     UNROLLED(j, ACROSS)
-                        sums[i * ACROSS + j] = coopMatMulAdd(values, weights[j], sums[i * ACROSS + j]);
+                        sums[i * ACROSS + j] =
+                            coopMatMulAdd(values, weights[j], sums[i * ACROSS + j]);
                 }
             }
         }

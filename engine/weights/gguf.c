@@ -122,7 +122,7 @@ static bool read_alignment(const rf_gguf_header *header, uint64_t *alignment, rf
     rf_gguf_value value = rf_gguf_find(header, "general.alignment", RF_GGUF_NUMBERS);
     double number = rf_gguf_take_number(&value, DEFAULT_ALIGNMENT);
     *alignment = number >= 1 && number <= MAX_ALIGNMENT ? (uint64_t)number : 0;
-    if (__builtin_popcountll(*alignment) != 1)
+    if (*alignment == 0 || (*alignment & (*alignment - 1)))
         return rf_fail(err, RF_INVALID, "general.alignment is %g, must be a power of two", number);
     return true;
 }

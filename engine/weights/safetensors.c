@@ -96,8 +96,9 @@ static int compare_positions(const void *left, const void *right) {
 }
 
 static bool check_no_gaps(rf_shard *shard, uint64_t data_start, rf_error *err) {
-    if (shard->tensors)
-        qsort(shard->tensors, shard->count, sizeof *shard->tensors, compare_positions);
+    if (!shard->tensors)
+        return rf_shard_ends_by(shard, data_start, err);
+    qsort(shard->tensors, shard->count, sizeof *shard->tensors, compare_positions);
     uint64_t end = data_start;
     for (size_t i = 0; i < shard->count; i++) {
         const rf_weight *tensor = &shard->tensors[i];
