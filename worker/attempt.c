@@ -18,7 +18,8 @@ static bool track_upload(void *tracker, uint64_t done, uint64_t total) {
 static bool fetch(rf_workshop *shop, const rf_task *task, rf_manifest *manifest, char **model,
                   rf_error *err) {
     rf_transfer progress = {track_fetch, &shop->tracker};
-    if (!rf_catalog_load(shop->store, &task->manifest, manifest, err))
+    if (!rf_workspace_mend(&shop->workspace, err) ||
+        !rf_catalog_load(shop->store, &task->manifest, manifest, err))
         return false;
     *model = rf_model_cache_fetch(shop->cache_dir, shop->store, &task->manifest, manifest,
                                   task->stage, progress, err);
@@ -35,14 +36,15 @@ static bool upload(rf_workshop *shop, const rf_task *task, rf_error *err) {
 }
 
 /* Only the engine can find fault with the task itself: a file that this worker can't fetch or
- * store, another one may. */
+ * store, or that vanished with its cache, another attempt may. */
 static rf_task_status render(rf_workshop *shop, const rf_task *task, const char *family,
                              const char *model, rf_error *err) {
     rf_stage_files files = {
         family, {.model = model}, shop->workspace.latent, shop->workspace.video};
-    if (!rf_stage_run(shop->device, task, &files, &shop->tracker, err))
-        return err->kind == RF_INVALID ? RF_TASK_REFUSED : RF_TASK_FAILED;
-    return upload(shop, task, err) ? RF_TASK_SUCCEEDED : RF_TASK_FAILED;
+    if (rf_stage_run(shop->device, task, &files, &shop->tracker, err))
+        return upload(shop, task, err) ? RF_TASK_SUCCEEDED : RF_TASK_FAILED;
+    bool hopeless = err->kind == RF_INVALID && rf_workspace_is_intact(&shop->workspace);
+    return hopeless ? RF_TASK_REFUSED : RF_TASK_FAILED;
 }
 
 rf_task_status rf_attempt_run(rf_workshop *shop, const rf_task *task, rf_error *err) {

@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
@@ -40,7 +41,10 @@ static bool make_and_lock(rf_workspace *workspace, rf_error *err) {
 }
 
 /* Holds the parent's lock, so that nobody sweeps a folder between its making and its locking. */
-static bool move_in(rf_workspace *workspace, const char *parent, rf_error *err) {
+static bool move_in(rf_workspace *workspace, rf_error *err) {
+    const char *parent = workspace->parent;
+    if (!rf_folder_make(parent, err))
+        return false;
     DIR *entries = opendir(parent);
     if (!entries)
         return rf_fail_errno(err, "open", parent);
@@ -54,21 +58,36 @@ static bool move_in(rf_workspace *workspace, const char *parent, rf_error *err) 
 
 bool rf_workspace_open(rf_workspace *workspace, const char *cache_dir, const char *worker_id,
                        rf_error *err) {
-    char *parent = rf_format(err, "%s/work", cache_dir);
     *workspace = (rf_workspace){
+        .parent = rf_format(err, "%s/work", cache_dir),
         .folder = rf_format(err, "%s/work/%s", cache_dir, worker_id),
         .latent = rf_format(err, "%s/work/%s/latent.safetensors", cache_dir, worker_id),
         .video = rf_format(err, "%s/work/%s/video.mp4", cache_dir, worker_id),
         .lock = -1,
     };
-    bool ok = parent && workspace->folder && workspace->latent && workspace->video &&
-              rf_folder_make(parent, err) && move_in(workspace, parent, err);
-    free(parent);
-    return ok;
+    return workspace->parent && workspace->folder && workspace->latent && workspace->video &&
+           move_in(workspace, err);
+}
+
+bool rf_workspace_is_intact(const rf_workspace *workspace) {
+    struct stat locked, named;
+    return fstat(workspace->lock, &locked) == 0 && stat(workspace->folder, &named) == 0 &&
+           locked.st_dev == named.st_dev && locked.st_ino == named.st_ino &&
+           access(workspace->folder, W_OK | X_OK) == 0;
+}
+
+bool rf_workspace_mend(rf_workspace *workspace, rf_error *err) {
+    if (rf_workspace_is_intact(workspace))
+        return true;
+    if (workspace->lock >= 0)
+        close(workspace->lock);
+    workspace->lock = -1;
+    return move_in(workspace, err);
 }
 
 void rf_workspace_empty(const rf_workspace *workspace) {
-    remove_files(workspace->lock);
+    if (workspace->lock >= 0)
+        remove_files(workspace->lock);
 }
 
 void rf_workspace_close(rf_workspace *workspace) {
@@ -77,6 +96,7 @@ void rf_workspace_close(rf_workspace *workspace) {
         rmdir(workspace->folder);
         close(workspace->lock);
     }
+    free(workspace->parent);
     free(workspace->folder);
     free(workspace->latent);
     free(workspace->video);

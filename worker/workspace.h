@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 typedef struct {
-    char *folder;
+    char *parent, *folder;
     char *latent, *video; /* paths in it */
     int lock;
 } rf_workspace;
@@ -14,6 +14,10 @@ typedef struct {
  * the workspace even on failure. */
 bool rf_workspace_open(rf_workspace *workspace, const char *cache_dir, const char *worker_id,
                        rf_error *err);
+/* False once someone has removed the folder, or taken away the right to write in it. */
+bool rf_workspace_is_intact(const rf_workspace *workspace);
+/* Makes the folder again unless it is intact: the cache may be cleared under a running worker. */
+bool rf_workspace_mend(rf_workspace *workspace, rf_error *err);
 void rf_workspace_empty(const rf_workspace *workspace);
 /* Removes the folder. Accepts a zeroed workspace. */
 void rf_workspace_close(rf_workspace *workspace);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -78,6 +79,21 @@ def test_a_task_that_keeps_failing_fails_its_job(farm):
     result = farm.outcome("job", "failed")
     assert "attempt 2" in result["reason"]
     assert "has no video" in farm.program.run("get", "job", code=1).stderr
+
+
+@pytest.mark.sanitize
+def test_a_cache_cleared_between_tasks_costs_nothing(farm):
+    farm.scheduler()
+    worker = farm.worker("one")
+    shutil.rmtree(farm.folder / "cache")
+    farm.request("job")
+    assert denoise_of(farm.outcome("job")) == (worker.id, 1, 0)
+
+
+def test_a_cache_cleared_during_a_task_costs_one_attempt(farm):
+    _, worker = start_slow_job(farm)
+    shutil.rmtree(farm.folder / "cache")
+    assert denoise_of(farm.outcome("job")) == (worker.id, 2, 1)
 
 
 def test_work_goes_on_while_the_scheduler_is_dead(farm):
