@@ -224,8 +224,9 @@ bool rf_live_deliver(rf_live *live, rf_kafka_writer *writer, rf_error *err) {
     const char *peek[] = {"LRANGE", live->keys[OUTBOX], "0", last.text, NULL};
     for (;;) {
         const redisReply *words = rf_redis_call(live->redis, peek, err);
+        /* An outbox that Redis has lost looks empty too. */
         if (!words || words->elements == 0)
-            return words != NULL;
+            return words && rf_live_check_lead(live, err);
         digits count = spell((int64_t)words->elements);
         if (!send_mail(words, writer, err) || !operate(live, "sent", count.text, err))
             return false;
