@@ -6,8 +6,11 @@
 #include "base/numbers.h"
 
 #include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool check_writable(const char *path, rf_error *err) {
@@ -21,25 +24,52 @@ static bool check_writable(const char *path, rf_error *err) {
     return ok;
 }
 
+static bool ends_in_mp4(const char *path) {
+    const char *suffix = strrchr(path, '.');
+    return suffix && strcasecmp(suffix, ".mp4") == 0;
+}
+
+static const char *name_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool stat_parent(const char *path, struct stat *status) {
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s.", (int)(name_of(path) - path), path);
+    return stat(parent, status) == 0;
+}
+
+/* The files need not exist, but their folders must. */
+static bool is_same_place(const char *a, const char *b) {
+    struct stat x, y;
+    return strcmp(name_of(a), name_of(b)) == 0 && stat_parent(a, &x) && stat_parent(b, &y) &&
+           x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
 bool rf_outputs_open_single(rf_outputs *outputs, const char *video, const char *latent_out,
                             rf_error *err) {
-    const char *suffix = strrchr(video, '.');
-    if (!suffix || strcasecmp(suffix, ".mp4") != 0)
+    if (!ends_in_mp4(video))
         return rf_fail(err, RF_INVALID, "the output is \"%s\", must end in .mp4", video);
-    if (latent_out && (!*latent_out || strcmp(latent_out, video) == 0))
-        return rf_fail(err, RF_INVALID, "--latent-out needs a file of its own");
+    if (latent_out && !*latent_out)
+        return rf_fail(err, RF_INVALID, "--latent-out needs a file's name");
     *outputs = (rf_outputs){
         .video = rf_strdup(video, err),
         .latent = latent_out ? rf_strdup(latent_out, err) : rf_format(err, "%s.latent", video),
         .keeps_latent = latent_out != NULL,
     };
     return outputs->video && outputs->latent && check_writable(outputs->video, err) &&
-           check_writable(outputs->latent, err);
+           check_writable(outputs->latent, err) &&
+           (!is_same_place(outputs->video, outputs->latent) ||
+            rf_fail(err, RF_INVALID, "--latent-out needs a file of its own"));
 }
 
 bool rf_outputs_open_in(rf_outputs *outputs, const char *folder, const char *id, rf_error *err) {
     if (!*folder)
         return rf_fail(err, RF_INVALID, "the output folder's name is empty");
+    if (ends_in_mp4(folder) && !rf_is_folder(folder))
+        return rf_fail(err, RF_INVALID, "the output is \"%s\", but a batch goes into a folder",
+                       folder);
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     *outputs = (rf_outputs){
         .video = rf_format(err, "%s%s%s.mp4", folder, slash, id),

@@ -7,6 +7,7 @@
 #include "io/store_backend.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* S3 allows 1024, the store's prefix included. */
 enum { MAX_KEY = 900 };
@@ -20,7 +21,8 @@ struct rf_store {
 static const rf_store_backend *choose_backend(const char *location, rf_error *err) {
     if (strncmp(location, "s3://", strlen("s3://")) == 0)
         return &rf_s3_backend;
-    if (*location && !strstr(location, "://"))
+    bool is_url = strstr(location, "://") || strncasecmp(location, "s3:", strlen("s3:")) == 0;
+    if (*location && !is_url)
         return &rf_folder_backend;
     /* A mistaken URL may hold a password, so it is not repeated. */
     rf_fail(err, RF_INVALID, "it must be s3://bucket/prefix or a folder");
