@@ -2,7 +2,10 @@ add_library(rf_io STATIC
     catalog.c
     farm.c
     http.c
+    image.c
+    image_survey.c
     kafka.c
+    libav.c
     live.c
     redis.c
     s3/client.c
@@ -15,6 +18,7 @@ add_library(rf_io STATIC
     store_s3.c
 )
 target_link_libraries(rf_io PUBLIC rf_proto)
+target_link_libraries(rf_io PRIVATE dep::avcodec dep::avutil dep::swscale)
 target_link_libraries(rf_io PRIVATE dep::curl)
 target_link_libraries(rf_io PRIVATE dep::hiredis dep::microhttpd dep::rdkafka)
 

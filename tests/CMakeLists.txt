@@ -40,3 +40,7 @@ add_executable(storage_driver drivers/storage_driver.c)
 target_link_libraries(storage_driver PRIVATE rf_worker)
 set_target_properties(storage_driver PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_executable(image_driver drivers/image_driver.c)
+target_link_libraries(image_driver PRIVATE rf_io)
+set_target_properties(image_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -7,6 +7,7 @@ add_library(rf_worker STATIC
     mp4.c
     service.c
     stages.c
+    still.c
     tracker.c
     workspace.c
 )

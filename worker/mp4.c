@@ -2,13 +2,13 @@
 
 #include "base/alloc.h"
 #include "base/draft.h"
+#include "io/libav.h"
 
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 #include <libavutil/imgutils.h>
 #include <libavutil/opt.h>
 #include <libswscale/swscale.h>
-#include <pthread.h>
 
 enum { MAX_SIDE = 16384, MAX_FPS = 1000, BYTES_PER_PIXEL = 4, ENCODER_THREADS = 4 };
 #define LEAST_FPS 0.01
@@ -25,19 +25,6 @@ struct rf_mp4 {
     int64_t frame_count;
 };
 
-/* `result` is FFmpeg's: negative for an error. */
-static bool check(int result, const char *action, rf_error *err) {
-    return result >= 0 || rf_fail(err, RF_TRANSIENT, "cannot %s: %s", action, av_err2str(result));
-}
-
-static bool check_made(const void *object, const char *action, rf_error *err) {
-    return check(object ? 0 : AVERROR(ENOMEM), action, err);
-}
-
-static void silence_ffmpeg(void) {
-    av_log_set_level(AV_LOG_QUIET);
-}
-
 static bool check_format(int width, int height, double fps, rf_error *err) {
     if (width < 2 || height < 2 || width > MAX_SIDE || height > MAX_SIDE || width % 2 || height % 2)
         return rf_fail(err, RF_INVALID, "the size is %dx%d; each side must be even, from 2 to %d",
@@ -52,7 +39,7 @@ static bool open_encoder(rf_mp4 *mp4, int width, int height, double fps, rf_erro
     if (!codec)
         return rf_fail(err, RF_FATAL, "this FFmpeg was built without libx264");
     AVCodecContext *encoder = mp4->encoder = avcodec_alloc_context3(codec);
-    if (!check_made(encoder, "start H.264", err))
+    if (!rf_libav_check_made(encoder, "start H.264", err))
         return false;
     encoder->width = width;
     encoder->height = height;
@@ -68,8 +55,8 @@ static bool open_encoder(rf_mp4 *mp4, int width, int height, double fps, rf_erro
     encoder->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     /* The bits depend on the number of threads, and should not on the worker. */
     encoder->thread_count = ENCODER_THREADS;
-    return check(av_opt_set(encoder->priv_data, "crf", "17", 0), "set the quality", err) &&
-           check(avcodec_open2(encoder, codec, NULL), "start H.264", err);
+    return rf_libav_check(av_opt_set(encoder->priv_data, "crf", "17", 0), "set the quality", err) &&
+           rf_libav_check(avcodec_open2(encoder, codec, NULL), "start H.264", err);
 }
 
 static bool open_converter(rf_mp4 *mp4, rf_error *err) {
@@ -77,68 +64,59 @@ static bool open_converter(rf_mp4 *mp4, rf_error *err) {
     mp4->converter = sws_getContext(
         encoder->width, encoder->height, AV_PIX_FMT_RGB0, encoder->width, encoder->height,
         encoder->pix_fmt, SWS_BICUBIC | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INP, NULL, NULL, NULL);
-    if (!check_made(mp4->converter, "convert colours", err))
+    if (!rf_libav_check_made(mp4->converter, "convert colours", err))
         return false;
     /* Left alone, swscale converts by BT.601 whatever the tags say. */
     const int *bt709 = sws_getCoefficients(SWS_CS_ITU709);
     const int full_range = 1, limited_range = 0, brightness = 0, unchanged = 1 << 16;
-    return check(sws_setColorspaceDetails(mp4->converter, bt709, full_range, bt709, limited_range,
-                                          brightness, unchanged, unchanged),
-                 "convert to BT.709", err);
-}
-
-static bool make_frame(const rf_mp4 *mp4, enum AVPixelFormat format, AVFrame **frame,
-                       rf_error *err) {
-    *frame = av_frame_alloc();
-    if (!check_made(*frame, "hold a frame", err))
-        return false;
-    (*frame)->width = mp4->encoder->width;
-    (*frame)->height = mp4->encoder->height;
-    (*frame)->format = format;
-    return check(av_frame_get_buffer(*frame, 0), "hold a frame", err);
+    return rf_libav_check(sws_setColorspaceDetails(mp4->converter, bt709, full_range, bt709,
+                                                   limited_range, brightness, unchanged, unchanged),
+                          "convert to BT.709", err);
 }
 
 static bool open_buffers(rf_mp4 *mp4, rf_error *err) {
+    int width = mp4->encoder->width, height = mp4->encoder->height;
     mp4->packet = av_packet_alloc();
-    return check_made(mp4->packet, "hold a packet", err) &&
-           make_frame(mp4, AV_PIX_FMT_RGB0, &mp4->rgb, err) &&
-           make_frame(mp4, mp4->encoder->pix_fmt, &mp4->yuv, err);
+    return rf_libav_check_made(mp4->packet, "hold a packet", err) &&
+           rf_libav_make_frame(width, height, AV_PIX_FMT_RGB0, &mp4->rgb, err) &&
+           rf_libav_make_frame(width, height, mp4->encoder->pix_fmt, &mp4->yuv, err);
 }
 
 static bool add_stream(rf_mp4 *mp4, rf_error *err) {
     mp4->stream = avformat_new_stream(mp4->muxer, NULL);
-    if (!check_made(mp4->stream, "add a track", err))
+    if (!rf_libav_check_made(mp4->stream, "add a track", err))
         return false;
     mp4->stream->time_base = mp4->encoder->time_base;
     mp4->stream->avg_frame_rate = mp4->encoder->framerate;
-    return check(avcodec_parameters_from_context(mp4->stream->codecpar, mp4->encoder),
-                 "add a track", err);
+    return rf_libav_check(avcodec_parameters_from_context(mp4->stream->codecpar, mp4->encoder),
+                          "add a track", err);
 }
 
 static bool set_muxer_options(rf_mp4 *mp4, rf_error *err) {
     void *options = mp4->muxer->priv_data;
     /* The default of milliseconds would round the duration. */
     int timescale = mp4->encoder->time_base.den;
-    return check(av_opt_set(options, "movflags", "+faststart", 0), "put the index first", err) &&
-           check(av_opt_set_int(options, "movie_timescale", timescale, 0), "set the clock", err);
+    return rf_libav_check(av_opt_set(options, "movflags", "+faststart", 0), "put the index first",
+                          err) &&
+           rf_libav_check(av_opt_set_int(options, "movie_timescale", timescale, 0), "set the clock",
+                          err);
 }
 
 static bool open_muxer(rf_mp4 *mp4, rf_error *err) {
     /* Without the scheme, a colon in the path would name a protocol. */
     char *url = rf_format(err, "file:%s", mp4->draft.path);
     bool ok = url &&
-              check(avformat_alloc_output_context2(&mp4->muxer, NULL, "mp4", url), "start", err) &&
+              rf_libav_check(avformat_alloc_output_context2(&mp4->muxer, NULL, "mp4", url), "start",
+                             err) &&
               add_stream(mp4, err) && set_muxer_options(mp4, err) &&
-              check(avio_open(&mp4->muxer->pb, url, AVIO_FLAG_WRITE), "write", err) &&
-              check(avformat_write_header(mp4->muxer, NULL), "write", err);
+              rf_libav_check(avio_open(&mp4->muxer->pb, url, AVIO_FLAG_WRITE), "write", err) &&
+              rf_libav_check(avformat_write_header(mp4->muxer, NULL), "write", err);
     free(url);
     return ok;
 }
 
 rf_mp4 *rf_mp4_open(const char *path, int width, int height, double fps, rf_error *err) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, silence_ffmpeg);
-
+    rf_libav_silence();
     rf_mp4 *mp4 = rf_calloc(1, sizeof *mp4, err);
     if (mp4 && check_format(width, height, fps, err) && rf_draft_open(&mp4->draft, path, err) &&
         open_encoder(mp4, width, height, fps, err) && open_converter(mp4, err) &&
@@ -151,17 +129,17 @@ rf_mp4 *rf_mp4_open(const char *path, int width, int height, double fps, rf_erro
 
 /* A NULL frame drains the encoder. */
 static bool encode(rf_mp4 *mp4, const AVFrame *frame, rf_error *err) {
-    if (!check(avcodec_send_frame(mp4->encoder, frame), "encode", err))
+    if (!rf_libav_check(avcodec_send_frame(mp4->encoder, frame), "encode", err))
         return false;
     for (;;) {
         int result = avcodec_receive_packet(mp4->encoder, mp4->packet);
         if (result == AVERROR(EAGAIN) || result == AVERROR_EOF)
             return true;
-        if (!check(result, "encode", err))
+        if (!rf_libav_check(result, "encode", err))
             return false;
         mp4->packet->duration = 1; /* or the last frame would last no time */
         av_packet_rescale_ts(mp4->packet, mp4->encoder->time_base, mp4->stream->time_base);
-        if (!check(av_interleaved_write_frame(mp4->muxer, mp4->packet), "write", err))
+        if (!rf_libav_check(av_interleaved_write_frame(mp4->muxer, mp4->packet), "write", err))
             return false;
     }
 }
@@ -170,8 +148,8 @@ static bool convert(rf_mp4 *mp4, const uint8_t *pixels, rf_error *err) {
     AVFrame *rgb = mp4->rgb;
     int row_size = rgb->width * BYTES_PER_PIXEL;
     av_image_copy_plane(rgb->data[0], rgb->linesize[0], pixels, row_size, row_size, rgb->height);
-    return check(av_frame_make_writable(mp4->yuv), "hold a frame", err) &&
-           check(sws_scale_frame(mp4->converter, mp4->yuv, rgb), "convert colours", err);
+    return rf_libav_check(av_frame_make_writable(mp4->yuv), "hold a frame", err) &&
+           rf_libav_check(sws_scale_frame(mp4->converter, mp4->yuv, rgb), "convert colours", err);
 }
 
 static bool write_frame(void *context, const uint8_t *pixels, rf_error *err) {
@@ -188,8 +166,8 @@ rf_frame_sink rf_mp4_sink(rf_mp4 *mp4) {
 bool rf_mp4_finish(rf_mp4 *mp4, rf_error *err) {
     if (mp4->frame_count == 0)
         return rf_fail(err, RF_INVALID, "%s would have no frames", mp4->draft.target);
-    if (!encode(mp4, NULL, err) || !check(av_write_trailer(mp4->muxer), "write", err) ||
-        !check(avio_closep(&mp4->muxer->pb), "write", err))
+    if (!encode(mp4, NULL, err) || !rf_libav_check(av_write_trailer(mp4->muxer), "write", err) ||
+        !rf_libav_check(avio_closep(&mp4->muxer->pb), "write", err))
         return rf_wrap(err, "%s", mp4->draft.target);
     return rf_draft_replace(&mp4->draft, err);
 }
