@@ -50,7 +50,7 @@ static bool find(void *context, const char *name, uint64_t rows, uint64_t count,
 }
 
 rf_source rf_random_weights_source(rf_random_weights *w) {
-    return (rf_source){find, w};
+    return (rf_source){find, .context = w};
 }
 
 void rf_random_weights_free(rf_random_weights *w) {

@@ -5,12 +5,14 @@ add_subdirectory(weights)
 add_library(rf_engine STATIC
     family.c
     ops/attention.c
+    ops/change.c
     ops/dispatch.c
     ops/elements.c
     ops/layer.c
     ops/loader.c
     ops/product.c
     ops/rows.c
+    ops/stored.c
     ops/tensor.c
     sample/noise.c
     sample/sampler.c
@@ -36,5 +38,5 @@ add_library(rf_engine STATIC
 )
 target_link_libraries(rf_engine PUBLIC rf_gpu rf_text rf_weights)
 
-add_library(rf_reference STATIC ops/reference.c)
-target_link_libraries(rf_reference PUBLIC rf_base)
+add_library(rf_reference STATIC ops/reference.c ops/reference_stored.c)
+target_link_libraries(rf_reference PUBLIC rf_weights)

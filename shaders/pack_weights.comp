@@ -1,63 +1,91 @@
 /* pack_weights: a layer's weights, from torch's [outputs][inputs][frames][taps] to the operand
- * that gemm.glsl reads. Checked through the products that use it.
+ * that gemm.glsl reads. A tensor with a row per output, if there is one, is added to them in f32.
+ * Checked through the products that use it.
  * Layout: one row per output, and one panel per frame, 32 inputs and tap, in that order. With QUAD,
  *         each 32 rows of a panel are instead four fragments in the order of their registers.
  * Heads:  where outputs or inputs come in heads, each is padded with zeros to whole panels.
- * Tiling: four inputs of one output per thread. */
+ * Tiling: four inputs of two outputs per thread, in each of SPAN panels. So a workgroup reads whole
+ *         blocks of 64 rows of a linear layer, and writes 4 KiB in one piece to each panel. */
 #version 460
 #include "common.glsl"
 #include "operand.glsl"
-#include "stored.glsl"
 
 layout(push_constant) uniform Arguments {
     Dispatch dispatch;
     uint rows, panels_per_tap; /* of the result */
-    uint outputs, inputs, frames, taps;
+    uint inputs, frames, taps, stored_cols;
     uint output_head, input_head;
     layout(offset = 64) uint64_t result;
-    uint64_t values;
+    uint64_t values, scales, delta;
 } p;
 
 #include "output.glsl"
+#include "stored.glsl"
 
-layout(constant_id = 4) const bool QUAD = false;
+layout(constant_id = 5) const bool QUAD = false;
+/* The inputs of an output lie side by side, in fours, with no padding between them. */
+layout(constant_id = 6) const bool CONTIGUOUS = false;
 
-const uint PADDING = ~0u;
+const uint SPAN = 8, PADDING = ~0u;
 
 uint unpadded(uint index, uint head) {
     uint room = round_up(head, PANEL);
     return index % room < head ? index / room * head + index % room : PADDING;
 }
 
+vec4 contiguous_weights(uint to, uint from) {
+    if (from >= p.inputs)
+        return vec4(0);
+    uint index = to * p.inputs + from;
+    return stored_four(to, index) + (p.delta != 0 ? VEC4_AT(p.delta, index / 4) : vec4(0));
+}
+
+vec4 scattered_weights(uint to, uint panel, uint col) {
+    uint tap = panel % p.taps, frame = panel / p.taps / p.panels_per_tap;
+    vec4 values = vec4(0);
+    [[dont_unroll]] for (uint i = 0; i < 4; i++) {
+        uint from = unpadded(panel / p.taps % p.panels_per_tap * PANEL + col + i, p.input_head);
+        if (from == PADDING)
+            break;
+        uint at = (from * p.frames + frame) * p.taps + tap;
+        values[i] = stored_value(to * p.stored_cols + at);
+        if (p.delta != 0)
+            values[i] += FLOAT_AT(p.delta, to * round_up(p.stored_cols, 4) + at);
+    }
+    return values;
+}
+
+vec4 weights_of(uint to, uint panel, uint col) {
+    if (to == PADDING)
+        return vec4(0);
+    return CONTIGUOUS ? contiguous_weights(to, panel * PANEL + col)
+                      : scattered_weights(to, panel, col);
+}
+
 /* Row 4g + 2f + u of 32 becomes row g + 8u of fragment f, so that a lane ends up with the sums of
  * four outputs in a row. Inputs 8t + 4h to 8t + 4h + 3 go to lane t of the quad, in step h. */
-void put_in_register_order(uint panel, uint row, uint col, vec4 values) {
+void put_in_register_order(uint panel, uint row, uint col, vec4 even, vec4 odd) {
     uint fragment = row / PANEL * 4 + row / 2 % 2 * 2 + col / 4 % 2;
     uint lane = row % PANEL / 4 * 4 + col / 8;
-    uint word = (fragment * 32 + lane) * 4 + row % 2;
-    uvec2 pairs = pack_output(values);
-    UINT_AT(panel_address(p.result, p.rows, panel), word) = pairs.x;
-    UINT_AT(panel_address(p.result, p.rows, panel), word + 2) = pairs.y;
+    UVEC4_AT(panel_address(p.result, p.rows, panel), fragment * 32 + lane) =
+        uvec4(pack_output(even), pack_output(odd)).xzyw;
 }
 
 void main() {
-    uint col = ITEM % 8 * 4, row = ITEM / 8 % p.rows, panel = ITEM / 8 / p.rows;
-    uint tap = panel % p.taps, frame = panel / p.taps / p.panels_per_tap;
-    if (!start_output() || frame >= p.frames)
+    uint col = ITEM % 8 * 4, row = ITEM / 8 * 2 % p.rows, first = ITEM / 8 * 2 / p.rows * SPAN;
+    uint end = min(first + SPAN, p.frames * p.panels_per_tap * p.taps);
+    if (!start_output())
         return;
 
-    uint first_input = panel / p.taps % p.panels_per_tap * PANEL + col;
-    uint to = unpadded(row, p.output_head);
-    vec4 values = vec4(0);
-    UNROLLED(i, 4) {
-        uint from = unpadded(first_input + i, p.input_head);
-        if (to != PADDING && from != PADDING)
-            values[i] =
-                stored_value(p.values, ((to * p.inputs + from) * p.frames + frame) * p.taps + tap);
+    uvec2 to = uvec2(unpadded(row, p.output_head), unpadded(row + 1, p.output_head));
+    [[dont_unroll]] for (uint panel = first; panel < end; panel++) {
+        vec4 even = weights_of(to.x, panel, col), odd = weights_of(to.y, panel, col);
+        if (QUAD) {
+            put_in_register_order(panel, row, col, even, odd);
+        } else {
+            put(row, panel * PANEL + col, p.rows, even);
+            put(row + 1, panel * PANEL + col, p.rows, odd);
+        }
     }
-    if (QUAD)
-        put_in_register_order(panel, row, col, values);
-    else
-        put(row, panel * PANEL + col, p.rows, values);
     finish_output();
 }

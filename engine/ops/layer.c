@@ -4,33 +4,49 @@
 #include "engine/ops/dispatch.h"
 #include "shaders/shaders.h"
 
+enum { VALUES_PER_THREAD = 8, SPAN = 8 }; /* the tiling of shaders/pack_weights.comp */
+
 static uint32_t padded(uint32_t count, uint32_t head) {
     return head ? count / head * (uint32_t)rf_round_up(head, RF_PANEL) : count;
 }
 
-rf_layer rf_layer_pack(rf_graph *g, const void *values, rf_dtype dtype, rf_layer_shape shape) {
-    rf_layer layer = {.outputs = padded(shape.outputs, shape.output_head),
+rf_layer rf_layer_of(rf_stored stored, rf_layer_shape shape) {
+    return (rf_layer){.outputs = padded(shape.outputs, shape.output_head),
                       .inputs = padded(shape.inputs, shape.input_head),
                       .frames = shape.frames,
-                      .taps = shape.taps};
-    uint32_t rows = (uint32_t)rf_round_up(layer.outputs, RF_PANEL);
-    uint32_t panels_per_tap = (uint32_t)rf_ceil_div(layer.inputs, RF_PANEL);
-    layer.weights =
-        rf_operand_create(g, rows, shape.frames * panels_per_tap * shape.taps * RF_PANEL);
+                      .taps = shape.taps,
+                      .unpacked = {stored, .shape = shape}};
+}
 
-    uint64_t bytes =
-        (uint64_t)shape.outputs * shape.inputs * shape.frames * shape.taps * rf_dtype_size(dtype);
-    rf_buffer stored = rf_graph_buffer(g, bytes);
-    rf_graph_upload(g, stored, values, bytes);
+static rf_kernel packing_kernel(const rf_graph *g, const rf_layer *layer) {
+    rf_stored stored = layer->unpacked.stored;
+    bool contiguous = stored.cols % 4 == 0 && layer->frames * layer->taps == 1 &&
+                      layer->inputs == layer->unpacked.shape.inputs;
+    return (rf_kernel){&rf_shader_pack_weights,
+                       .constants = {RF_TO_OPERAND, stored.dtype,
+                                     rf_dtypes[stored.dtype].block_bytes,
+                                     rf_graph_target(g)->quad_layout, contiguous}};
+}
+
+rf_operand rf_layer_weights(rf_graph *g, const rf_layer *layer) {
+    if (layer->weights.rows)
+        return layer->weights;
+    rf_stored stored = layer->unpacked.stored;
+    rf_layer_shape s = layer->unpacked.shape;
+    uint32_t rows = (uint32_t)rf_round_up(layer->outputs, RF_PANEL);
+    uint32_t panels_per_tap = (uint32_t)rf_ceil_div(layer->inputs, RF_PANEL);
+    uint32_t panels = s.frames * panels_per_tap * s.taps;
+
+    rf_tensor delta = rf_delta_expand(g, &layer->unpacked.delta);
+    rf_operand weights = rf_operand_create(g, rows, panels * RF_PANEL);
+    double bytes =
+        (double)rf_stored_bytes(stored) + 2.0 * rows * weights.cols + 4.0 * delta.rows * delta.cols;
     rf_dispatch_items(
-        g, (uint64_t)rows * layer.weights.cols / 4,
-        (rf_dispatch){"pack weights",
-                      {&rf_shader_pack_weights,
-                       .constants = {RF_TO_OPERAND, dtype, rf_graph_target(g)->quad_layout}},
-                      .values = {rows, panels_per_tap, shape.outputs, shape.inputs, shape.frames,
-                                 shape.taps, shape.output_head ? shape.output_head : shape.outputs,
-                                 shape.input_head ? shape.input_head : shape.inputs},
-                      .buffers = {layer.weights.at, stored},
-                      .bytes = 2.0 * (double)bytes});
-    return layer;
+        g, rf_ceil_div(panels, SPAN) * rows * RF_PANEL / VALUES_PER_THREAD,
+        (rf_dispatch){"pack weights", packing_kernel(g, layer),
+                      .values = {rows, panels_per_tap, s.inputs, s.frames, s.taps, stored.cols,
+                                 s.output_head ? s.output_head : s.outputs,
+                                 s.input_head ? s.input_head : s.inputs},
+                      .buffers = {weights.at, stored.at, stored.scales, delta.at}, .bytes = bytes});
+    return weights;
 }

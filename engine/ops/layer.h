@@ -2,7 +2,7 @@
 #ifndef RF_ENGINE_OPS_LAYER_H
 #define RF_ENGINE_OPS_LAYER_H
 
-#include "engine/ops/tensor.h"
+#include "engine/ops/change.h"
 
 typedef struct {
     uint32_t outputs, inputs;
@@ -14,13 +14,20 @@ typedef struct {
 } rf_layer_shape;
 
 typedef struct {
-    rf_operand weights;
+    rf_operand weights;       /* if absent, each product packs its own from `unpacked` */
     rf_tensor bias;           /* may be absent */
     uint32_t outputs, inputs; /* with their heads' padding */
     uint32_t frames, taps;
+    struct {
+        rf_stored stored;
+        rf_delta delta;
+        rf_layer_shape shape;
+    } unpacked;
 } rf_layer;
 
-/* `values` is [outputs][inputs][frames][taps], and is borrowed until the next run ends. */
-rf_layer rf_layer_pack(rf_graph *g, const void *values, rf_dtype dtype, rf_layer_shape shape);
+/* A layer that is not packed yet. `stored` has a row per output, of [inputs][frames][taps]. */
+rf_layer rf_layer_of(rf_stored stored, rf_layer_shape shape);
+/* The layer's packed weights, or if it has none a new operand that holds them. */
+rf_operand rf_layer_weights(rf_graph *g, const rf_layer *layer);
 
 #endif

@@ -1,18 +1,23 @@
 #include "engine/ops/loader.h"
 
+#include "engine/ops/elements.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 static bool find_without_data(void *context, const char *name, uint64_t rows, uint64_t count,
                               rf_weight *weight, rf_error *err) {
-    (void)name, (void)rows, (void)count, (void)err;
-    weight->dtype = *(const rf_dtype *)context;
+    (void)name, (void)err;
+    rf_dtype dtype = *(const rf_dtype *)context;
+    bool fits =
+        rows ? count / rows % rf_dtypes[dtype].block_values == 0 : !rf_dtype_is_compact(dtype);
+    weight->dtype = fits ? dtype : RF_DTYPE_F16;
     return true;
 }
 
 rf_source rf_source_without_data(const rf_dtype *dtype) {
-    return (rf_source){find_without_data, (void *)dtype};
+    return (rf_source){find_without_data, .context = (void *)dtype};
 }
 
 rf_loader rf_loader_within(const rf_loader *l, const char *format, ...) {
@@ -25,54 +30,85 @@ rf_loader rf_loader_within(const rf_loader *l, const char *format, ...) {
     return inner;
 }
 
+typedef struct {
+    rf_weight weight;
+    rf_changes changes;
+} found;
+
 /* After a failure the graph ignores what is recorded, so a weight without data does no harm. */
-static rf_weight find(const rf_loader *l, const char *name, const char *suffix, uint64_t rows,
-                      uint64_t count) {
+static found find(const rf_loader *l, const char *name, const char *suffix, uint64_t rows,
+                  uint64_t count) {
     char full_name[256];
     snprintf(full_name, sizeof full_name, "%s%s%s", l->prefix, name, suffix);
-    rf_weight weight = {0};
+    rf_source s = l->source;
+    found f = {0};
     rf_error err;
-    if (l->source.find(l->source.context, full_name, rows, count, &weight, &err))
-        return weight;
+    if (s.find(s.context, full_name, rows, count, &f.weight, &err) &&
+        (!s.find_changes || s.find_changes(s.context, full_name, rows, count, &f.changes, &err)))
+        return f;
     rf_graph_fail(l->g, &err);
-    return (rf_weight){0};
+    return (found){0};
 }
 
-static const void *values_from(rf_weight weight, uint64_t index) {
-    return weight.data ? (const char *)weight.data + index * rf_dtype_size(weight.dtype) : NULL;
+/* x, plus what the changes add to those rows. */
+static rf_tensor changed(rf_graph *g, rf_tensor x, const rf_changes *changes,
+                         rf_row_choice choice) {
+    if (!changes->count)
+        return x;
+    rf_delta delta = rf_delta_upload(g, changes, choice);
+    return rf_combine(g, (rf_sum){{{1, x}, {1, rf_delta_expand(g, &delta)}}});
 }
 
-static rf_tensor upload_vector(const rf_loader *l, rf_weight weight, uint32_t first,
+static rf_tensor upload_vector(const rf_loader *l, const char *name, const char *suffix,
                                uint32_t count) {
-    rf_tensor vector = rf_tensor_upload(l->g, values_from(weight, first), weight.dtype, 1, count);
+    found f = find(l, name, suffix, 0, count);
+    uint32_t rows = f.weight.scale ? (uint32_t)f.weight.scale->count : 1;
+    rf_stored stored =
+        rf_stored_upload(l->g, &f.weight, (rf_row_choice){rows, .cols = count / rows});
+    return changed(l->g, rf_stored_widen(l->g, stored, count), &f.changes,
+                   (rf_row_choice){1, .cols = count});
+}
+
+static rf_tensor settled_if_asked(const rf_loader *l, rf_tensor x) {
     if (l->settle)
-        rf_graph_settle(l->g, vector.at);
-    return vector;
+        rf_graph_settle(l->g, x.at);
+    return x;
 }
 
 rf_tensor rf_load_vector(const rf_loader *l, const char *name, uint32_t count) {
-    return upload_vector(l, find(l, name, "", 0, count), 0, count);
+    return settled_if_asked(l, upload_vector(l, name, "", count));
 }
 
 rf_tensor rf_load_rows(const rf_loader *l, const char *name, uint32_t rows, uint32_t cols,
                        const uint32_t *picks, uint32_t pick_count) {
-    rf_weight table = find(l, name, "", rows, (uint64_t)rows * cols);
-    size_t row_bytes = cols * rf_dtype_size(table.dtype);
-    char *picked = rf_graph_host_memory(l->g, pick_count * row_bytes);
-    for (size_t i = 0; picked && table.data && i < pick_count; i++)
-        memcpy(picked + i * row_bytes, values_from(table, (uint64_t)picks[i] * cols), row_bytes);
-    return rf_tensor_upload(l->g, picked, table.dtype, pick_count, cols);
+    found table = find(l, name, "", rows, (uint64_t)rows * cols);
+    rf_row_choice choice = {pick_count, cols, .picks = picks};
+    return changed(l->g, rf_weight_upload(l->g, &table.weight, choice), &table.changes, choice);
+}
+
+static rf_layer upload_layer(const rf_loader *l, const found *f, rf_layer_shape shape,
+                             rf_row_choice choice) {
+    rf_layer layer = rf_layer_of(rf_stored_upload(l->g, &f->weight, choice), shape);
+    layer.unpacked.delta = rf_delta_upload(l->g, &f->changes, choice);
+    if (l->settle && rf_dtype_is_compact(f->weight.dtype)) {
+        rf_graph_settle(l->g, layer.unpacked.stored.at);
+        rf_delta_settle(l->g, &layer.unpacked.delta);
+        return layer;
+    }
+    layer.weights = rf_layer_weights(l->g, &layer);
+    if (l->settle)
+        rf_graph_settle(l->g, layer.weights.at);
+    return layer;
 }
 
 static void load_stacked_weights(const rf_loader *l, const char *name, rf_layer_shape shape,
                                  rf_layer *layers, uint32_t count) {
-    uint64_t each = (uint64_t)shape.outputs * shape.inputs * shape.frames * shape.taps;
-    rf_weight weight = find(l, name, ".weight", (uint64_t)shape.outputs * count, each * count);
-    for (uint32_t i = 0; i < count; i++) {
-        layers[i] = rf_layer_pack(l->g, values_from(weight, i * each), weight.dtype, shape);
-        if (l->settle)
-            rf_graph_settle(l->g, layers[i].weights.at);
-    }
+    uint32_t cols = shape.inputs * shape.frames * shape.taps;
+    uint64_t rows = (uint64_t)shape.outputs * count;
+    found f = find(l, name, ".weight", rows, rows * cols);
+    for (uint32_t i = 0; i < count; i++)
+        layers[i] = upload_layer(l, &f, shape,
+                                 (rf_row_choice){shape.outputs, cols, .first = i * shape.outputs});
 }
 
 rf_layer rf_load_weights(const rf_loader *l, const char *name, rf_layer_shape shape) {
@@ -84,9 +120,12 @@ rf_layer rf_load_weights(const rf_loader *l, const char *name, rf_layer_shape sh
 void rf_load_layers(const rf_loader *l, const char *name, rf_layer_shape shape, rf_layer *layers,
                     uint32_t count) {
     load_stacked_weights(l, name, shape, layers, count);
-    rf_weight bias = find(l, name, ".bias", 0, (uint64_t)shape.outputs * count);
-    for (uint32_t i = 0; i < count; i++)
-        layers[i].bias = upload_vector(l, bias, i * shape.outputs, shape.outputs);
+    rf_tensor biases = upload_vector(l, name, ".bias", shape.outputs * count);
+    for (uint32_t i = 0; i < count; i++) {
+        rf_walk part = {i * shape.outputs, {{shape.outputs, 1}}};
+        layers[i].bias =
+            settled_if_asked(l, count > 1 ? rf_gather(l->g, biases, part, shape.outputs) : biases);
+    }
 }
 
 rf_layer rf_load_layer(const rf_loader *l, const char *name, rf_layer_shape shape) {

@@ -11,15 +11,20 @@ typedef struct {
     bool (*find)(void *context, const char *name, uint64_t rows, uint64_t count, rf_weight *weight,
                  rf_error *err);
     void *context;
+    /* Lists what LoRAs add to that tensor; to a vector, only whole differences. May be NULL. */
+    bool (*find_changes)(void *context, const char *name, uint64_t rows, uint64_t count,
+                         rf_changes *changes, rf_error *err);
 } rf_source;
 
-/* Has every tensor, in `dtype`, and no data. Borrows dtype. */
+/* Has every tensor, and no data. They are in `dtype`, but for what files never quantize: vectors,
+ * and rows that are not whole blocks. Borrows dtype. */
 rf_source rf_source_without_data(const rf_dtype *dtype);
 
 typedef struct {
     rf_graph *g;
     rf_source source;
-    bool settle; /* what is loaded stays for the graph's life, not for one run */
+    /* What is loaded stays for the graph's life, not for one run. Quantized layers then stay so. */
+    bool settle;
     char prefix[128];
 } rf_loader;
 

@@ -94,12 +94,13 @@ static void multiply(rf_graph *g, const rf_operand *frames, const rf_layer *laye
     uint32_t line = x.width + 1, rows = x.width ? x.height * line : x.rows;
     uint32_t gate_pitch = epilogue.gate.rows > 1 ? rf_tensor_pitch(epilogue.gate) / 4 : 0;
 
-    rf_dispatch d = {layer->frames * layer->taps > 1 ? "convolution" : "linear",
-                     choose_kernel(rf_graph_target(g), layer, epilogue, output),
-                     .values = {rows, layer->outputs, layer->inputs, layer->frames, x.stride,
-                                layer->weights.stride, stride, line, gate_pitch},
-                     .buffers = {result, layer->weights.at, layer->bias.at, epilogue.gate.at,
-                                 epilogue.residual.at}};
+    rf_operand weights = rf_layer_weights(g, layer);
+    rf_dispatch d = {
+        layer->frames * layer->taps > 1 ? "convolution" : "linear",
+        choose_kernel(rf_graph_target(g), layer, epilogue, output),
+        .values = {rows, layer->outputs, layer->inputs, layer->frames, x.stride, weights.stride,
+                   stride, line, gate_pitch},
+        .buffers = {result, weights.at, layer->bias.at, epilogue.gate.at, epilogue.residual.at}};
     rf_buffer *frame_buffers = d.buffers + RF_KERNEL_BUFFERS - 3;
     for (uint32_t i = 0; i < layer->frames; i++) {
         frame_buffers[i] = frames[i].at;

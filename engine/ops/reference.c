@@ -3,20 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-float rf_widen_ref(const void *values, rf_dtype dtype, size_t index) {
-    if (dtype == RF_DTYPE_F32)
-        return ((const float *)values)[index];
-    uint16_t bits = ((const uint16_t *)values)[index];
-    int fraction_bits = dtype == RF_DTYPE_F16 ? 10 : 7, bias = dtype == RF_DTYPE_F16 ? 15 : 127;
-    int exponent = (bits & 0x7FFF) >> fraction_bits, fraction = bits & ((1 << fraction_bits) - 1);
-    float magnitude = exponent == 0 ? ldexpf((float)fraction, 1 - bias - fraction_bits)
-                                    : ldexpf((float)(fraction + (1 << fraction_bits)),
-                                             exponent - bias - fraction_bits);
-    if (exponent == 2 * bias + 1)
-        magnitude = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
 static double activate(rf_activation activation, double x) {
     if (activation == RF_GELU_TANH)
         return 0.5 * x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));

@@ -8,6 +8,7 @@
 #include "engine/ops/product.h"
 #include "engine/ops/rows.h"
 
+/* Of any dtype; fp8 without its scale. */
 float rf_widen_ref(const void *values, rf_dtype dtype, size_t index);
 
 typedef struct {

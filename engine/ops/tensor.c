@@ -1,8 +1,7 @@
 #include "engine/ops/tensor.h"
 
 #include "base/numbers.h"
-#include "engine/ops/dispatch.h"
-#include "shaders/shaders.h"
+#include "engine/ops/stored.h"
 
 enum {
     HEADER_BYTES = 256,
@@ -12,10 +11,6 @@ enum {
 
 uint32_t rf_tensor_pitch(rf_tensor x) {
     return (uint32_t)rf_round_up(x.cols, 4);
-}
-
-size_t rf_dtype_size(rf_dtype dtype) {
-    return dtype == RF_DTYPE_F32 ? 4 : 2;
 }
 
 rf_tensor rf_tensor_create(rf_graph *g, uint32_t rows, uint32_t cols) {
@@ -31,21 +26,8 @@ rf_operand rf_operand_create(rf_graph *g, uint32_t rows, uint32_t cols) {
 
 rf_tensor rf_tensor_upload(rf_graph *g, const void *values, rf_dtype dtype, uint32_t rows,
                            uint32_t cols) {
-    rf_tensor result = rf_tensor_create(g, rows, cols);
-    uint64_t bytes = (uint64_t)rows * cols * rf_dtype_size(dtype);
-    if (dtype == RF_DTYPE_F32 && cols % 4 == 0) {
-        rf_graph_upload(g, result.at, values, bytes);
-        return result;
-    }
-    rf_buffer stored = rf_graph_buffer(g, bytes);
-    rf_graph_upload(g, stored, values, bytes);
-    rf_dispatch_items(g, (uint64_t)rows * rf_tensor_pitch(result) / 4,
-                      (rf_dispatch){"widen",
-                                    {&rf_shader_widen, .constants = {0, dtype}},
-                                    .values = {rows, cols},
-                                    .buffers = {result.at, stored},
-                                    .bytes = 3.0 * (double)bytes});
-    return result;
+    rf_weight weight = {.dtype = dtype, .data = values};
+    return rf_weight_upload(g, &weight, (rf_row_choice){rows, .cols = cols});
 }
 
 void rf_tensor_download(rf_graph *g, float *values, rf_tensor x) {

@@ -35,6 +35,4 @@ void rf_tensor_download(rf_graph *g, float *values, rf_tensor x);
 /* A view, as one row, of `cols` values from the multiple of 4 `first`. */
 rf_tensor rf_tensor_slice(rf_tensor x, uint32_t first, uint32_t cols);
 
-size_t rf_dtype_size(rf_dtype dtype);
-
 #endif

@@ -84,7 +84,7 @@ static bool find(void *context, const char *name, uint64_t rows, uint64_t count,
 }
 
 rf_source rf_network_source(rf_network *n) {
-    return (rf_source){find, n};
+    return (rf_source){find, .context = n};
 }
 
 const rf_weight *rf_network_unused(const rf_network *n, const char *harmless) {

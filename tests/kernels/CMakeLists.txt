@@ -1,4 +1,5 @@
-add_executable(kernel_check attention.c check.c elements.c graph.c main.c products.c rows.c)
+add_executable(kernel_check attention.c check.c elements.c graph.c main.c products.c rows.c
+               weights.c)
 target_link_libraries(kernel_check PRIVATE rf_engine rf_reference rf_test)
 set_target_properties(kernel_check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 

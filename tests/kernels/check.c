@@ -46,12 +46,15 @@ float *rf_check_zeros(rf_check *t, size_t count) {
     return values;
 }
 
+uint8_t rf_check_random_byte(rf_check *t) {
+    t->random_state = t->random_state * 6364136223846793005U + 1442695040888963407U;
+    return (uint8_t)(t->random_state >> 56);
+}
+
 float *rf_check_random(rf_check *t, size_t count, float scale) {
     float *values = rf_check_zeros(t, count);
-    for (size_t i = 0; i < count; i++) {
-        t->random_state = t->random_state * 6364136223846793005U + 1442695040888963407U;
-        values[i] = (float)((int)(t->random_state >> 56) - 128) / 64 * scale;
-    }
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)(rf_check_random_byte(t) - 128) / 64 * scale;
     return values;
 }
 
@@ -62,6 +65,12 @@ void rf_check_add_outliers(float *x, uint32_t rows, uint32_t cols) {
 
 rf_tensor rf_check_upload(rf_check *t, const float *values, uint32_t rows, uint32_t cols) {
     return values ? rf_tensor_upload(t->g, values, RF_DTYPE_F32, rows, cols) : (rf_tensor){0};
+}
+
+rf_layer rf_check_layer(rf_check *t, const float *weights, rf_layer_shape shape) {
+    rf_weight weight = {.dtype = RF_DTYPE_F32, .data = weights};
+    rf_row_choice all = {shape.outputs, .cols = shape.inputs * shape.frames * shape.taps};
+    return rf_layer_of(rf_stored_upload(t->g, &weight, all), shape);
 }
 
 bool rf_check_run(rf_check *t) {

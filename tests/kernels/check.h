@@ -17,6 +17,7 @@ typedef struct {
 void rf_check_case(rf_check *t, const char *format, ...) RF_PRINTF(2, 3);
 void rf_check_end(rf_check *t);
 
+uint8_t rf_check_random_byte(rf_check *t);
 /* These arrays live until the case ends. Random values lie in [-2, 2] times `scale`, and are exact
  * in f16 and bf16 if that is a power of two: so only sums and results round. */
 float *rf_check_zeros(rf_check *t, size_t count);
@@ -26,6 +27,7 @@ void rf_check_add_outliers(float *x, uint32_t rows, uint32_t cols);
 
 /* An absent tensor if `values` is NULL. */
 rf_tensor rf_check_upload(rf_check *t, const float *values, uint32_t rows, uint32_t cols);
+rf_layer rf_check_layer(rf_check *t, const float *weights, rf_layer_shape shape);
 bool rf_check_run(rf_check *t);
 
 /* Both run the graph. `tolerance` is relative to the largest value of each row of `want`; an
@@ -40,5 +42,6 @@ void rf_check_elements(rf_check *t);
 void rf_check_graph(rf_check *t);
 void rf_check_products(rf_check *t);
 void rf_check_rows(rf_check *t);
+void rf_check_weights(rf_check *t);
 
 #endif

@@ -68,8 +68,7 @@ static void check_nan_survives(rf_check *t) {
     rf_check_case(t, "NaN through an operand");
     static const uint32_t all_ones[4] = {0x7FFFFFFF};
     static const float weights[4] = {1, 1, 1, 1};
-    rf_layer layer =
-        rf_layer_pack(t->g, weights, RF_DTYPE_F32, (rf_layer_shape){1, 4, .frames = 1, .taps = 1});
+    rf_layer layer = rf_check_layer(t, weights, (rf_layer_shape){1, 4, .frames = 1, .taps = 1});
     rf_operand x = rf_operand_of(t->g, rf_tensor_upload(t->g, all_ones, RF_DTYPE_F32, 1, 4));
     float got = 0;
     rf_tensor_download(t->g, &got, rf_linear(t->g, x, &layer));

@@ -16,7 +16,7 @@ static rf_layer random_layer(rf_check *t, rf_product_case *c, bool bias) {
     rf_layer_shape s = c->shape;
     c->weights = rf_check_random(t, (size_t)s.outputs * s.inputs * s.frames * s.taps, 0.125F);
     c->bias = bias ? rf_check_random(t, s.outputs, 1) : NULL;
-    rf_layer layer = rf_layer_pack(t->g, c->weights, RF_DTYPE_F32, s);
+    rf_layer layer = rf_check_layer(t, c->weights, s);
     layer.bias = rf_check_upload(t, c->bias, 1, s.outputs);
     return layer;
 }

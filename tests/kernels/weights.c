@@ -1,0 +1,178 @@
+/* Weights of every dtype, and changes to them, on their way through the loader. */
+#include "base/numbers.h"
+#include "engine/ops/loader.h"
+#include "tests/kernels/check.h"
+#include "tests/support/test.h"
+
+#include <math.h>
+
+/* A source with one tensor, whose first values also serve as any bias. */
+typedef struct {
+    rf_weight weight, scale;
+    rf_changes changes;
+    uint32_t rows, cols;
+    float *values; /* what it all comes to */
+} matrix;
+
+static bool find(void *context, const char *name, uint64_t rows, uint64_t count, rf_weight *weight,
+                 rf_error *err) {
+    (void)rows, (void)count, (void)err;
+    const matrix *m = context;
+    *weight =
+        strstr(name, "bias") ? (rf_weight){.dtype = RF_DTYPE_F32, .data = m->values} : m->weight;
+    return true;
+}
+
+static bool find_changes(void *context, const char *name, uint64_t rows, uint64_t count,
+                         rf_changes *changes, rf_error *err) {
+    (void)rows, (void)count, (void)err;
+    if (!strstr(name, "bias"))
+        *changes = ((const matrix *)context)->changes;
+    return true;
+}
+
+static rf_loader loader_of(rf_graph *g, matrix *m) {
+    return (rf_loader){g, {find, m, find_changes}, .settle = true};
+}
+
+/* Any bytes make a block. This draws them until its values are of a size that weights have. */
+static void draw_block(rf_check *t, uint8_t *block, rf_dtype dtype, float *values) {
+    rf_dtype_form form = rf_dtypes[dtype];
+    for (uint32_t sane = 0; sane < form.block_values;) {
+        for (uint32_t i = 0; i < form.block_bytes; i++)
+            block[i] = rf_check_random_byte(t);
+        for (sane = 0; sane < form.block_values; sane++) {
+            values[sane] = rf_widen_ref(block, dtype, sane);
+            if (!(fabsf(values[sane]) < 500))
+                break;
+        }
+    }
+}
+
+static void draw(rf_check *t, matrix *m, rf_dtype dtype, uint32_t scale_count) {
+    size_t count = (size_t)m->rows * m->cols;
+    uint8_t *bytes = (uint8_t *)rf_check_zeros(t, count);
+    m->values = rf_check_zeros(t, count);
+    m->weight = (rf_weight){.dtype = dtype, .data = bytes, .scale = scale_count ? &m->scale : NULL};
+    for (size_t i = 0; i < count; i += rf_dtypes[dtype].block_values)
+        draw_block(t, bytes + rf_dtype_bytes(dtype, i), dtype, m->values + i);
+    const float *scales = rf_check_random(t, scale_count, 0.3F);
+    m->scale = (rf_weight){.dtype_name = "F32", .count = scale_count, .data = scales};
+    for (size_t i = 0; scale_count && i < count; i++)
+        m->values[i] *= scales[i / m->cols % scale_count];
+}
+
+/* Loads two stacked layers, and in a later run uses the second. */
+static void check_second_layer(rf_check *t, matrix *m) {
+    enum { ROWS = 5 };
+    rf_layer_shape shape = {m->rows / 2, m->cols, .frames = 1, .taps = 1};
+    rf_loader l = loader_of(t->g, m);
+    rf_layer layers[2];
+    rf_load_layers(&l, "stack", shape, layers, 2);
+    rf_check_run(t);
+    EXPECT_THAT((layers[1].weights.at.id == 0) == rf_dtype_is_compact(m->weight.dtype),
+                "%s: only a compact layer stays unpacked", t->name);
+
+    rf_product_case c = {shape,
+                         .width = ROWS,
+                         .height = 1,
+                         .frames = {rf_check_random(t, (size_t)ROWS * m->cols, 1)},
+                         .weights = m->values + (size_t)shape.outputs * m->cols,
+                         .bias = m->values + shape.outputs};
+    float *want = rf_check_zeros(t, (size_t)ROWS * shape.outputs);
+    rf_product_ref(want, &c);
+    rf_operand x = rf_operand_of(t->g, rf_check_upload(t, c.frames[0], ROWS, m->cols));
+    rf_check_tensor(t, rf_linear(t->g, x, &layers[1]), want, 2 * rf_check_rounding(t));
+}
+
+static void check_picked_rows(rf_check *t, matrix *m) {
+    static const uint32_t picks[] = {41, 0, 7, 41, 69};
+    float *want = rf_check_zeros(t, RF_COUNT(picks) * m->cols);
+    for (size_t i = 0; i < RF_COUNT(picks); i++)
+        memcpy(want + i * m->cols, m->values + (size_t)picks[i] * m->cols, m->cols * sizeof *want);
+    rf_loader l = loader_of(t->g, m);
+    rf_check_tensor(t, rf_load_rows(&l, "table", m->rows, m->cols, picks, RF_COUNT(picks)), want,
+                    1e-6);
+}
+
+enum { OUTPUTS = 70 };
+
+static void check_dtype(rf_check *t, rf_dtype dtype, uint32_t cols, uint32_t scale_count) {
+    rf_check_case(t, "%s in rows of %u, %u scales", rf_dtypes[dtype].name, cols, scale_count);
+    matrix m = {.rows = OUTPUTS, .cols = cols};
+    draw(t, &m, dtype, scale_count);
+    rf_loader l = loader_of(t->g, &m);
+    rf_check_tensor(t, rf_load_vector(&l, "all", m.rows * cols), m.values, 1e-6);
+    check_picked_rows(t, &m);
+    check_second_layer(t, &m);
+}
+
+/* Adds a change with both terms, which `parts` then holds. */
+static void add_change(rf_check *t, matrix *m, uint32_t rank, rf_weight parts[3]) {
+    const float *whole = rf_check_random(t, (size_t)m->rows * m->cols, 64);
+    const float *up = rf_check_random(t, (size_t)m->rows * rank, 8);
+    const float *down = rf_check_random(t, (size_t)rank * m->cols, 8);
+    parts[0].data = whole, parts[1].data = up, parts[2].data = down;
+    m->changes.list[m->changes.count++] =
+        (rf_change){parts, parts + 1, parts + 2, rank, .gain = 0.25, .strength = -0.5};
+    for (size_t i = 0; i < (size_t)m->rows * m->cols; i++) {
+        float product = 0;
+        for (size_t k = 0; k < rank; k++)
+            product += up[i / m->cols * rank + k] * down[k * m->cols + i % m->cols];
+        m->values[i] -= (whole[i] + product / 4) / 2;
+    }
+}
+
+static void check_changes(rf_check *t, rf_dtype dtype, uint32_t cols) {
+    rf_check_case(t, "%s in rows of %u, changed", rf_dtypes[dtype].name, cols);
+    matrix m = {.rows = OUTPUTS, .cols = cols};
+    rf_weight parts[2][3] = {0};
+    draw(t, &m, dtype, 0);
+    add_change(t, &m, 3, parts[0]);
+    add_change(t, &m, 40, parts[1]);
+    check_picked_rows(t, &m);
+    check_second_layer(t, &m);
+}
+
+/* Sixteen layers, loaded and then used. */
+static uint64_t peak_of(rf_graph *g, rf_source source, uint32_t width) {
+    rf_loader l = {g, source, .settle = true};
+    rf_layer layers[16];
+    rf_error err;
+    for (size_t i = 0; i < RF_COUNT(layers); i++)
+        layers[i] = rf_load_weights(&l, "layer", (rf_layer_shape){width, width, 1, .taps = 1});
+    bool ok = rf_graph_run(g, (rf_watch){0}, &err);
+    for (size_t i = 0; i < RF_COUNT(layers); i++)
+        rf_layer_weights(g, &layers[i]);
+    EXPECT_THAT(ok && rf_graph_run(g, (rf_watch){0}, &err), "%s", err.message);
+    uint64_t peak = rf_graph_measure(g).peak_bytes;
+    rf_graph_destroy(g);
+    return peak;
+}
+
+static void check_memory(rf_check *t, rf_dtype dtype) {
+    enum { WIDTH = 768 };
+    rf_check_case(t, "memory of %s", rf_dtypes[dtype].name);
+    matrix m = {.weight = {.dtype = dtype, .data = rf_check_zeros(t, (size_t)WIDTH * WIDTH)}};
+    rf_error err;
+    rf_graph *dry = rf_graph_create_dry(rf_graph_target(t->g)->tier, &err);
+    uint64_t planned = peak_of(dry, rf_source_without_data(&dtype), WIDTH);
+    uint64_t held = peak_of(rf_graph_create(t->device, &err), loader_of(t->g, &m).source, WIDTH);
+    EXPECT_THAT(held == planned, "%s: held %.0f, planned %.0f", t->name, (double)held,
+                (double)planned);
+    EXPECT_THAT(held < rf_dtype_bytes(dtype, 16ULL * WIDTH * WIDTH) + 3 * RF_MIB,
+                "%s: held %.0f bytes", t->name, (double)held);
+}
+
+void rf_check_weights(rf_check *t) {
+    /* An odd number of blocks to a row, so that rows start at either half of a word. */
+    for (rf_dtype dtype = RF_DTYPE_F16; dtype < RF_DTYPE_OTHER; dtype++)
+        check_dtype(t, dtype, rf_dtypes[dtype].block_values == 256 ? 768 : 288, 0);
+    check_dtype(t, RF_DTYPE_F8_E5M2, 44, 1);
+    check_dtype(t, RF_DTYPE_F8_E4M3, 44, OUTPUTS);
+    check_dtype(t, RF_DTYPE_F8_E4M3, 37, OUTPUTS);
+    check_changes(t, RF_DTYPE_F32, 37);
+    check_changes(t, RF_DTYPE_Q4_0, 96);
+    check_memory(t, RF_DTYPE_F8_E4M3);
+    check_memory(t, RF_DTYPE_Q4_K);
+}
