@@ -9,7 +9,9 @@ add_executable(reelfarm
     lookup.c
     main.c
     meter.c
-    model.c
+    model_list.c
+    model_progress.c
+    model_push.c
     outputs.c
     plan.c
     render.c

@@ -113,6 +113,6 @@ const rf_command rf_plan_command = {
     .example = "--model examples/demo-model --size 256x256 --frames 33",
     .options =
         (const rf_option *const[]){rf_model_path_options, rf_companion_options, rf_video_options,
-                                   rf_device_options, rf_json_options, NULL},
+                                   rf_recipe_options, rf_device_options, rf_json_options, NULL},
     .run = run,
 };

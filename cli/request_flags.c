@@ -15,6 +15,12 @@
 
 const rf_option rf_video_options[] = {
     FLAG(0, "prompt", "TEXT", "What to show."),
+    FLAG(9, "seed", "N", "Seed of the noise; drawn if absent."),
+    FLAG(10, "precision", "NAME", "reference."),
+    {0},
+};
+
+const rf_option rf_recipe_options[] = {
     FLAG(1, "negative-prompt", "TEXT", "What to steer away from."),
     FLAG(2, "size", "WxH", "Width and height, snapped to the model's multiple."),
     FLAG(3, "frames", "N", "Length, snapped to 4k+1."),
@@ -23,8 +29,6 @@ const rf_option rf_video_options[] = {
     FLAG(6, "cfg", "X", "Guidance scale; 1 turns guidance off."),
     FLAG(7, "shift", "X", "Shift of the noise schedule."),
     FLAG(8, "sampler", "NAME", "unipc or euler."),
-    FLAG(9, "seed", "N", "Seed of the noise; drawn if absent."),
-    FLAG(10, "precision", "NAME", "reference."),
     {0},
 };
 
@@ -69,6 +73,7 @@ cJSON *rf_request_flags_json(const rf_args *args, rf_error *err) {
     if (!object)
         rf_fail(err, RF_FATAL, "out of host memory for JSON");
     else if (add_flags(args, rf_video_options, object, err) &&
+             add_flags(args, rf_recipe_options, object, err) &&
              add_flags(args, rf_label_options, object, err))
         return object;
     cJSON_Delete(object);

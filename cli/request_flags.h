@@ -5,8 +5,9 @@
 #include "cli/command.h"
 #include "proto/request.h"
 
-/* The video's settings, and the labels that only a farm has a use for. */
-extern const rf_option rf_video_options[], rf_label_options[];
+/* A video's own settings, those that a recipe has defaults for, and the labels that only a farm has
+ * a use for. */
+extern const rf_option rf_video_options[], rf_recipe_options[], rf_label_options[];
 
 /* The flags that were given, as a request's members. The caller deletes the result. */
 cJSON *rf_request_flags_json(const rf_args *args, rf_error *err);

@@ -113,8 +113,8 @@ const rf_command rf_submit_command = {
     .most_operands = 1,
     .summary = "Send one --prompt, or a FILE of requests, to a farm.",
     .example = "examples/batch.jsonl --wait",
-    .options =
-        (const rf_option *const[]){options, rf_label_options, rf_video_options, rf_kafka_options,
-                                   rf_redis_options, rf_store_options, rf_json_options, NULL},
+    .options = (const rf_option *const[]){options, rf_label_options, rf_video_options,
+                                          rf_recipe_options, rf_kafka_options, rf_redis_options,
+                                          rf_store_options, rf_json_options, NULL},
     .run = run,
 };

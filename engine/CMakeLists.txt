@@ -23,6 +23,7 @@ add_library(rf_engine STATIC
     wan/dit.c
     wan/dit_measure.c
     wan/inspect.c
+    wan/lora_detect.c
     wan/model.c
     wan/names.c
     wan/network.c

@@ -1,5 +1,6 @@
 #include "engine/family.h"
 
+#include "base/alloc.h"
 #include "engine/wan/wan.h"
 
 #include <stdlib.h>
@@ -17,6 +18,31 @@ bool rf_model_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error
         return true;
     rf_model_info_free(info);
     return false;
+}
+
+const rf_family *rf_family_of_lora(const char *path) {
+    return rf_wan_family.is_lora(path) ? &rf_wan_family : NULL;
+}
+
+static cJSON *lora_recipe(const rf_family *family, const char *path, const char *title) {
+    cJSON *recipe = family->recipe_for_name(basename(path));
+    if (!recipe && title)
+        recipe = family->recipe_for_name(title);
+    return recipe ? recipe : cJSON_CreateObject();
+}
+
+bool rf_lora_describe(const rf_family *family, const char *path, const char *title,
+                      rf_model_info *info, rf_error *err) {
+    *info = (rf_model_info){.family = family->name,
+                            .files = rf_calloc(1, sizeof *info->files, err),
+                            .recipe = lora_recipe(family, path, title)};
+    if (!info->files || !info->recipe)
+        return rf_fail(err, RF_TRANSIENT, "out of host memory for %s", path);
+    info->file_count = 1;
+    info->files[0] = (rf_model_file){.source = rf_strdup(path, err),
+                                     .path = rf_strdup(basename(path), err),
+                                     .read_by[RF_ENGINE_DENOISE] = true};
+    return info->files[0].source && info->files[0].path;
 }
 
 void rf_model_info_free(rf_model_info *info) {

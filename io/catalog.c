@@ -58,9 +58,7 @@ static bool put_shard(rf_store *store, const rf_shard *shard, const char *path,
 
 static bool put_shards(rf_store *store, const rf_manifest *manifest, const char *const *sources,
                        rf_transfer progress, uint64_t *uploaded, rf_error *err) {
-    rf_transfer_part part = {.whole = progress};
-    for (size_t i = 0; i < manifest->shard_count; i++)
-        part.total += manifest->shards[i].size;
+    rf_transfer_part part = {.whole = progress, .total = rf_manifest_bytes(manifest)};
     for (size_t i = 0; i < manifest->shard_count; i++) {
         const rf_shard *shard = &manifest->shards[i];
         if (!put_shard(store, shard, sources[i], rf_transfer_of_part(&part), uploaded, err))

@@ -22,8 +22,8 @@ typedef enum { RF_IMAGE_REFUSED, RF_IMAGE_OPTIONAL, RF_IMAGE_REQUIRED } rf_image
 
 extern const char *const rf_manifest_kind_names[];
 
-/* Owns all that it points to. A LoRA's has only its kind and one shard, which keeps the name that
- * the file was published under, since that tells whether it is a distilled one. */
+/* Owns all that it points to. A LoRA's has only its kind, its family, one shard, and as its recipe
+ * what it changes in a model's, which may be nothing. */
 typedef struct {
     rf_manifest_kind kind;
     char *family;
@@ -46,7 +46,8 @@ char *rf_manifest_encode(const rf_manifest *manifest, rf_error *err);
 /* Accepts a zeroed or half-filled manifest, and leaves it zeroed. */
 void rf_manifest_free(rf_manifest *manifest);
 
-/* The total size of the shards that a stage reads. */
+/* The total size of all shards, and of those that a stage reads. */
+uint64_t rf_manifest_bytes(const rf_manifest *manifest);
 uint64_t rf_manifest_stage_bytes(const rf_manifest *manifest, rf_stage stage);
 
 #endif

@@ -8,5 +8,7 @@
 /* Fills in all but the shards' hashes; shard i is info->files[i]. The caller frees the manifest,
  * even on failure. */
 bool rf_manifest_of_model(const rf_model_info *info, rf_manifest *manifest, rf_error *err);
+/* The same for what rf_lora_describe finds. */
+bool rf_manifest_of_lora(const rf_model_info *info, rf_manifest *manifest, rf_error *err);
 
 #endif

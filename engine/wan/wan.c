@@ -49,5 +49,11 @@ static bool decode(rf_device *device, const rf_model_paths *paths, const rf_late
 }
 
 const rf_family rf_wan_family = {
-    "wan",   rf_wan_inspect,   rf_wan_plan,
-    denoise, .decode = decode, .recipe_for_name = rf_wan_recipe_for_name};
+    "wan",
+    rf_wan_inspect,
+    rf_wan_plan,
+    denoise,
+    .decode = decode,
+    .recipe_for_name = rf_wan_recipe_for_name,
+    .is_lora = rf_wan_is_lora,
+};

@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "io/catalog.h"
 #include "worker/model_cache.h"
+#include "worker/model_manifest.h"
 #include "worker/model_push.h"
 #include "worker/mp4.h"
 
@@ -148,7 +149,10 @@ static bool push(rf_store *store, char **args, rf_error *err) {
                           .frame_multiple = 4,
                           .least_pixels = 1000};
     rf_model_pushed pushed;
-    bool ok = rf_model_push(store, args[0], &info, watched, &pushed, err);
+    rf_manifest manifest;
+    bool ok = rf_manifest_of_model(&info, &manifest, err) &&
+              rf_model_push(store, args[0], &manifest, files, watched, &pushed, err);
+    rf_manifest_free(&manifest);
     cJSON_Delete(info.recipe);
     cJSON_Delete(info.dimensions);
     return ok && printf("%s %" PRIu64 "\n", pushed.hash.hex, pushed.uploaded_bytes) >= 0;

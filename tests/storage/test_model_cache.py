@@ -61,12 +61,15 @@ def test_push_stores_a_manifest_that_meets_the_schema(repo, store, model):
     stages = {INDEX: ["denoise", "decode"], DIT: ["denoise"], VAE: ["decode"]}
     assert json.loads(text) == {
         "version": 1,
+        "kind": "model",
         "family": "toy",
         "recipe": {"steps": 4},
         "dimensions": {"layers": 2},
         "side_multiple": 16,
         "frame_multiple": 4,
         "least_pixels": 1000,
+        "first_frame": "refused",
+        "experts": 1,
         "files": [
             {"path": path, "size": len(data), "sha256": sha256(data), "stages": stages[path]}
             for path, data in FILES.items()
