@@ -34,7 +34,7 @@ static const void *chosen_values(rf_graph *g, const rf_weight *weight, rf_row_ch
 
 static float scale_of_row(const rf_weight *scale, uint64_t row) {
     const rf_element *element = rf_element_named(scale->dtype_name);
-    const uint8_t *at = (const uint8_t *)scale->data + row % scale->count * element->bytes;
+    const char *at = (const char *)scale->data + row % scale->count * element->bytes;
     return (float)element->read(&(rf_cursor){at, element->bytes, false}, element->bytes);
 }
 
