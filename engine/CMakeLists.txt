@@ -24,6 +24,9 @@ add_library(rf_engine STATIC
     wan/dit_measure.c
     wan/inspect.c
     wan/lora_detect.c
+    wan/lora.c
+    wan/lora_file.c
+    wan/lora_key.c
     wan/model.c
     wan/names.c
     wan/network.c

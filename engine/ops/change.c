@@ -35,9 +35,7 @@ rf_delta rf_delta_upload(rf_graph *g, const rf_changes *changes, rf_row_choice c
     return delta;
 }
 
-void rf_delta_settle(rf_graph *g, const rf_delta *delta) {
-    if (delta->whole.at.id)
-        rf_graph_settle(g, delta->whole.at);
+void rf_delta_settle_factors(rf_graph *g, const rf_delta *delta) {
     for (uint32_t i = 0; i < delta->product_count; i++) {
         rf_graph_settle(g, delta->products[i].up.at);
         rf_graph_settle(g, delta->products[i].down.at);

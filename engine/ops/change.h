@@ -31,7 +31,7 @@ typedef struct {
 
 /* The part that falls on the chosen rows. Their data is borrowed until the next run ends. */
 rf_delta rf_delta_upload(rf_graph *g, const rf_changes *changes, rf_row_choice choice);
-void rf_delta_settle(rf_graph *g, const rf_delta *delta);
+void rf_delta_settle_factors(rf_graph *g, const rf_delta *delta);
 /* As one tensor, which takes a GEMM per product. Absent if it adds nothing. */
 rf_tensor rf_delta_expand(rf_graph *g, const rf_delta *delta);
 

@@ -90,9 +90,10 @@ static rf_layer upload_layer(const rf_loader *l, const found *f, rf_layer_shape 
                              rf_row_choice choice) {
     rf_layer layer = rf_layer_of(rf_stored_upload(l->g, &f->weight, choice), shape);
     layer.unpacked.delta = rf_delta_upload(l->g, &f->changes, choice);
-    if (l->settle && rf_dtype_is_compact(f->weight.dtype)) {
+    /* A whole difference is larger than the operand that it can be merged into. */
+    if (l->settle && rf_dtype_is_compact(f->weight.dtype) && !layer.unpacked.delta.whole.at.id) {
         rf_graph_settle(l->g, layer.unpacked.stored.at);
-        rf_delta_settle(l->g, &layer.unpacked.delta);
+        rf_delta_settle_factors(l->g, &layer.unpacked.delta);
         return layer;
     }
     layer.weights = rf_layer_weights(l->g, &layer);

@@ -13,7 +13,8 @@ typedef struct rf_loras rf_loras;
  * device, that every key is used by a DiT of these sizes and fits it. NULL sets err. */
 rf_loras *rf_loras_open(const rf_video_spec *spec, rf_expert_choice expert, const rf_dit_dims *dims,
                         rf_error *err);
-/* For a plan: reads no file, and stands for LoRAs of a generous rank on every layer. */
+/* For a plan. A LoRA with a path is read; any other stands for one of a generous rank on every
+ * layer. */
 rf_loras *rf_loras_assume(const rf_video_spec *spec, rf_expert_choice expert, rf_error *err);
 /* Only once the runs that load from its source have ended. Accepts NULL. */
 void rf_loras_close(rf_loras *loras);

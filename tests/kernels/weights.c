@@ -70,8 +70,9 @@ static void check_second_layer(rf_check *t, matrix *m) {
     rf_layer layers[2];
     rf_load_layers(&l, "stack", shape, layers, 2);
     rf_check_run(t);
-    EXPECT_THAT((layers[1].weights.at.id == 0) == rf_dtype_is_compact(m->weight.dtype),
-                "%s: only a compact layer stays unpacked", t->name);
+    bool smaller_unpacked = rf_dtype_is_compact(m->weight.dtype) && !m->changes.list[0].whole;
+    EXPECT_THAT((layers[1].weights.at.id == 0) == smaller_unpacked,
+                "%s: a layer stays in its smaller form", t->name);
 
     rf_product_case c = {shape,
                          .width = ROWS,
@@ -107,14 +108,14 @@ static void check_dtype(rf_check *t, rf_dtype dtype, uint32_t cols, uint32_t sca
     check_second_layer(t, &m);
 }
 
-/* Adds a change with both terms, which `parts` then holds. */
-static void add_change(rf_check *t, matrix *m, uint32_t rank, rf_weight parts[3]) {
-    const float *whole = rf_check_random(t, (size_t)m->rows * m->cols, 64);
+/* Adds a change, whose terms `parts` then holds. */
+static void add_change(rf_check *t, matrix *m, uint32_t rank, bool has_whole, rf_weight parts[3]) {
+    const float *whole = rf_check_random(t, (size_t)m->rows * m->cols, has_whole ? 64 : 0);
     const float *up = rf_check_random(t, (size_t)m->rows * rank, 8);
     const float *down = rf_check_random(t, (size_t)rank * m->cols, 8);
     parts[0].data = whole, parts[1].data = up, parts[2].data = down;
-    m->changes.list[m->changes.count++] =
-        (rf_change){parts, parts + 1, parts + 2, rank, .gain = 0.25, .strength = -0.5};
+    m->changes.list[m->changes.count++] = (rf_change){
+        has_whole ? parts : NULL, parts + 1, parts + 2, rank, .gain = 0.25, .strength = -0.5};
     for (size_t i = 0; i < (size_t)m->rows * m->cols; i++) {
         float product = 0;
         for (size_t k = 0; k < rank; k++)
@@ -123,13 +124,14 @@ static void add_change(rf_check *t, matrix *m, uint32_t rank, rf_weight parts[3]
     }
 }
 
-static void check_changes(rf_check *t, rf_dtype dtype, uint32_t cols) {
-    rf_check_case(t, "%s in rows of %u, changed", rf_dtypes[dtype].name, cols);
+static void check_changes(rf_check *t, rf_dtype dtype, uint32_t cols, bool has_whole) {
+    rf_check_case(t, "%s in rows of %u, changed by factors%s", rf_dtypes[dtype].name, cols,
+                  has_whole ? " and differences" : "");
     matrix m = {.rows = OUTPUTS, .cols = cols};
     rf_weight parts[2][3] = {0};
     draw(t, &m, dtype, 0);
-    add_change(t, &m, 3, parts[0]);
-    add_change(t, &m, 40, parts[1]);
+    add_change(t, &m, 3, has_whole, parts[0]);
+    add_change(t, &m, 40, has_whole, parts[1]);
     check_picked_rows(t, &m);
     check_second_layer(t, &m);
 }
@@ -171,8 +173,9 @@ void rf_check_weights(rf_check *t) {
     check_dtype(t, RF_DTYPE_F8_E5M2, 44, 1);
     check_dtype(t, RF_DTYPE_F8_E4M3, 44, OUTPUTS);
     check_dtype(t, RF_DTYPE_F8_E4M3, 37, OUTPUTS);
-    check_changes(t, RF_DTYPE_F32, 37);
-    check_changes(t, RF_DTYPE_Q4_0, 96);
+    check_changes(t, RF_DTYPE_F32, 37, true);
+    check_changes(t, RF_DTYPE_Q4_0, 96, false);
+    check_changes(t, RF_DTYPE_Q4_0, 96, true);
     check_memory(t, RF_DTYPE_F8_E4M3);
     check_memory(t, RF_DTYPE_Q4_K);
 }
