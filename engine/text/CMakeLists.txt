@@ -5,8 +5,13 @@ add_library(rf_text STATIC
     html.c
     mojibake.c
     normalizer.c
+    spiece.c
+    spiece_gguf.c
+    spiece_normalizer.c
+    spiece_protobuf.c
     tokenizer.c
     tokenizer_json.c
+    tokenizer_open.c
     unigram.c
     utf8.c
 )

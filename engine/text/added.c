@@ -22,8 +22,7 @@ static bool is_word_character(int32_t c) {
            category == UTF8PROC_CATEGORY_PC || c == ZERO_WIDTH_NON_JOINER || c == ZERO_WIDTH_JOINER;
 }
 
-/* Takes the longest token that starts the text, which is not empty. */
-static const rf_added_token *take_longest(const rf_added_set *set, rf_span *text) {
+const rf_added_token *rf_added_take_longest(const rf_added_set *set, rf_span *text) {
     const rf_added_token *longest = NULL;
     const rf_span whole = *text;
     for (size_t i = 0; i < set->count; i++) {
@@ -43,7 +42,7 @@ const rf_added_token *rf_added_take(const rf_added_set *set, rf_span whole, rf_s
     *plain = *rest;
     while (rest->start < rest->end) {
         rf_span before = {whole.start, rest->start};
-        const rf_added_token *token = take_longest(set, rest);
+        const rf_added_token *token = rf_added_take_longest(set, rest);
         if (!token) {
             rf_span_take(rest);
             continue;

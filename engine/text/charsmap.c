@@ -35,22 +35,40 @@ static size_t children_offset(uint32_t unit) {
     return (size_t)(unit >> 10) << (unit & is_far ? 8 : 0);
 }
 
-/* The replacement for the shortest key that starts the text; NULL if there is none. */
-static const char *look_up(const rf_charsmap *map, rf_span text) {
-    size_t node = children_offset(unit_at(map, 0));
-    for (const char *at = text.start; at < text.end; at++) {
-        node ^= (uint8_t)*at;
-        uint32_t unit = unit_at(map, node);
-        if ((unit & (is_leaf | label)) != (uint8_t)*at)
+static size_t root(const rf_charsmap *map) {
+    return children_offset(unit_at(map, 0));
+}
+
+/* Walks on from `node` to the end of the next key, and returns its replacement; NULL if none. */
+static const char *next_key(const rf_charsmap *map, size_t *node, rf_span *text) {
+    while (text->start < text->end) {
+        uint8_t byte = (uint8_t)*text->start++;
+        uint32_t unit = unit_at(map, *node ^ byte);
+        if ((unit & (is_leaf | label)) != byte)
             return NULL;
-        node ^= children_offset(unit);
+        *node ^= byte ^ children_offset(unit);
         if (unit & has_leaf) {
-            size_t offset = unit_at(map, node) & ~is_leaf;
+            size_t offset = unit_at(map, *node) & ~is_leaf;
             return offset < rf_span_size(map->replacements) ? map->replacements.start + offset
                                                             : NULL;
         }
     }
     return NULL;
+}
+
+/* The replacement for the shortest key that starts the text; NULL if there is none. */
+static const char *look_up(const rf_charsmap *map, rf_span text) {
+    size_t node = root(map);
+    return next_key(map, &node, &text);
+}
+
+const char *rf_charsmap_take_longest(const rf_charsmap *map, rf_span *text) {
+    const char *longest = NULL;
+    size_t node = root(map);
+    rf_span rest = *text;
+    for (const char *found; (found = next_key(map, &node, &rest)); *text = rest)
+        longest = found;
+    return longest;
 }
 
 static rf_span take_grapheme(rf_span *text) {

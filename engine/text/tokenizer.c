@@ -2,7 +2,6 @@
 #include "engine/text/tokenizer_parts.h"
 
 #include "base/alloc.h"
-#include "engine/weights/mapping.h"
 
 typedef struct {
     const rf_tokenizer *t;
@@ -75,29 +74,28 @@ static bool normalize(encoder *e, rf_span text, bool is_first) {
     return ok;
 }
 
+static bool encode_as_spiece(encoder *e, rf_span text) {
+    char *normal = rf_spiece_normalize(&e->t->spiece_normalizer, text, e->err);
+    bool ok = normal && rf_unigram_encode(e->t->unigram, rf_span_of(normal), &e->ids, e->err);
+    free(normal);
+    return ok;
+}
+
+static bool encode_text(encoder *e, rf_span text) {
+    return e->t->is_spiece ? encode_as_spiece(e, text)
+                           : split_added(e, &e->t->raw_tokens, text, true, normalize);
+}
+
 bool rf_tokenizer_encode(const rf_tokenizer *t, const char *text, uint32_t *ids, size_t capacity,
                          size_t *count, rf_error *err) {
     if (capacity == 0)
         return rf_fail(err, RF_INVALID, "there is no room for the end-of-text id");
     encoder e = {t, {.ids = ids, .capacity = capacity - 1}, err};
-    if (!rf_utf8_check(text, err) ||
-        !split_added(&e, &t->raw_tokens, rf_span_of(text), true, normalize))
+    if (!rf_utf8_check(text, err) || !encode_text(&e, rf_span_of(text)))
         return false;
     ids[e.ids.count] = t->end_id;
     *count = e.ids.count + 1;
     return true;
-}
-
-rf_tokenizer *rf_tokenizer_open(const char *path, rf_error *err) {
-    cJSON *root = rf_mapping_read_json(path, err);
-    rf_tokenizer *t = root ? rf_calloc(1, sizeof *t, err) : NULL;
-    if (t && !rf_tokenizer_load_json(t, root, err)) {
-        rf_wrap(err, "%s", path);
-        rf_tokenizer_close(t);
-        t = NULL;
-    }
-    cJSON_Delete(root);
-    return t;
 }
 
 size_t rf_tokenizer_size(const rf_tokenizer *t) {
@@ -110,6 +108,7 @@ void rf_tokenizer_close(rf_tokenizer *t) {
     rf_added_free(&t->raw_tokens);
     rf_normalizer_free(&t->normalizer);
     rf_added_free(&t->normalized_tokens);
+    rf_spiece_normalizer_free(&t->spiece_normalizer);
     rf_unigram_free(t->unigram);
     free(t);
 }

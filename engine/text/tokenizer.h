@@ -9,8 +9,14 @@
 
 typedef struct rf_tokenizer rf_tokenizer;
 
-/* `path` is a tokenizer.json. The caller closes the result; NULL sets err. */
+/* The tensor in which a text encoder's file may carry its spiece.model. */
+#define RF_TOKENIZER_TENSOR "spiece_model"
+
+/* `path` is a tokenizer.json, a spiece.model, or a file of weights with a tokenizer in that tensor
+ * or in its GGUF metadata, told apart by content. The caller closes the result; NULL sets err. */
 rf_tokenizer *rf_tokenizer_open(const char *path, rf_error *err);
+/* Whether `path` is a file of weights with a tokenizer in it. Reads only its header. */
+bool rf_tokenizer_is_embedded(const char *path);
 /* One more than the largest id. */
 size_t rf_tokenizer_size(const rf_tokenizer *t);
 /* Writes the first capacity - 1 ids of the UTF-8 text, then the end-of-text id. */

@@ -40,7 +40,7 @@ static bool read_pieces(const cJSON *vocab, rf_piece *pieces, rf_error *err) {
         const cJSON *score = cJSON_GetArrayItem(entry, 1);
         if (!text || !cJSON_IsNumber(score))
             return rf_fail(err, RF_INVALID, "piece %zu must be a text and a score", id);
-        pieces[id++] = (rf_piece){rf_span_of(text), score->valuedouble};
+        pieces[id++] = (rf_piece){.text = rf_span_of(text), .score = score->valuedouble};
     }
     return true;
 }

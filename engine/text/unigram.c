@@ -18,7 +18,7 @@ struct rf_unigram {
     size_t longest;   /* in bytes */
     uint32_t unknown_id;
     double unknown_score;
-    bool byte_fallback;
+    bool byte_fallback, sums_floats;
 };
 
 /* The best spelling of a word up to some byte, by its last piece. */
@@ -73,15 +73,17 @@ static void copy_vocabulary(rf_unigram *u, const rf_vocabulary *v) {
         rf_piece piece = v->pieces[id];
         size_t size = rf_span_size(piece.text);
         memcpy(text, piece.text.start, size);
-        u->pieces[id] = (rf_piece){{text, text + size}, piece.score};
+        u->pieces[id] = (rf_piece){{text, text + size}, piece.score, piece.is_reserved};
         *slot_for(u, piece.text) = id + 1;
         text += size;
         u->longest = RF_MAX(u->longest, size);
-        lowest = fmin(lowest, piece.score);
+        if (!piece.is_reserved)
+            lowest = fmin(lowest, piece.score);
     }
     u->unknown_id = v->unknown_id;
     u->unknown_score = lowest - unknown_penalty;
     u->byte_fallback = v->byte_fallback;
+    u->sums_floats = v->sums_floats;
 }
 
 rf_unigram *rf_unigram_new(const rf_vocabulary *vocabulary, rf_error *err) {
@@ -106,11 +108,16 @@ bool rf_unigram_find(const rf_unigram *u, rf_span text, uint32_t *id) {
     return slot != 0;
 }
 
+static bool find_spelling(const rf_unigram *u, rf_span text, uint32_t *id) {
+    return rf_unigram_find(u, text, id) && !u->pieces[*id].is_reserved;
+}
+
 /* Of two spellings that tie, the one offered first stays: its last piece is the longer. */
-static void offer(ending *from, size_t size, uint32_t id, double score) {
+static void offer(const rf_unigram *u, ending *from, size_t size, uint32_t id, double score) {
     ending *to = from + size;
-    if (to->size == 0 || from->score + score > to->score)
-        *to = (ending){.score = from->score + score, .size = size, .id = id};
+    double sum = u->sums_floats ? (float)from->score + (float)score : from->score + score;
+    if (to->size == 0 || sum > to->score)
+        *to = (ending){.score = sum, .size = size, .id = id};
 }
 
 /* Extends the spelling that ends at `from` by each piece that starts `rest`. */
@@ -122,10 +129,10 @@ static void offer_pieces(const rf_unigram *u, ending *from, rf_span rest) {
         rf_span_take(&rest);
         size = (size_t)(rest.start - start);
         uint32_t id;
-        if (rf_unigram_find(u, (rf_span){start, rest.start}, &id))
-            offer(from, size, id, u->pieces[id].score);
+        if (find_spelling(u, (rf_span){start, rest.start}, &id))
+            offer(u, from, size, id, u->pieces[id].score);
         else if (one_character)
-            offer(from, size, u->unknown_id, u->unknown_score);
+            offer(u, from, size, u->unknown_id, u->unknown_score);
     } while (rest.start < rest.end && size < u->longest);
 }
 
@@ -149,9 +156,11 @@ static bool add_bytes(const rf_unigram *u, rf_span text, rf_id_list *out) {
 }
 
 static void add_unknown(const rf_unigram *u, rf_span text, rf_id_list *out) {
-    uint32_t id = u->unknown_id;
-    if (rf_unigram_find(u, text, &id) || !u->byte_fallback || !add_bytes(u, text, out))
+    uint32_t id;
+    if (find_spelling(u, text, &id))
         rf_id_list_add(out, id);
+    else if (!u->byte_fallback || !add_bytes(u, text, out))
+        rf_id_list_add(out, u->unknown_id);
 }
 
 static void add_best_path(const rf_unigram *u, rf_span word, ending *endings, rf_id_list *out) {

@@ -9,7 +9,8 @@ typedef struct rf_unigram rf_unigram;
 
 typedef struct {
     rf_span text;
-    double score; /* a log probability */
+    double score;     /* a log probability */
+    bool is_reserved; /* it has an id, but spells no text */
 } rf_piece;
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     size_t count;
     uint32_t unknown_id;
     bool byte_fallback; /* spell unknown text with the pieces <0x00> to <0xFF> */
+    bool sums_floats;   /* round each sum of scores to 32 bits, which decides near ties */
 } rf_vocabulary;
 
 /* A list that drops the ids for which it has no room. */

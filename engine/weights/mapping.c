@@ -4,12 +4,15 @@
 #include "base/json.h"
 #include "base/numbers.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { MAX_JSON_ERROR_BYTES = 4096 };
 
 static bool fail_to_open(const char *path, rf_error *err) {
     bool absent = errno == ENOENT;
@@ -43,6 +46,38 @@ static bool is_text_that_opens_with(const rf_mapping *m, char first) {
     return at < head && m->data[at] == first && !memchr(m->data, '\0', head);
 }
 
+static rf_cursor trimmed_bytes(const rf_mapping *m) {
+    rf_cursor bytes = rf_mapping_bytes(m);
+    while (bytes.size > 0 && isspace((uint8_t)bytes.data[bytes.size - 1]))
+        bytes.size--;
+    return bytes;
+}
+
+static bool fail_with_quote(const rf_mapping *m, const char *path, rf_error *err) {
+    return rf_fail(err, RF_INVALID, "%s holds only a server's error (%s): download it again", path,
+                   rf_cursor_show(trimmed_bytes(m)).text);
+}
+
+/* Refuses an object such as {"error": "Not found"}. */
+static bool check_not_json_error(const rf_mapping *m, const char *path, rf_error *err) {
+    static const char *const keys[] = {"error", "errors", "message", "Message", "detail"};
+    if (m->size > MAX_JSON_ERROR_BYTES || !rf_mapping_is_json(m))
+        return true;
+    cJSON *root = rf_json_parse(m->data, m->size, &(rf_error){0});
+    bool is_error = false;
+    for (size_t i = 0; i < RF_COUNT(keys); i++)
+        is_error |= rf_json_get(root, keys[i]) != NULL;
+    cJSON_Delete(root);
+    return !is_error || fail_with_quote(m, path, err);
+}
+
+/* As "Entry not found" and "404: Not Found" are. */
+static bool is_one_short_sentence(const rf_mapping *m) {
+    rf_cursor line = trimmed_bytes(m);
+    return line.size < sizeof(rf_excerpt) && isalnum((uint8_t)m->data[0]) &&
+           memchr(line.data, ' ', line.size) && rf_cursor_is(line, rf_cursor_show(line).text);
+}
+
 static bool check_content(const rf_mapping *m, const char *path, rf_error *err) {
     if (rf_mapping_starts_with(m, "version https://git-lfs"))
         return rf_fail(err, RF_INVALID, "%s is a Git LFS pointer: run git lfs pull", path);
@@ -50,7 +85,9 @@ static bool check_content(const rf_mapping *m, const char *path, rf_error *err) 
         return rf_fail(err, RF_INVALID,
                        "%s is an HTML or XML page, likely a server's error: download it again",
                        path);
-    return true;
+    if (is_one_short_sentence(m))
+        return fail_with_quote(m, path, err);
+    return check_not_json_error(m, path, err);
 }
 
 bool rf_mapping_open(rf_mapping *m, const char *path, rf_error *err) {
@@ -82,11 +119,33 @@ void rf_mapping_close(rf_mapping *m) {
     *m = (rf_mapping){0};
 }
 
+static bool leaves_brackets_open(const rf_mapping *m) {
+    ptrdiff_t depth = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < m->size; at++) {
+        char c = m->data[at];
+        if (c == '"')
+            in_string = !in_string;
+        else if (in_string)
+            at += c == '\\';
+        else
+            depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+    }
+    return depth > 0;
+}
+
+cJSON *rf_mapping_parse_json(const rf_mapping *m, rf_error *err) {
+    cJSON *root = rf_json_parse(m->data, m->size, err);
+    if (!root && leaves_brackets_open(m))
+        rf_wrap(err, "seems truncated at %zu bytes", m->size);
+    return root;
+}
+
 cJSON *rf_mapping_read_json(const char *path, rf_error *err) {
     rf_mapping file;
     cJSON *root = NULL;
     if (rf_mapping_open(&file, path, err)) {
-        root = rf_json_parse(file.data, file.size, err);
+        root = rf_mapping_parse_json(&file, err);
         if (!root)
             rf_wrap(err, "%s", path);
     }

@@ -23,6 +23,8 @@ rf_cursor rf_mapping_bytes(const rf_mapping *m);
 /* Accepts a zeroed mapping. */
 void rf_mapping_close(rf_mapping *m);
 
+/* rf_json_parse, which also says if the file was cut short. Errors name no path. */
+cJSON *rf_mapping_parse_json(const rf_mapping *m, rf_error *err);
 /* rf_json_read with the same refusals. */
 cJSON *rf_mapping_read_json(const char *path, rf_error *err);
 

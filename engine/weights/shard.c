@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define ZIP_MAGIC "PK\3\4"
+
 enum { MAX_NAME_BYTES = 512 };
 
 /* It opens with a pickle of this number. */
@@ -15,11 +17,17 @@ static bool is_legacy_torch(rf_cursor file) {
     return memmem(file.data, RF_MIN(file.size, 32), magic, strlen(magic)) != NULL;
 }
 
+bool rf_shard_has_known_format(rf_cursor file) {
+    rf_cursor high_half = rf_cursor_from(file, 4); /* of a safetensors header's size */
+    return rf_cursor_skip(&file, RF_GGUF_MAGIC) || rf_cursor_skip(&file, ZIP_MAGIC) ||
+           (rf_cursor_unsigned(&high_half, 4) == 0 && rf_cursor_skip(&high_half, "{"));
+}
+
 bool rf_shard_read(rf_shard *shard, rf_error *err) {
     rf_cursor head = shard->file;
     if (rf_cursor_skip(&head, RF_GGUF_MAGIC))
         return rf_gguf_read(shard, err);
-    if (rf_cursor_skip(&head, "PK\3\4"))
+    if (rf_cursor_skip(&head, ZIP_MAGIC))
         return rf_pth_read(shard, err);
     if (is_legacy_torch(head))
         return rf_fail(err, RF_INVALID,

@@ -20,6 +20,8 @@ bool rf_safetensors_read(rf_shard *shard, rf_error *err);
 bool rf_gguf_read(rf_shard *shard, rf_error *err);
 bool rf_pth_read(rf_shard *shard, rf_error *err);
 void rf_shard_free(rf_shard *shard);
+/* Whether the bytes open as those of one of these formats do. */
+bool rf_shard_has_known_format(rf_cursor file);
 
 /* The rest serve the readers. */
 

@@ -68,7 +68,8 @@ static void test_bad_files(void) {
     static const char *const cases[][2] = {
         {"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"},
         {"{'model':{'vocab':[['a',", "not valid JSON"},
-        {"[]", "not a Unigram tokenizer"},
+        {"[]", "not a tokenizer.json, a spiece.model or"},
+        {"{}", "not a Unigram tokenizer"},
         {"{'model':{'type':'BPE'}}", "the model BPE is not supported"},
         {"{'model':{'unk_id':0,'vocab':[['a',0],['b']]}}", "piece 1 must be"},
         {"{'model':{'unk_id':1,'vocab':[['a',0]]}}", "unk_id must be a whole number below 1"},

@@ -122,6 +122,8 @@ static void test_failed_downloads(void) {
         {"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 9\n", "Git LFS"},
         {"\n<!DOCTYPE html><title>404</title>", "HTML"},
         {"<?xml version=\"1.0\"?><Error>AccessDenied</Error>", "XML"},
+        {"Entry not found\n", "a server's error (Entry not found)"},
+        {"{\"error\":\"Gated\"}", "a server's error ({\"error\":\"Gated\"})"},
     };
     for (size_t i = 0; i < RF_COUNT(cases); i++) {
         expect_refusal(rf_scratch_text("x.safetensors", cases[i].content), "x.safetensors",
@@ -129,7 +131,7 @@ static void test_failed_downloads(void) {
         expect_refusal(rf_scratch_text("x.json", cases[i].content), "x.json", cases[i].cause);
     }
     expect_refusal(rf_scratch_write("zeros", (char[32]){0}, 32), "zeros", "unfinished download");
-    expect_refusal(rf_scratch_text("words", "Entry not found"), "words", "not a safetensors");
+    expect_refusal(rf_scratch_text("words", "two\nlines of words"), "words", "not a safetensors");
     expect_refusal(rf_scratch_text("q8", "GGUF\3"), "q8", "truncated");
     expect_refusal(rf_scratch_text("zip", "PK\3\4"), "zip", "truncated");
     expect_refusal(rf_scratch_path("absent"), "absent", "No such file");
