@@ -10,6 +10,7 @@ add_library(rf_engine STATIC
     ops/elements.c
     ops/layer.c
     ops/loader.c
+    ops/paste.c
     ops/product.c
     ops/rows.c
     ops/stored.c
@@ -17,11 +18,14 @@ add_library(rf_engine STATIC
     sample/noise.c
     sample/sampler.c
     sample/schedule.c
+    wan/clip.c
+    wan/clip_measure.c
     wan/decode.c
     wan/denoise.c
     wan/dimensions.c
     wan/dit.c
     wan/dit_measure.c
+    wan/first_frame_size.c
     wan/inspect.c
     wan/lora_detect.c
     wan/lora.c

@@ -18,6 +18,7 @@ layout(push_constant) uniform Arguments {
     uint x_stride, weights_stride, result_stride;
     uint line; /* an image's width plus 1 */
     uint gate_pitch; /* 0 if all rows share one gate */
+    uint gate_split; /* unless 0: the rows before it share one gate, and the rest another */
     layout(offset = 64) uint64_t result;
     uint64_t weights, bias, gate, residual;
     uint64_t frames[3];
@@ -90,8 +91,9 @@ vec4 finish(uint row, uint col, vec4 sums) {
     if (BIAS)
         sums += VEC4_AT(p.bias, at);
     sums = activate(ACTIVATION, sums);
+    uint gate_row = p.gate_split == 0 ? row : uint(row >= p.gate_split);
     if (GATE)
-        sums *= VEC4_AT(p.gate, row * p.gate_pitch + at);
+        sums *= VEC4_AT(p.gate, gate_row * p.gate_pitch + at);
     if (RESIDUAL)
         sums += VEC4_AT(p.residual, row * pitch + at);
     return !TO_OPERAND || col < p.cols ? sums : vec4(0);

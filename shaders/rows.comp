@@ -16,6 +16,7 @@ layout(push_constant) uniform Arguments {
     uint width, zoom; /* of the result */
     uint turns_pitch;
     float epsilon, scale_offset;
+    uint split; /* the first row that takes the second scale and shift */
     layout(offset = 64) uint64_t result;
     uint64_t x, scale, shift, turns;
 } p;
@@ -58,10 +59,11 @@ vec4 without_padding(vec4 values, uint at) {
 }
 
 vec4 transform(vec4 normal, uint row, uint at) {
+    uint own = row < p.split ? at : pitch_of(p.cols) + at;
     if (SCALE)
-        normal *= VEC4_AT(p.scale, at) + p.scale_offset;
+        normal *= VEC4_AT(p.scale, own) + p.scale_offset;
     if (SHIFT)
-        normal += VEC4_AT(p.shift, at);
+        normal += VEC4_AT(p.shift, own);
     vec4 y = activate(ACTIVATION, normal);
     if (ROTATE) {
         vec4 turn = VEC4_AT(p.turns, row * p.turns_pitch + at % p.turns_pitch);

@@ -99,7 +99,7 @@ static void multiply(rf_graph *g, const rf_operand *frames, const rf_layer *laye
         layer->frames * layer->taps > 1 ? "convolution" : "linear",
         choose_kernel(rf_graph_target(g), layer, epilogue, output),
         .values = {rows, layer->outputs, layer->inputs, layer->frames, x.stride, weights.stride,
-                   stride, line, gate_pitch},
+                   stride, line, gate_pitch, epilogue.split},
         .buffers = {result, weights.at, layer->bias.at, epilogue.gate.at, epilogue.residual.at}};
     rf_buffer *frame_buffers = d.buffers + RF_KERNEL_BUFFERS - 3;
     for (uint32_t i = 0; i < layer->frames; i++) {

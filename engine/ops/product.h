@@ -8,8 +8,9 @@
 /* result = residual + gate * activation(product + bias). Zeroed, it leaves the sum as it is. */
 typedef struct {
     rf_activation activation;
-    rf_tensor gate; /* one row for all, or one for each */
+    rf_tensor gate; /* one row for all, one for each, or with a split two */
     rf_tensor residual;
+    uint32_t split; /* from this row on, the second row of the gate applies */
 } rf_epilogue;
 
 rf_tensor rf_linear(rf_graph *g, rf_operand x, const rf_layer *layer);

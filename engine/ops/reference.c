@@ -4,6 +4,8 @@
 #include <string.h>
 
 static double activate(rf_activation activation, double x) {
+    if (activation == RF_GELU_ERF)
+        return 0.5 * x * (1 + erf(x / M_SQRT2));
     if (activation == RF_GELU_TANH)
         return 0.5 * x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
     return activation == RF_SILU ? x / (1 + exp(-x)) : x;

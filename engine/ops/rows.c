@@ -25,9 +25,19 @@ static void process(rf_graph *g, rf_tensor x, rf_row_steps steps, destination to
              .constants = {to.output, lanes, steps.norm, steps.activation, steps.scale.at.id != 0,
                            steps.shift.at.id != 0, steps.turns.at.id != 0}},
             .values = {to.rows, x.cols, to.stride, x.rows, to.width, to.zoom, steps.turns.cols / 4,
-                       rf_float_bits(steps.epsilon), rf_float_bits(steps.scale_offset)},
+                       rf_float_bits(steps.epsilon), rf_float_bits(steps.scale_offset),
+                       steps.split ? steps.split : x.rows},
             .buffers = {to.at, x.at, steps.scale.at, steps.shift.at, steps.turns.at},
             .bytes = 6.0 * to.rows * x.cols});
+}
+
+rf_row_steps rf_load_layer_norm(const rf_loader *l, const char *name, uint32_t width,
+                                float epsilon) {
+    rf_loader own = rf_loader_within(l, "%s.", name);
+    rf_row_steps steps = {RF_LAYER_NORM, .epsilon = epsilon};
+    steps.scale = rf_load_vector(&own, "weight", width);
+    steps.shift = rf_load_vector(&own, "bias", width);
+    return steps;
 }
 
 rf_operand rf_rows(rf_graph *g, rf_tensor x, rf_row_steps steps) {

@@ -3,7 +3,7 @@
 #define RF_ENGINE_OPS_ROWS_H
 
 #include "engine/ops/activation.h"
-#include "engine/ops/tensor.h"
+#include "engine/ops/loader.h"
 
 typedef enum { RF_NO_NORM, RF_LAYER_NORM, RF_RMS_NORM } rf_norm;
 
@@ -11,11 +11,19 @@ typedef enum { RF_NO_NORM, RF_LAYER_NORM, RF_RMS_NORM } rf_norm;
 typedef struct {
     rf_norm norm;
     float epsilon;
-    rf_tensor scale, shift; /* one row each */
+    rf_tensor scale, shift; /* one row each, or with a split two */
     float scale_offset;
     rf_activation activation;
     rf_tensor turns; /* a row for each of x: the cosine and sine for each pair in a head */
+    uint32_t split;  /* from this row of x on, the second rows of scale and shift apply */
 } rf_row_steps;
+
+/* What torch's LayerNorm uses unless it is told otherwise. */
+#define RF_TORCH_EPSILON 1e-5F
+
+/* From NAME.weight and NAME.bias. */
+rf_row_steps rf_load_layer_norm(const rf_loader *l, const char *name, uint32_t width,
+                                float epsilon);
 
 rf_operand rf_rows(rf_graph *g, rf_tensor x, rf_row_steps steps);
 /* The same, in f32, and with rows of zeros added up to `rows`. */

@@ -7,8 +7,11 @@
 #include "engine/wan/dimensions.h"
 #include "engine/wan/positions.h"
 
-/* A token is 2 x 2 values of one latent frame. */
-enum { RF_DIT_PATCH = 2 };
+enum {
+    RF_DIT_PATCH = 2, /* a token is 2 x 2 values of one latent frame */
+    RF_DIT_PATCH_AREA = RF_DIT_PATCH * RF_DIT_PATCH,
+    RF_DIT_MASK_CHANNELS = RF_VAE_TIME_STRIDE, /* one for each frame that a latent one stands for */
+};
 
 typedef struct rf_dit rf_dit;
 

@@ -1,12 +1,33 @@
 #include "engine/wan/dit.h"
 #include "engine/wan/measure.h"
 
-bool rf_dit_measure(const rf_network *n, rf_dit_dims *dims, rf_error *err) {
-    if (rf_network_has(n, "head.modulation") ||
-        rf_network_has(n, "model.diffusion_model.head.modulation"))
+/* A DiT reads the latent alone, or after it a first frame's mask and encoding. */
+static bool measure_condition(const rf_network *n, uint32_t patch_values, rf_dit_dims *dims,
+                              rf_error *err) {
+    uint32_t inputs = patch_values / RF_DIT_PATCH_AREA;
+    if (inputs != dims->channels && inputs != 2 * dims->channels + RF_DIT_MASK_CHANNELS)
         return rf_fail(err, RF_INVALID,
-                       "%s has Wan's original tensor names; use the model's -Diffusers release",
-                       n->path);
+                       "%s reads %u channels and gives %u, so it is a variant of Wan that this "
+                       "release cannot run",
+                       n->path, inputs, dims->channels);
+    dims->condition_channels = inputs - dims->channels;
+    return true;
+}
+
+static bool measure_image_embedder(const rf_network *n, rf_dit_dims *dims, rf_error *err) {
+    static const char name[] = "condition_embedder.image_embedder.ff.net.0.proj.weight";
+    rf_matrix first = {0};
+    if (rf_network_has(n, name) && !rf_network_matrix(n, name, &first, err))
+        return false;
+    dims->image_width = first.cols;
+    return !dims->image_width || dims->condition_channels ||
+           rf_fail(err, RF_INVALID,
+                   "%s attends to an image and reads no first frame, so it is a variant of Wan "
+                   "that this release cannot run",
+                   n->path);
+}
+
+bool rf_dit_measure(const rf_network *n, rf_dit_dims *dims, rf_error *err) {
     rf_matrix patch, head, ffn, text, time;
     double head_width, epsilon;
     if (!rf_network_matrix(n, "patch_embedding.weight", &patch, err) ||
@@ -17,19 +38,15 @@ bool rf_dit_measure(const rf_network *n, rf_dit_dims *dims, rf_error *err) {
         !rf_network_setting(n, "attention_head_dim", 128, &head_width, err) ||
         !rf_network_setting(n, "eps", 1e-6, &epsilon, err))
         return false;
-    if (patch.cols != head.rows)
-        return rf_fail(err, RF_INVALID,
-                       "%s reads more than the latent, so it is not a text-to-video model",
-                       n->path);
     *dims = (rf_dit_dims){.width = patch.rows,
                           .heads = head_width >= 1 ? patch.rows / (uint32_t)head_width : 0,
                           .ffn = ffn.rows,
-                          .channels = head.rows / (RF_DIT_PATCH * RF_DIT_PATCH),
+                          .channels = head.rows / RF_DIT_PATCH_AREA,
                           .text_width = text.cols,
                           .time_width = time.cols,
                           .epsilon = (float)epsilon,
                           .dtype = ffn.dtype};
     while (rf_network_has(n, "blocks.%u.scale_shift_table", dims->blocks))
         dims->blocks++;
-    return true;
+    return measure_condition(n, patch.cols, dims, err) && measure_image_embedder(n, dims, err);
 }

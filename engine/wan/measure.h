@@ -8,6 +8,7 @@
 
 bool rf_umt5_measure(const rf_network *n, rf_umt5_dims *dims, rf_error *err);
 bool rf_dit_measure(const rf_network *n, rf_dit_dims *dims, rf_error *err);
+bool rf_clip_measure(const rf_network *n, rf_clip_dims *dims, rf_error *err);
 bool rf_vae_measure(const rf_network *n, rf_vae_dims *dims, rf_latent_statistics *statistics,
                     rf_error *err);
 

@@ -54,6 +54,7 @@ const rf_family rf_wan_family = {
     rf_wan_plan,
     denoise,
     .decode = decode,
+    .fit_size = rf_wan_fit_size,
     .recipe_for_name = rf_wan_recipe_for_name,
     .is_lora = rf_wan_is_lora,
 };

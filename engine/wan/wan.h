@@ -11,5 +11,6 @@ bool rf_wan_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error *
 bool rf_wan_is_lora(const char *path);
 bool rf_wan_plan(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
                  rf_tier tier, rf_stage_plan *plan, rf_error *err);
+bool rf_wan_fit_size(const cJSON *dimensions, int area, int *width, int *height, rf_error *err);
 
 #endif

@@ -4,12 +4,17 @@
  *   engine_driver TIER MODEL predict OUT PROMPT LATENT TIMESTEP one DiT pass
  *   engine_driver TIER MODEL denoise OUT PROMPT NEGATIVE WIDTH HEIGHT FRAMES STEPS CFG SHIFT
  *                                        SAMPLER SEED
+ *   engine_driver TIER MODEL plan    OUT PROMPT ...             as denoise, but only its plan
  *   engine_driver TIER MODEL decode  OUT LATENT                 raw frames, four bytes a pixel
  *
- * It prints the device memory that it held at most, in bytes. The two stages then print their
- * plan's. */
+ * Options may follow, each as two words: a field of rf_model_paths and its path; cfg2 or
+ * cfg_cache_stride and its value; image WIDTH,HEIGHT,FILE with three bytes a pixel; and
+ * lora STRENGTH,EXPERT,FILE with the expert as a number of rf_expert_choice.
+ *
+ * It prints the device memory that it held at most, in bytes, then its plan's bytes and FLOP. */
 #include "base/alloc.h"
 #include "base/files.h"
+#include "base/numbers.h"
 #include "engine/latent.h"
 #include "engine/wan/dit.h"
 #include "engine/wan/model.h"
@@ -23,6 +28,7 @@ typedef struct {
     rf_model_paths paths;
     const char *out;
     char **args;
+    rf_video_spec spec;
     rf_model_info info;
     rf_wan_model model;
     rf_graph *g;
@@ -86,21 +92,30 @@ static const rf_family *plan(driver *d, const rf_video_spec *spec, rf_engine_sta
                                                                                         : NULL;
 }
 
-static bool denoise(driver *d, rf_error *err) {
+static bool plan_denoise(driver *d, rf_error *err) {
     char **a = d->args;
-    rf_video_spec spec = {a[0],
-                          a[1],
-                          whole(a[2]),
-                          whole(a[3]),
-                          whole(a[4]),
-                          whole(a[5]),
-                          strtod(a[6], NULL),
-                          strtod(a[7], NULL),
-                          a[8],
-                          .seed = strtoull(a[9], NULL, 10)};
-    const rf_family *family = plan(d, &spec, RF_ENGINE_DENOISE, err);
+    rf_video_spec *spec = &d->spec;
+    spec->prompt = a[0];
+    spec->negative_prompt = a[1];
+    spec->width = whole(a[2]);
+    spec->height = whole(a[3]);
+    spec->frames = whole(a[4]);
+    spec->steps = whole(a[5]);
+    spec->cfg = strtod(a[6], NULL);
+    spec->shift = strtod(a[7], NULL);
+    spec->sampler = a[8];
+    spec->seed = strtoull(a[9], NULL, 10);
+    return plan(d, spec, RF_ENGINE_DENOISE, err) != NULL;
+}
+
+/* Goes on after a refused plan, so that a test hears what the stage itself says. */
+static bool denoise(driver *d, rf_error *err) {
+    rf_error refusal;
+    bool planned = plan_denoise(d, &refusal);
+    const rf_family *family = rf_family_find(d->info.family, err);
     return family &&
-           family->denoise(d->device, &d->paths, &spec, (rf_progress){0}, &d->result, err) &&
+           family->denoise(d->device, &d->paths, &d->spec, (rf_progress){0}, &d->result, err) &&
+           (planned || rf_fail(err, RF_FATAL, "only the plan was refused: %s", refusal.message)) &&
            rf_latent_save(&d->result, d->out, err);
 }
 
@@ -118,9 +133,12 @@ static bool write_frame(void *context, const uint8_t *pixels, rf_error *err) {
 static bool decode(driver *d, rf_error *err) {
     if (!rf_latent_load(d->args[0], &d->input, err))
         return false;
+    rf_wan_dims dims;
+    if (!rf_wan_dims_read(d->info.dimensions, &dims, err))
+        return false;
     const int *shape = d->input.shape;
-    rf_video_spec spec = {.width = shape[3] * RF_VAE_SIDE_STRIDE,
-                          .height = shape[2] * RF_VAE_SIDE_STRIDE,
+    rf_video_spec spec = {.width = shape[3] * rf_vae_side_stride(&dims.vae),
+                          .height = shape[2] * rf_vae_side_stride(&dims.vae),
                           .frames = 1 + (shape[1] - 1) * RF_VAE_TIME_STRIDE};
     const rf_family *family = plan(d, &spec, RF_ENGINE_DECODE, err);
     if (!family)
@@ -137,17 +155,62 @@ static const struct {
     const char *name;
     int arg_count;
     bool (*run)(driver *, rf_error *);
-} commands[] = {{"encode", 1, encode},
-                {"predict", 3, predict},
-                {"denoise", 10, denoise},
-                {"decode", 1, decode},
-                {0}};
+} commands[] = {{"encode", 1, encode},      {"predict", 3, predict}, {"denoise", 10, denoise},
+                {"plan", 10, plan_denoise}, {"decode", 1, decode},   {0}};
+
+static bool read_image(rf_picture *picture, char *text, rf_error *err) {
+    picture->width = (int)strtol(text, &text, 10);
+    picture->height = (int)strtol(text + 1, &text, 10);
+    size_t bytes = (size_t)picture->width * picture->height * 3;
+    picture->pixels = rf_calloc(bytes, 1, err);
+    FILE *file = picture->pixels ? fopen(text + 1, "rb") : NULL;
+    bool ok = file && fread(picture->pixels, bytes, 1, file) == 1;
+    if (file)
+        fclose(file);
+    return ok || rf_fail_errno(err, "read", text + 1);
+}
+
+static void read_lora(rf_lora_spec *lora, char *text) {
+    lora->strength = strtod(text, &text);
+    lora->expert = (rf_expert_choice)strtol(text + 1, &text, 10);
+    lora->path = text + 1;
+}
+
+static bool read_option(driver *d, const char *name, char *value, rf_error *err) {
+    const struct {
+        const char *name, **path;
+    } paths[] = {{"text_encoder", &d->paths.text_encoder},
+                 {"tokenizer", &d->paths.tokenizer},
+                 {"vae", &d->paths.vae},
+                 {"image_encoder", &d->paths.image_encoder},
+                 {"second_expert", &d->paths.second_expert}};
+    for (size_t i = 0; i < RF_COUNT(paths); i++)
+        if (strcmp(name, paths[i].name) == 0) {
+            *paths[i].path = value;
+            return true;
+        }
+    if (strcmp(name, "image") == 0)
+        return read_image(&d->spec.first_frame, value, err);
+    if (strcmp(name, "cfg2") == 0)
+        d->spec.cfg2 = strtod(value, NULL);
+    else if (strcmp(name, "cfg_cache_stride") == 0)
+        d->spec.cfg_cache_stride = whole(value);
+    else if (strcmp(name, "lora") == 0 && d->spec.lora_count < RF_MAX_LORAS)
+        read_lora(&d->spec.loras[d->spec.lora_count++], value);
+    else
+        return rf_fail(err, RF_INVALID, "the option %s is unknown", name);
+    return true;
+}
 
 static bool run(driver *d, int argc, char **argv, rf_error *err) {
     for (size_t i = 0; commands[i].name; i++) {
-        if (argc != 5 + commands[i].arg_count || strcmp(argv[3], commands[i].name) != 0)
+        int options = 5 + commands[i].arg_count;
+        if (argc < options || (argc - options) % 2 || strcmp(argv[3], commands[i].name) != 0)
             continue;
         *d = (driver){.paths.model = argv[2], .out = argv[4], .args = argv + 5};
+        for (int at = options; at < argc; at += 2)
+            if (!read_option(d, argv[at], argv[at + 1], err))
+                return false;
         if (!rf_model_inspect(&d->paths, &d->info, err))
             return false;
         d->device = rf_device_open(&(rf_device_request){.kernels = argv[1]}, err);
@@ -161,9 +224,11 @@ int main(int argc, char **argv) {
     rf_error err = {0};
     bool ok = run(&d, argc, argv, &err);
     if (ok)
-        printf("%" PRIu64 " %" PRIu64 "\n", rf_device_take_peak(d.device), d.plan.device_bytes);
+        printf("%" PRIu64 " %" PRIu64 " %.0f\n", rf_device_take_peak(d.device), d.plan.device_bytes,
+               d.plan.flop);
     else
         fprintf(stderr, "%s\n", err.message);
+    free(d.spec.first_frame.pixels);
     free(d.input.values);
     free(d.result.values);
     free(d.dit);

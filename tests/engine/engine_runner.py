@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,19 @@ from safetensors.torch import load_file, save_file
 TIERS = os.environ.get("REELFARM_TEST_TIERS", "plain,coop-f16").split(",")
 
 
+EXPERTS = (None, "high", "low")
+
+
+@dataclass(frozen=True)
+class Lora:
+    path: Path
+    strength: float = 1
+    expert: str | None = None
+
+
 @dataclass(frozen=True)
 class Video:
-    """In the order of the driver's arguments."""
+    """In the order of the driver's arguments, and then its options."""
 
     prompt: str = "a red circle moving left"
     negative_prompt: str = "blurry"
@@ -26,6 +36,10 @@ class Video:
     shift: float = 5
     sampler: str = "unipc"
     seed: int = 7
+    cfg2: float = 0
+    cfg_cache_stride: int = 0
+    image: np.ndarray | None = None  # [H,W,3] of uint8
+    loras: tuple[Lora, ...] = ()
 
 
 class EngineError(Exception):
@@ -39,14 +53,17 @@ class Engine:
     tier: str
     peak_bytes: int = 0
     planned_bytes: int = 0
+    planned_flop: int = 0
+    paths: dict = field(default_factory=dict)  # by the fields of rf_model_paths
 
     def run(self, model, command, *arguments):
         out = self.scratch / "out"
         words = [self.build / "tests/engine_driver", self.tier, model, command, out, *arguments]
+        words += [word for option in self.paths.items() for word in option]
         done = subprocess.run(list(map(str, words)), capture_output=True, text=True)
         if done.returncode:
             raise EngineError(f"exit {done.returncode}: {done.stderr}")
-        self.peak_bytes, self.planned_bytes = map(int, done.stdout.split())
+        self.peak_bytes, self.planned_bytes, self.planned_flop = map(int, done.stdout.split())
         return out
 
     def stored(self, latent):
@@ -63,12 +80,29 @@ class Engine:
     def predict(self, model, latent, timestep, prompt):
         return self.result(model, "predict", prompt, self.stored(latent), timestep)
 
+    def words_for(self, video):
+        words = [getattr(video, argument.name) for argument in fields(video)[:10]]
+        words += ["cfg2", video.cfg2, "cfg_cache_stride", video.cfg_cache_stride]
+        if video.image is not None:
+            path = self.scratch / "image.rgb"
+            video.image.tofile(path)
+            words += ["image", f"{video.image.shape[1]},{video.image.shape[0]},{path}"]
+        for lora in video.loras:
+            words += ["lora", f"{lora.strength},{EXPERTS.index(lora.expert)},{lora.path}"]
+        return words
+
     def denoise(self, model, video):
-        return self.result(model, "denoise", *astuple(video))
+        return self.result(model, "denoise", *self.words_for(video))
+
+    def plan(self, model, video):
+        """The FLOP of the denoise stage."""
+        self.run(model, "plan", *self.words_for(video))
+        return self.planned_flop
 
     def decode(self, model, latent):
         pixels = np.fromfile(self.run(model, "decode", self.stored(latent)), np.uint8)
-        return pixels.reshape(-1, 8 * latent.shape[2], 8 * latent.shape[3], 4)[..., :3]
+        stride = 16 if len(latent) == 48 else 8
+        return pixels.reshape(-1, stride * latent.shape[2], stride * latent.shape[3], 4)[..., :3]
 
 
 def cosine(a, b):

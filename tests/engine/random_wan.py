@@ -9,9 +9,15 @@ import numpy as np
 import torch
 from diffusers import AutoencoderKLWan, UniPCMultistepScheduler, WanTransformer3DModel
 from tokenizers import Tokenizer
-from transformers import UMT5Config, UMT5EncoderModel
+from transformers import (
+    CLIPVisionConfig,
+    CLIPVisionModelWithProjection,
+    UMT5Config,
+    UMT5EncoderModel,
+)
 
 TEXT_ROWS = 512
+TABLES = ("shared", "embed_tokens", "relative_attention_bias", "class_embed", "position_embed")
 DEMO_TOKENIZER = Path(__file__).parents[2] / "examples/demo-model/tokenizer"
 
 
@@ -25,7 +31,7 @@ def randomize(network, dtype):
             values = 1 + 0.2 * noise
         elif "scale_shift_table" in name:
             values = 0.3 * noise
-        elif "shared" in name or "embed_tokens" in name or "relative_attention_bias" in name:
+        elif any(table in name for table in TABLES):
             values = noise
         else:
             values = noise / math.sqrt(tensor[0].numel())
@@ -62,6 +68,8 @@ class Wan:
     text: UMT5EncoderModel
     dit: WanTransformer3DModel
     vae: AutoencoderKLWan
+    low_noise_dit: WanTransformer3DModel | None = None
+    clip: CLIPVisionModelWithProjection | None = None
 
     def encode(self, prompt):
         """The prompt's rows, padded with zeros."""
@@ -124,13 +132,63 @@ SMALL = {
 }
 
 
+def small(dit=None, **others):
+    return SMALL | {"dit": SMALL["dit"] | (dit or {})} | others
+
+
+SMALL_VAE_2_2 = SMALL["vae"] | {
+    "decoder_base_dim": 12,
+    "z_dim": 48,
+    "in_channels": 12,
+    "out_channels": 12,
+    "patch_size": 2,
+    "is_residual": True,
+    "scale_factor_spatial": 16,
+    "latents_mean": np.linspace(-0.3, 0.3, 48).tolist(),
+    "latents_std": np.linspace(1.2, 0.4, 48).tolist(),
+}
+# Its heads are as wide as ViT-H's, which fill no whole panel.
+SMALL_CLIP = {
+    "hidden_size": 160,
+    "num_attention_heads": 2,
+    "intermediate_size": 70,
+    "num_hidden_layers": 3,
+    "image_size": 42,
+    "patch_size": 14,
+    "projection_dim": 8,
+    "hidden_act": "gelu",
+}
+# The sizes to give make_wan for each family.
+FAMILIES = {
+    "t2v": SMALL,
+    "ti2v": small({"in_channels": 48, "out_channels": 48}, vae=SMALL_VAE_2_2),
+    "t2v-a14b": small(experts=2),
+    "i2v-a14b": small({"in_channels": 36}, experts=2),
+    "i2v-clip": small(
+        {"in_channels": 36, "image_dim": 160, "added_kv_proj_dim": 256}, clip=SMALL_CLIP
+    ),
+}
+
+
 def make_wan(folder, sizes=SMALL, dtype=torch.float32, shard_size="10GB", device="cpu"):
     torch.manual_seed(21)
-    text = randomize(text_encoder(vocab_size=128, **sizes["text"]), dtype)
+    networks = {"text_encoder": randomize(text_encoder(vocab_size=128, **sizes["text"]), dtype)}
     with torch.device(device):
-        dit = randomize(WanTransformer3DModel(**sizes["dit"]), dtype)
-        vae = randomize(AutoencoderKLWan(**sizes["vae"]), dtype)
-    for name, network in {"text_encoder": text, "transformer": dit, "vae": vae}.items():
+        networks["transformer"] = randomize(WanTransformer3DModel(**sizes["dit"]), dtype)
+        networks["vae"] = randomize(AutoencoderKLWan(**sizes["vae"]), dtype)
+        if sizes.get("experts") == 2:
+            networks["transformer_2"] = randomize(WanTransformer3DModel(**sizes["dit"]), dtype)
+        if "clip" in sizes:
+            clip = CLIPVisionModelWithProjection(CLIPVisionConfig(**sizes["clip"]))
+            networks["image_encoder"] = randomize(clip, dtype)
+    for name, network in networks.items():
         save(network, folder / name, dtype, max_shard_size=shard_size)
     shutil.copytree(DEMO_TOKENIZER, folder / "tokenizer")
-    return Wan(folder, text, dit.to(device), vae)
+    return Wan(
+        folder,
+        networks["text_encoder"],
+        networks["transformer"].to(device),
+        networks["vae"],
+        networks.get("transformer_2"),
+        networks.get("image_encoder"),
+    )

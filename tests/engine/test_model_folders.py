@@ -61,8 +61,8 @@ FAULTS = {
     "has vace_patch_embedding.bias, so it is a variant": set_tensor(
         DIT, "vace_patch_embedding.bias", lambda _: torch.zeros(4)
     ),
-    "not a text-to-video model": set_tensor(
-        DIT, "patch_embedding.weight", lambda _: torch.zeros(256, 36, 1, 2, 2)
+    "reads 20 channels and gives 16": set_tensor(
+        DIT, "patch_embedding.weight", lambda _: torch.zeros(256, 20, 1, 2, 2)
     ),
     "original tensor names": set_tensor(DIT, "head.modulation", lambda _: torch.zeros(4)),
     "wrong text encoder": set_tensor(TEXT, "shared.weight", lambda old: old[:, :32]),
