@@ -12,6 +12,7 @@ add_library(rf_engine STATIC
     ops/loader.c
     ops/paste.c
     ops/product.c
+    ops/resample.c
     ops/rows.c
     ops/stored.c
     ops/tensor.c
@@ -41,10 +42,13 @@ add_library(rf_engine STATIC
     wan/umt5.c
     wan/umt5_measure.c
     wan/vae.c
+    wan/vae_blocks.c
+    wan/vae_encoder.c
     wan/vae_measure.c
+    wan/vae_statistics.c
     wan/wan.c
 )
 target_link_libraries(rf_engine PUBLIC rf_gpu rf_text rf_weights)
 
-add_library(rf_reference STATIC ops/reference.c ops/reference_stored.c)
+add_library(rf_reference STATIC ops/reference.c ops/reference_resample.c ops/reference_stored.c)
 target_link_libraries(rf_reference PUBLIC rf_weights)

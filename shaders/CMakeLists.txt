@@ -26,8 +26,8 @@ macro(embed_shader name source uses_subgroups)
                               "{\"${name}\", ${name}, sizeof ${name}, ${uses_subgroups}};\n")
 endmacro()
 
-foreach(kernel attention_plain combine gather gemm_plain pack_weights paste pixels rows transpose
-               widen)
+foreach(kernel attention_plain average combine fold_taps gather gemm_plain pack_weights paste pixels
+               rows split_corners transpose widen)
     embed_shader(${kernel} ${kernel} false --target-env vulkan1.2)
 endforeach()
 

@@ -5,6 +5,11 @@
  * column of which serves both sides, so each of its TAPS is the same product on shifted rows and no
  * load needs a mask. The border's own results are dropped. A frame at address 0 is all zeros.
  *
+ * Stencils: POINT has one tap, and SQUARE 3 x 3. HALVING has 3 x 3 at stride 2, which are shifts
+ *           too in the four images of split_corners.comp. DOUBLING has the 2 x 2 of SQUARE's that
+ *           lie towards p.corner, and writes that corner of each 2 x 2 pixels of a result twice as
+ *           wide and high; its residual has a row per pixel of x.
+ *
  * The sum runs over slices: 32 inputs of one tap. Taps come innermost, as they read nearly the same
  * rows. Promises: any sizes from 1; writes only the result; the same bits on every run. */
 #include "activation.glsl"
@@ -19,6 +24,7 @@ layout(push_constant) uniform Arguments {
     uint line; /* an image's width plus 1 */
     uint gate_pitch; /* 0 if all rows share one gate */
     uint gate_split; /* unless 0: the rows before it share one gate, and the rest another */
+    uint corner; /* 2y + x */
     layout(offset = 64) uint64_t result;
     uint64_t weights, bias, gate, residual;
     uint64_t frames[3];
@@ -26,13 +32,17 @@ layout(push_constant) uniform Arguments {
 
 #include "output.glsl"
 
-layout(constant_id = 3) const uint TAPS = 1; /* or 9 */
+const uint POINT = 0, SQUARE = 1, HALVING = 2, DOUBLING = 3; /* rf_stencil */
+
+layout(constant_id = 3) const uint STENCIL = POINT;
 layout(constant_id = 4) const uint ACTIVATION = IDENTITY;
 layout(constant_id = 5) const bool BIAS = false;
 layout(constant_id = 6) const bool GATE = false;
 layout(constant_id = 7) const bool RESIDUAL = false;
 layout(constant_id = 8) const uint TILE_ROWS = 128; /* per workgroup */
 layout(constant_id = 9) const uint TILE_COLS = 128;
+
+const uint TAPS = STENCIL == POINT ? 1 : STENCIL == DOUBLING ? 4 : 9;
 
 /* The workgroup's first row and column. Tiles go down bands of 8, so that those which run together
  * share their operands in the cache. */
@@ -48,9 +58,18 @@ uint slices_per_frame() {
     return ceil_div(p.inputs, PANEL) * TAPS;
 }
 
+/* In rows of x. */
+uint tap_shift(uint tap) {
+    if (STENCIL == DOUBLING)
+        return (tap / 2 + p.corner / 2) * p.line + tap % 2 + p.corner % 2;
+    uint y = tap / 3, x = tap % 3;
+    if (STENCIL == HALVING)
+        return (y % 2 * 2 + x % 2) * (p.rows + p.line) + y / 2 * p.line + x / 2;
+    return y * p.line + x;
+}
+
 uint64_t x_slice(uint64_t frame, uint slice, uint row) {
-    uint tap = slice % TAPS;
-    uint shifted = row + tap / 3 * p.line + tap % 3;
+    uint shifted = row + tap_shift(slice % TAPS);
     return frame + HEADER_BYTES + uint64_t(slice / TAPS * p.x_stride + shifted) * ROW_BYTES;
 }
 
@@ -99,7 +118,12 @@ vec4 finish(uint row, uint col, vec4 sums) {
     return !TO_OPERAND || col < p.cols ? sums : vec4(0);
 }
 
+uint doubled_row(uint row) {
+    uint width = p.line - 1;
+    return 2 * (row + (row / width + p.corner / 2) * width) + p.corner % 2;
+}
+
 void store(uint row, uint col, vec4 values) {
     if (row != DROPPED && col < output_cols(p.cols))
-        put(row, col, p.result_stride, values);
+        put(STENCIL == DOUBLING ? doubled_row(row) : row, col, p.result_stride, values);
 }

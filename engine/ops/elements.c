@@ -25,8 +25,7 @@ rf_tensor rf_gather(rf_graph *g, rf_tensor x, rf_walk walk, uint32_t cols) {
     return y;
 }
 
-rf_tensor rf_combine(rf_graph *g, rf_sum sum) {
-    rf_tensor y = rf_tensor_create(g, sum.terms[0].x.rows, sum.terms[0].x.cols);
+static void combine_into(rf_graph *g, rf_tensor y, rf_sum sum) {
     uint32_t vectors = y.rows * (rf_tensor_pitch(y) / 4), terms = 0;
     rf_dispatch d = {"combine", .kernel.shader = &rf_shader_combine, .buffers = {y.at}};
     for (size_t i = 0; i < RF_MAX_TERMS; i++) {
@@ -41,7 +40,19 @@ rf_tensor rf_combine(rf_graph *g, rf_sum sum) {
     d.values[1] = terms;
     d.bytes = 16.0 * vectors * (terms + 1);
     rf_dispatch_items(g, vectors, d);
+}
+
+rf_tensor rf_combine(rf_graph *g, rf_sum sum) {
+    rf_tensor y = rf_tensor_create(g, sum.terms[0].x.rows, sum.terms[0].x.cols);
+    combine_into(g, y, sum);
     return y;
+}
+
+void rf_copy_rows(rf_graph *g, rf_tensor to, uint32_t first, rf_tensor x) {
+    assert(first + x.rows <= to.rows);
+    to.at.offset += (uint64_t)first * rf_tensor_pitch(to) * sizeof(float);
+    to.rows = x.rows;
+    combine_into(g, to, (rf_sum){{{1, x}}});
 }
 
 void rf_pixels_download(rf_graph *g, uint8_t *pixels, rf_tensor x) {

@@ -9,7 +9,7 @@
 /* Indices into rf_kernel.constants, in the order of shaders/gemm.glsl. */
 enum {
     OUTPUT,
-    TAPS,
+    STENCIL,
     ACTIVATION,
     BIAS,
     GATE,
@@ -66,10 +66,20 @@ static void tile_quad(rf_kernel *kernel, const rf_target *target, const rf_layer
     kernel->constants[TILE_COLS] = 16 * quad_tiles[i].subgroups_across * quad_tiles[i].across;
 }
 
-static rf_kernel choose_kernel(const rf_target *target, const rf_layer *layer, rf_epilogue epilogue,
-                               uint32_t output) {
+typedef struct {
+    uint32_t output;
+    rf_buffer at;
+    uint32_t stride;
+} destination;
+
+static destination to_tensor(rf_tensor y) {
+    return (destination){RF_TO_TENSOR, y.at, rf_tensor_pitch(y) / 4};
+}
+
+static rf_kernel choose_kernel(const rf_target *target, const rf_layer *layer, rf_stencil stencil,
+                               rf_epilogue epilogue, uint32_t output) {
     rf_kernel kernel = {.constants = {[OUTPUT] = output,
-                                      [TAPS] = layer->taps,
+                                      [STENCIL] = stencil.kind,
                                       [ACTIVATION] = epilogue.activation,
                                       [BIAS] = layer->bias.at.id != 0,
                                       [GATE] = epilogue.gate.at.id != 0,
@@ -88,19 +98,19 @@ static uint32_t result_rows(rf_operand x) {
 }
 
 static void multiply(rf_graph *g, const rf_operand *frames, const rf_layer *layer,
-                     rf_epilogue epilogue, uint32_t output, rf_buffer result, uint32_t stride) {
+                     rf_stencil stencil, rf_epilogue epilogue, destination to) {
     rf_operand x = frames[layer->frames - 1];
-    assert(x.cols == layer->inputs && (x.width != 0) == (layer->taps == 9));
+    assert(x.cols == layer->inputs && (x.width != 0) == (stencil.kind != RF_POINT));
     uint32_t line = x.width + 1, rows = x.width ? x.height * line : x.rows;
     uint32_t gate_pitch = epilogue.gate.rows > 1 ? rf_tensor_pitch(epilogue.gate) / 4 : 0;
 
     rf_operand weights = rf_layer_weights(g, layer);
     rf_dispatch d = {
         layer->frames * layer->taps > 1 ? "convolution" : "linear",
-        choose_kernel(rf_graph_target(g), layer, epilogue, output),
+        choose_kernel(rf_graph_target(g), layer, stencil, epilogue, to.output),
         .values = {rows, layer->outputs, layer->inputs, layer->frames, x.stride, weights.stride,
-                   stride, line, gate_pitch, epilogue.split},
-        .buffers = {result, weights.at, layer->bias.at, epilogue.gate.at, epilogue.residual.at}};
+                   to.stride, line, gate_pitch, epilogue.split, stencil.corner},
+        .buffers = {to.at, weights.at, layer->bias.at, epilogue.gate.at, epilogue.residual.at}};
     rf_buffer *frame_buffers = d.buffers + RF_KERNEL_BUFFERS - 3;
     for (uint32_t i = 0; i < layer->frames; i++) {
         frame_buffers[i] = frames[i].at;
@@ -108,7 +118,7 @@ static void multiply(rf_graph *g, const rf_operand *frames, const rf_layer *laye
             d.flop += 2.0 * result_rows(x) * layer->outputs * layer->inputs * layer->taps;
     }
     /* An operand's padding has to be written too. */
-    uint64_t cols = rf_round_up(layer->outputs, output == RF_TO_OPERAND ? RF_PANEL : 4);
+    uint64_t cols = rf_round_up(layer->outputs, to.output == RF_TO_OPERAND ? RF_PANEL : 4);
     d.groups = rf_ceil_div(rows, d.kernel.constants[TILE_ROWS]) *
                rf_ceil_div(cols, d.kernel.constants[TILE_COLS]);
     rf_dispatch_groups(g, d);
@@ -117,8 +127,15 @@ static void multiply(rf_graph *g, const rf_operand *frames, const rf_layer *laye
 rf_tensor rf_convolve(rf_graph *g, const rf_operand *frames, const rf_layer *layer,
                       rf_epilogue epilogue) {
     rf_tensor y = rf_tensor_create(g, result_rows(frames[layer->frames - 1]), layer->outputs);
-    multiply(g, frames, layer, epilogue, RF_TO_TENSOR, y.at, rf_tensor_pitch(y) / 4);
+    rf_stencil stencil = {.kind = layer->taps == 9 ? RF_SQUARE : RF_POINT};
+    multiply(g, frames, layer, stencil, epilogue, to_tensor(y));
     return y;
+}
+
+void rf_convolve_into(rf_graph *g, rf_tensor y, rf_operand x, const rf_layer *layer,
+                      rf_stencil stencil, rf_tensor residual) {
+    assert(layer->frames == 1);
+    multiply(g, &x, layer, stencil, (rf_epilogue){.residual = residual}, to_tensor(y));
 }
 
 rf_tensor rf_linear_then(rf_graph *g, rf_operand x, const rf_layer *layer, rf_epilogue epilogue) {
@@ -134,6 +151,7 @@ rf_operand rf_linear_operand(rf_graph *g, rf_operand x, const rf_layer *layer,
                              rf_epilogue epilogue) {
     assert(layer->frames == 1);
     rf_operand y = rf_operand_create(g, x.rows, layer->outputs);
-    multiply(g, &x, layer, epilogue, RF_TO_OPERAND, y.at, y.stride);
+    multiply(g, &x, layer, (rf_stencil){.kind = RF_POINT}, epilogue,
+             (destination){RF_TO_OPERAND, y.at, y.stride});
     return y;
 }

@@ -24,4 +24,14 @@ rf_operand rf_linear_operand(rf_graph *g, rf_operand x, const rf_layer *layer,
 rf_tensor rf_convolve(rf_graph *g, const rf_operand *frames, const rf_layer *layer,
                       rf_epilogue epilogue);
 
+/* Which pixels a product's taps read. shaders/gemm.glsl describes the kinds. */
+typedef struct {
+    enum { RF_POINT, RF_SQUARE, RF_HALVING, RF_DOUBLING } kind;
+    uint32_t corner; /* the one that RF_DOUBLING writes */
+} rf_stencil;
+
+/* What the convolutions of resample.h are made of. */
+void rf_convolve_into(rf_graph *g, rf_tensor y, rf_operand x, const rf_layer *layer,
+                      rf_stencil stencil, rf_tensor residual);
+
 #endif

@@ -42,8 +42,8 @@ typedef struct {
 } rf_clip_dims;
 
 typedef struct {
-    uint32_t channels; /* of the latent */
-    uint32_t blocks_per_stage;
+    uint32_t channels;              /* of the latent */
+    uint32_t blocks_per_stage;      /* of the decoder; the encoder has one fewer */
     uint32_t widths[RF_VAE_STAGES]; /* of the decoder */
     rf_dtype dtype;
     uint32_t patch; /* pixels a side that are folded into channels: 1, or in Wan 2.2's VAE 2 */
@@ -53,6 +53,12 @@ typedef struct {
 /* Pixels a side to one value of the latent. */
 static inline int rf_vae_side_stride(const rf_vae_dims *dims) {
     return (int)dims->patch << (RF_VAE_STAGES - 1);
+}
+
+/* Besides its patches, that VAE has shortcuts around its stages and upsamplers that keep their
+ * channels. */
+static inline bool rf_vae_is_2_2(const rf_vae_dims *dims) {
+    return dims->patch == 2;
 }
 
 static inline bool rf_vae_has_encoder(const rf_vae_dims *dims) {

@@ -1,107 +1,67 @@
 #include "engine/wan/vae.h"
 
 #include "base/alloc.h"
-#include "engine/ops/attention.h"
 #include "engine/ops/elements.h"
-#include "engine/ops/product.h"
-#include "engine/ops/rows.h"
-
-#include <math.h>
-
-/* The inputs of a convolution along time, oldest first. Those before the video's start are absent.
- */
-typedef struct {
-    rf_operand frames[3];
-} history;
-
-/* Norm, SiLU and a causal 3 x 3 x 3 convolution. */
-typedef struct {
-    rf_row_steps before;
-    rf_layer layer;
-    history history;
-} convolution;
+#include "engine/ops/resample.h"
+#include "engine/wan/vae_blocks.h"
 
 typedef struct {
-    convolution first, second;
-    rf_layer shortcut; /* only where the width changes */
-} residual_block;
-
-typedef struct {
-    rf_row_steps norm;
-    rf_layer qkv[3], out;
-} attention_block;
-
-typedef struct {
-    residual_block blocks[RF_VAE_MAX_BLOCKS];
+    rf_vae_residual blocks[RF_VAE_MAX_BLOCKS];
     rf_layer halves[2]; /* each makes one of the two frames that one becomes */
-    history history;
-    rf_layer zoom;
+    rf_vae_history history;
+    rf_doubling_layer zoom;
 } stage;
 
 struct rf_vae {
     rf_vae_dims dims;
     rf_row_steps denormalize;
     rf_layer mix;
-    convolution in, out;
-    residual_block middle[2];
-    attention_block attention;
+    rf_vae_convolution in, out;
+    rf_vae_middle middle;
     stage stages[RF_VAE_STAGES];
     bool started;
 };
 
-static rf_row_steps load_norm(const rf_loader *l, const char *name, uint32_t width,
-                              rf_activation activation) {
-    /* Wan clamps the length at 1e-12 instead; only a row of zeros can tell them apart. */
-    return (rf_row_steps){RF_RMS_NORM, 1e-30F, rf_load_vector(l, name, width),
-                          .activation = activation};
+/* How many frames a stage makes of one. */
+static uint32_t time_factor(uint32_t stage_index) {
+    return 2U << stage_index <= RF_VAE_TIME_STRIDE ? 2 : 1;
 }
 
-static rf_layer load_cube(const rf_loader *l, const char *name, uint32_t outputs, uint32_t inputs) {
-    return rf_load_layer(l, name, (rf_layer_shape){outputs, inputs, .frames = 3, .taps = 9});
+/* The channels that leave a stage's upsampler. */
+static uint32_t zoomed_channels(const rf_vae_dims *dims, uint32_t stage_index) {
+    return dims->widths[stage_index] / (rf_vae_is_2_2(dims) ? 1 : 2);
 }
 
-static residual_block load_residual(const rf_loader *outer, uint32_t index, uint32_t outputs,
-                                    uint32_t inputs) {
-    rf_loader l = rf_loader_within(outer, "resnets.%u.", index);
-    residual_block w = {0};
-    w.first.before = load_norm(&l, "norm1.gamma", inputs, RF_SILU);
-    w.first.layer = load_cube(&l, "conv1", outputs, inputs);
-    w.second.before = load_norm(&l, "norm2.gamma", outputs, RF_SILU);
-    w.second.layer = load_cube(&l, "conv2", outputs, outputs);
-    if (inputs != outputs)
-        w.shortcut = rf_load_linear(&l, "conv_shortcut", outputs, inputs);
-    return w;
+static rf_doubling_layer load_zoom(rf_loader l, uint32_t outputs, uint32_t inputs) {
+    l.settle = false; /* only the folded weights stay */
+    rf_layer square =
+        rf_load_layer(&l, "resample.1", (rf_layer_shape){outputs, inputs, .frames = 1, .taps = 9});
+    rf_doubling_layer zoom = rf_layer_fold(l.g, &square);
+    rf_graph_settle(l.g, square.bias.at);
+    for (uint32_t i = 0; i < RF_CORNERS; i++)
+        rf_graph_settle(l.g, zoom.corners[i].weights.at);
+    return zoom;
 }
 
-static void load_middle(rf_vae *vae, const rf_loader *top) {
-    uint32_t width = vae->dims.widths[0];
-    rf_loader l = rf_loader_within(top, "decoder.mid_block.");
-    for (uint32_t i = 0; i < 2; i++)
-        vae->middle[i] = load_residual(&l, i, width, width);
-    attention_block *w = &vae->attention;
-    w->norm = load_norm(&l, "attentions.0.norm.gamma", width, RF_IDENTITY);
-    rf_load_layers(&l, "attentions.0.to_qkv",
-                   (rf_layer_shape){width, width, .frames = 1, .taps = 1}, w->qkv, 3);
-    w->out = rf_load_linear(&l, "attentions.0.proj", width, width);
-}
-
-static bool doubles_time(uint32_t stage_index) {
-    return 2U << stage_index <= RF_VAE_TIME_STRIDE;
-}
-
-static void load_stage(rf_vae *vae, const rf_loader *top, uint32_t index) {
+static void load_stage(rf_vae *vae, const rf_loader *decoder, uint32_t index) {
     const rf_vae_dims *dims = &vae->dims;
-    uint32_t width = dims->widths[index], inputs = index ? dims->widths[index - 1] / 2 : width;
-    rf_loader l = rf_loader_within(top, "decoder.up_blocks.%u.", index);
+    uint32_t channels = dims->widths[index];
+    uint32_t inputs = index ? zoomed_channels(dims, index - 1) : channels;
     stage *s = &vae->stages[index];
-    for (uint32_t i = 0; i < dims->blocks_per_stage; i++)
-        s->blocks[i] = load_residual(&l, i, width, i ? width : inputs);
-    if (doubles_time(index))
-        rf_load_layers(&l, "upsamplers.0.time_conv",
-                       (rf_layer_shape){width, width, .frames = 3, .taps = 1}, s->halves, 2);
-    if (index + 1 < RF_VAE_STAGES)
-        s->zoom = rf_load_layer(&l, "upsamplers.0.resample.1",
-                                (rf_layer_shape){width / 2, width, .frames = 1, .taps = 9});
+    for (uint32_t i = 0; i < dims->blocks_per_stage; i++) {
+        rf_loader l = rf_loader_within(decoder, "up_blocks.%u.resnets.%u.", index, i);
+        s->blocks[i] = rf_vae_load_residual(&l, channels, i ? channels : inputs);
+    }
+    if (index + 1 == RF_VAE_STAGES)
+        return;
+
+    rf_loader l = rf_loader_within(decoder, "up_blocks.%u.%s.", index,
+                                   rf_vae_is_2_2(dims) ? "upsampler" : "upsamplers.0");
+    if (time_factor(index) == 2)
+        rf_load_layers(&l, "time_conv",
+                       (rf_layer_shape){channels, channels, .frames = 3, .taps = 1}, s->halves, 2);
+    s->history.spans_runs = true;
+    s->zoom = load_zoom(l, zoomed_channels(dims, index), channels);
 }
 
 static rf_tensor settled_row(rf_graph *g, const float *values, uint32_t count) {
@@ -120,47 +80,27 @@ rf_vae *rf_vae_load(rf_graph *g, rf_source source, const rf_vae_dims *dims,
     vae->denormalize.shift = settled_row(g, statistics->mean, dims->channels);
 
     rf_loader top = {.g = g, .source = source, .settle = true};
+    rf_loader l = rf_loader_within(&top, "decoder.");
     vae->mix = rf_load_linear(&top, "post_quant_conv", dims->channels, dims->channels);
-    vae->in.layer = load_cube(&top, "decoder.conv_in", dims->widths[0], dims->channels);
-    load_middle(vae, &top);
+    vae->in = rf_vae_load_convolution(&l, NULL, "conv_in", dims->widths[0], dims->channels);
+    vae->middle = rf_vae_load_middle(&l, dims->widths[0]);
     for (uint32_t i = 0; i < RF_VAE_STAGES; i++)
-        load_stage(vae, &top, i);
-    uint32_t last_width = dims->widths[RF_VAE_STAGES - 1];
-    vae->out.before = load_norm(&top, "decoder.norm_out.gamma", last_width, RF_SILU);
-    vae->out.layer = load_cube(&top, "decoder.conv_out", 3, last_width);
+        load_stage(vae, &l, i);
+    vae->out =
+        rf_vae_load_convolution(&l, "norm_out.gamma", "conv_out", 3 * dims->patch * dims->patch,
+                                dims->widths[RF_VAE_STAGES - 1]);
     return vae;
 }
 
-/* The frame that falls out of reach is still there for the convolutions recorded in this run. */
-static void remember(rf_graph *g, history *h, rf_operand frame) {
-    h->frames[0] = h->frames[1];
-    h->frames[1] = h->frames[2];
-    h->frames[2] = frame;
-    rf_graph_keep(g, frame.at);
-    rf_graph_drop(g, h->frames[0].at);
-}
-
-static rf_tensor convolve(rf_graph *g, convolution *c, rf_tensor x, uint32_t width,
-                          rf_tensor residual) {
-    remember(g, &c->history, rf_image(g, x, c->before, width, 1));
-    return rf_convolve(g, c->history.frames, &c->layer, (rf_epilogue){.residual = residual});
-}
-
-static rf_tensor run_residual(rf_graph *g, residual_block *w, rf_tensor x, uint32_t width) {
-    rf_tensor h = convolve(g, &w->first, x, width, (rf_tensor){0});
-    if (w->shortcut.outputs)
-        x = rf_linear(g, rf_operand_of(g, x), &w->shortcut);
-    return convolve(g, &w->second, h, width, x);
-}
-
-/* One head, across the whole frame. */
-static rf_tensor run_attention(rf_graph *g, const attention_block *w, rf_tensor x) {
-    rf_operand h = rf_rows(g, x, w->norm);
-    rf_operand q = rf_linear_operand(g, h, &w->qkv[0], (rf_epilogue){0});
-    rf_operand k = rf_linear_operand(g, h, &w->qkv[1], (rf_epilogue){0});
-    h = rf_attention(g, q, k, rf_linear(g, h, &w->qkv[2]),
-                     (rf_attention_options){1, .scale = 1 / sqrtf((float)x.cols)});
-    return rf_linear_then(g, h, &w->out, (rf_epilogue){.residual = x});
+/* A patch's channels go by colour, then x, then y. */
+static rf_tensor unfold_patches(rf_graph *g, rf_tensor x, uint32_t width, uint32_t side) {
+    uint32_t pitch = rf_tensor_pitch(x);
+    rf_walk pixels = {.axes = {{x.rows / width, width * pitch},
+                               {side, 1},
+                               {width, pitch},
+                               {side, side},
+                               {3, side * side}}};
+    return side == 1 ? x : rf_gather(g, x, pixels, 3);
 }
 
 typedef struct {
@@ -170,42 +110,61 @@ typedef struct {
 
 static void finish_frame(rf_graph *g, rf_vae *vae, rf_tensor x, uint32_t width,
                          finished_frames *to) {
-    uint8_t *pixels = to->pixels ? to->pixels + (size_t)to->count * x.rows * 4 : NULL;
-    rf_pixels_download(g, pixels, convolve(g, &vae->out, x, width, (rf_tensor){0}));
+    x = unfold_patches(g, rf_vae_convolve(g, &vae->out, x, width), width, vae->dims.patch);
+    rf_pixels_download(g, to->pixels ? to->pixels + (size_t)to->count * x.rows * 4 : NULL, x);
     to->count++;
 }
 
+/* Wan 2.2's shortcut around a stage, for one of the frames that it makes. Each `share` channels of
+ * the stage's input feed one of its output, and are dealt out evenly over frames and corners. */
+static void deal_shortcut(rf_graph *g, rf_tensor input, uint32_t outputs, uint32_t frame,
+                          uint32_t frames, rf_tensor corners[RF_CORNERS]) {
+    uint32_t share = input.cols / outputs;
+    rf_walk walk = {UINT32_MAX, {{input.rows, rf_tensor_pitch(input)}, {outputs, share}}};
+    rf_tensor dealt = input;
+    for (uint32_t i = 0; i < RF_CORNERS; i++) {
+        uint32_t first = (frame * RF_CORNERS + i) * share / (frames * RF_CORNERS);
+        if (share != 1 && first != walk.first) {
+            walk.first = first;
+            dealt = rf_gather(g, input, walk, outputs);
+        }
+        corners[i] = dealt;
+    }
+}
+
 /* Takes one frame through this stage, and each frame that comes of it through the later ones. */
-static void run_stages(rf_graph *g, rf_vae *vae, uint32_t index, rf_tensor x, uint32_t width,
+static void run_stages(rf_graph *g, rf_vae *vae, uint32_t index, rf_tensor input, uint32_t width,
                        finished_frames *to) {
     stage *s = &vae->stages[index];
+    rf_tensor x = input;
     for (uint32_t i = 0; i < vae->dims.blocks_per_stage; i++)
-        x = run_residual(g, &s->blocks[i], x, width);
+        x = rf_vae_run_residual(g, &s->blocks[i], x, width);
     if (index + 1 == RF_VAE_STAGES) {
         finish_frame(g, vae, x, width, to);
         return;
     }
 
-    /* The video's first frame stays single, and never enters the history. */
-    bool doubles = doubles_time(index) && vae->started;
+    /* The video's first frame stays single, as the last of a pair, and never enters the history. */
+    uint32_t frames = time_factor(index);
+    bool doubles = frames == 2 && vae->started;
     if (doubles)
-        remember(g, &s->history, rf_operand_of(g, x));
-    for (uint32_t half = 0; half < (doubles ? 2 : 1); half++) {
+        rf_vae_remember(g, &s->history, rf_operand_of(g, x));
+    for (uint32_t frame = doubles ? 0 : frames - 1; frame < frames; frame++) {
         if (doubles)
-            x = rf_convolve(g, s->history.frames, &s->halves[half], (rf_epilogue){0});
-        rf_operand zoomed = rf_image(g, x, (rf_row_steps){0}, width, 2);
-        rf_tensor next = rf_convolve(g, &zoomed, &s->zoom, (rf_epilogue){0});
-        run_stages(g, vae, index + 1, next, 2 * width, to);
+            x = rf_convolve(g, s->history.frames, &s->halves[frame], (rf_epilogue){0});
+        rf_tensor shortcut[RF_CORNERS] = {0};
+        if (rf_vae_is_2_2(&vae->dims))
+            deal_shortcut(g, input, x.cols, frame, frames, shortcut);
+        rf_tensor zoomed = rf_convolve_doubling(g, x, width, &s->zoom, shortcut);
+        run_stages(g, vae, index + 1, zoomed, 2 * width, to);
     }
 }
 
 uint32_t rf_vae_decode(rf_graph *g, rf_vae *vae, rf_tensor latent, uint32_t width,
                        uint8_t *pixels) {
     rf_tensor x = rf_linear(g, rf_rows(g, latent, vae->denormalize), &vae->mix);
-    x = convolve(g, &vae->in, x, width, (rf_tensor){0});
-    x = run_residual(g, &vae->middle[0], x, width);
-    x = run_attention(g, &vae->attention, x);
-    x = run_residual(g, &vae->middle[1], x, width);
+    x = rf_vae_convolve(g, &vae->in, x, width);
+    x = rf_vae_run_middle(g, &vae->middle, x, width);
 
     finished_frames frames = {0};
     frames.pixels = pixels;

@@ -1,49 +1,76 @@
-#include "base/json.h"
 #include "engine/wan/measure.h"
+#include "engine/wan/vae_statistics.h"
 
 #include <stdio.h>
 
-static bool read_statistic(const rf_network *n, const char *key, uint32_t channels, float *values,
-                           rf_error *err) {
-    const cJSON *list = rf_json_get(n->config, key), *item;
-    uint32_t count = 0;
-    cJSON_ArrayForEach(item, list)
-        if (cJSON_IsNumber(item) && count < channels)
-            values[count++] = (float)item->valuedouble;
-    if (count == channels && (uint32_t)cJSON_GetArraySize(list) == channels)
-        return true;
-    return rf_fail(err, RF_INVALID, "%s needs a config.json whose %s lists %u numbers", n->path,
-                   key, channels);
+/* Of the residual block with this prefix. */
+static bool measure_block(const rf_network *n, const char *prefix, uint32_t *width, rf_error *err) {
+    char name[96];
+    snprintf(name, sizeof name, "%s.conv1.weight", prefix);
+    rf_matrix first;
+    if (!rf_network_matrix(n, name, &first, err))
+        return false;
+    *width = first.rows;
+    return true;
 }
 
-static bool measure_stages(const rf_network *n, rf_vae_dims *dims, rf_error *err) {
+static bool measure_decoder(const rf_network *n, rf_vae_dims *dims, rf_error *err) {
     while (rf_network_has(n, "decoder.up_blocks.0.resnets.%u.conv1.weight", dims->blocks_per_stage))
         dims->blocks_per_stage++;
     if (rf_network_has(n, "decoder.up_blocks.%d.resnets.0.conv1.weight", RF_VAE_STAGES) ||
-        rf_network_has(n, "decoder.up_blocks.2.upsamplers.0.time_conv.weight") ||
+        rf_network_has(n, "decoder.up_blocks.2.%s.time_conv.weight",
+                       rf_vae_is_2_2(dims) ? "upsampler" : "upsamplers.0") ||
         dims->blocks_per_stage > RF_VAE_MAX_BLOCKS || dims->channels > RF_VAE_MAX_CHANNELS)
         return rf_fail(err, RF_INVALID, "%s has more stages, blocks or channels than a Wan VAE",
                        n->path);
     for (uint32_t i = 0; i < RF_VAE_STAGES; i++) {
-        char name[64];
-        snprintf(name, sizeof name, "decoder.up_blocks.%u.resnets.0.conv1.weight", i);
-        rf_matrix first;
-        if (!rf_network_matrix(n, name, &first, err))
+        char prefix[64];
+        snprintf(prefix, sizeof prefix, "decoder.up_blocks.%u.resnets.0", i);
+        if (!measure_block(n, prefix, &dims->widths[i], err))
             return false;
-        dims->widths[i] = first.rows;
     }
     return true;
 }
 
+static bool measure_encoder(const rf_network *n, rf_vae_dims *dims, rf_error *err) {
+    if (!rf_network_has(n, "encoder.conv_in.weight"))
+        return true;
+    for (uint32_t i = 0; i < RF_VAE_STAGES; i++) {
+        char prefix[64];
+        if (rf_vae_is_2_2(dims))
+            snprintf(prefix, sizeof prefix, "encoder.down_blocks.%u.resnets.0", i);
+        else
+            snprintf(prefix, sizeof prefix, "encoder.down_blocks.%u", i * dims->blocks_per_stage);
+        if (!measure_block(n, prefix, &dims->encoder_widths[i], err))
+            return false;
+    }
+    return true;
+}
+
+static bool is_same_or_double(uint32_t narrow, uint32_t wide) {
+    return wide == narrow || wide == 2 * narrow;
+}
+
+/* Wan 2.2's shortcuts have no weights, so they can join only widths that suit each other. */
+static bool check_shortcuts(const rf_network *n, const rf_vae_dims *dims, rf_error *err) {
+    const uint32_t *up = dims->widths, *down = dims->encoder_widths;
+    bool suit = down[RF_VAE_STAGES - 1] == down[RF_VAE_STAGES - 2];
+    for (uint32_t i = 1; i + 1 < RF_VAE_STAGES; i++)
+        suit =
+            suit && is_same_or_double(up[i], up[i - 1]) && is_same_or_double(down[i - 1], down[i]);
+    return suit || !rf_vae_is_2_2(dims) ||
+           rf_fail(err, RF_INVALID, "%s has stages whose widths Wan 2.2's shortcuts cannot join",
+                   n->path);
+}
+
 bool rf_vae_measure(const rf_network *n, rf_vae_dims *dims, rf_latent_statistics *statistics,
                     rf_error *err) {
-    if (rf_network_has(n, "decoder.up_blocks.0.upsampler.resample.1.weight"))
-        return rf_fail(err, RF_INVALID, "%s is Wan 2.2's VAE; this release runs Wan 2.1", n->path);
     rf_matrix mix;
     if (!rf_network_matrix(n, "post_quant_conv.weight", &mix, err))
         return false;
-    *dims = (rf_vae_dims){.channels = mix.rows, .dtype = mix.dtype, .patch = 1};
-    return measure_stages(n, dims, err) &&
-           read_statistic(n, "latents_mean", dims->channels, statistics->mean, err) &&
-           read_statistic(n, "latents_std", dims->channels, statistics->deviation, err);
+    bool is_2_2 = rf_network_has(n, "decoder.up_blocks.0.upsampler.resample.1.weight");
+    *dims = (rf_vae_dims){.channels = mix.rows, .dtype = mix.dtype, .patch = is_2_2 ? 2 : 1};
+    return measure_decoder(n, dims, err) && measure_encoder(n, dims, err) &&
+           check_shortcuts(n, dims, err) &&
+           rf_vae_find_statistics(n, dims->channels, statistics, err);
 }

@@ -1,0 +1,87 @@
+#include "engine/wan/vae_blocks.h"
+
+#include "engine/ops/attention.h"
+#include "engine/ops/product.h"
+
+#include <math.h>
+
+static rf_row_steps load_norm(const rf_loader *l, const char *name, uint32_t channels,
+                              rf_activation activation) {
+    /* Wan clamps the length at 1e-12 instead; only a row of zeros can tell them apart. */
+    return (rf_row_steps){RF_RMS_NORM, 1e-30F, rf_load_vector(l, name, channels),
+                          .activation = activation};
+}
+
+rf_vae_convolution rf_vae_load_convolution(const rf_loader *l, const char *norm, const char *name,
+                                           uint32_t outputs, uint32_t inputs) {
+    rf_vae_convolution w = {.history.spans_runs = l->settle};
+    if (norm)
+        w.before = load_norm(l, norm, inputs, RF_SILU);
+    w.layer = rf_load_layer(l, name, (rf_layer_shape){outputs, inputs, .frames = 3, .taps = 9});
+    return w;
+}
+
+rf_vae_residual rf_vae_load_residual(const rf_loader *l, uint32_t outputs, uint32_t inputs) {
+    rf_vae_residual w = {0};
+    w.first = rf_vae_load_convolution(l, "norm1.gamma", "conv1", outputs, inputs);
+    w.second = rf_vae_load_convolution(l, "norm2.gamma", "conv2", outputs, outputs);
+    if (inputs != outputs)
+        w.shortcut = rf_load_linear(l, "conv_shortcut", outputs, inputs);
+    return w;
+}
+
+rf_vae_middle rf_vae_load_middle(const rf_loader *network, uint32_t channels) {
+    rf_vae_middle w;
+    rf_loader l = rf_loader_within(network, "mid_block.resnets.0.");
+    w.before = rf_vae_load_residual(&l, channels, channels);
+    l = rf_loader_within(network, "mid_block.attentions.0.");
+    w.norm = load_norm(&l, "norm.gamma", channels, RF_IDENTITY);
+    rf_load_layers(&l, "to_qkv", (rf_layer_shape){channels, channels, .frames = 1, .taps = 1},
+                   w.qkv, 3);
+    w.out = rf_load_linear(&l, "proj", channels, channels);
+    l = rf_loader_within(network, "mid_block.resnets.1.");
+    w.after = rf_vae_load_residual(&l, channels, channels);
+    return w;
+}
+
+/* The frame that falls out of reach is still there for the convolutions recorded in this run. */
+void rf_vae_remember(rf_graph *g, rf_vae_history *history, rf_operand frame) {
+    rf_operand *frames = history->frames;
+    frames[0] = frames[1];
+    frames[1] = frames[2];
+    frames[2] = frame;
+    if (history->spans_runs) {
+        rf_graph_keep(g, frame.at);
+        rf_graph_drop(g, frames[0].at);
+    }
+}
+
+static rf_tensor convolve_onto(rf_graph *g, rf_vae_convolution *w, rf_tensor x, uint32_t width,
+                               rf_tensor residual) {
+    rf_vae_remember(g, &w->history, rf_image(g, x, w->before, width, 1));
+    return rf_convolve(g, w->history.frames, &w->layer, (rf_epilogue){.residual = residual});
+}
+
+rf_tensor rf_vae_convolve(rf_graph *g, rf_vae_convolution *w, rf_tensor x, uint32_t width) {
+    return convolve_onto(g, w, x, width, (rf_tensor){0});
+}
+
+rf_tensor rf_vae_run_residual(rf_graph *g, rf_vae_residual *w, rf_tensor x, uint32_t width) {
+    /* First, so that a wider x can leave the device before the convolutions need room. */
+    rf_tensor shortcut = w->shortcut.outputs ? rf_linear(g, rf_operand_of(g, x), &w->shortcut) : x;
+    return convolve_onto(g, &w->second, rf_vae_convolve(g, &w->first, x, width), width, shortcut);
+}
+
+static rf_tensor attend(rf_graph *g, const rf_vae_middle *w, rf_tensor x) {
+    rf_operand h = rf_rows(g, x, w->norm);
+    rf_operand q = rf_linear_operand(g, h, &w->qkv[0], (rf_epilogue){0});
+    rf_operand k = rf_linear_operand(g, h, &w->qkv[1], (rf_epilogue){0});
+    h = rf_attention(g, q, k, rf_linear(g, h, &w->qkv[2]),
+                     (rf_attention_options){1, .scale = 1 / sqrtf((float)x.cols)});
+    return rf_linear_then(g, h, &w->out, (rf_epilogue){.residual = x});
+}
+
+rf_tensor rf_vae_run_middle(rf_graph *g, rf_vae_middle *w, rf_tensor x, uint32_t width) {
+    x = rf_vae_run_residual(g, &w->before, x, width);
+    return rf_vae_run_residual(g, &w->after, attend(g, w, x), width);
+}
