@@ -1,7 +1,7 @@
 /* rows: all that happens to a row between two products. Reference: rf_rows_ref.
  *   result = rotate(activate(normalize(x) * (scale + scale_offset) + shift))
- * Images:   with p.width set, the result gets a border of zeros, and each pixel is repeated
- *           p.zoom times along both sides. Otherwise rows past p.source_rows are zeros.
+ * Images:   with p.width set, the result gets a border of zeros. Otherwise rows past
+ *           p.source_rows are zeros.
  * Tiling:   LANES threads share a row, which they read once per sum and once more to write it.
  * Requires: with ROTATE, a row of p.turns per row of x, holding a head's cosines and sines. */
 #version 460
@@ -13,7 +13,7 @@ layout(push_constant) uniform Arguments {
     Dispatch dispatch;
     uint rows, cols, stride; /* of the result */
     uint source_rows;
-    uint width, zoom; /* of the result */
+    uint width;
     uint turns_pitch;
     float epsilon, scale_offset;
     uint split; /* the first row that takes the second scale and shift */
@@ -51,7 +51,7 @@ uint source_row(uint row) {
     if (p.width == 0)
         return row;
     uint y = row / (p.width + 1), x = row % (p.width + 1);
-    return x == 0 || y == 0 ? p.source_rows : (y - 1) / p.zoom * (p.width / p.zoom) + (x - 1) / p.zoom;
+    return x == 0 || y == 0 ? p.source_rows : (y - 1) * p.width + x - 1;
 }
 
 vec4 without_padding(vec4 values, uint at) {

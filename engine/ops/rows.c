@@ -7,7 +7,7 @@ typedef struct {
     uint32_t output;
     rf_buffer at;
     uint32_t rows, stride;
-    uint32_t width, zoom;
+    uint32_t width;
 } destination;
 
 /* Enough to fill a panel's row together, and few enough that each has several loads in flight. */
@@ -24,7 +24,7 @@ static void process(rf_graph *g, rf_tensor x, rf_row_steps steps, destination to
             {&rf_shader_rows,
              .constants = {to.output, lanes, steps.norm, steps.activation, steps.scale.at.id != 0,
                            steps.shift.at.id != 0, steps.turns.at.id != 0}},
-            .values = {to.rows, x.cols, to.stride, x.rows, to.width, to.zoom, steps.turns.cols / 4,
+            .values = {to.rows, x.cols, to.stride, x.rows, to.width, steps.turns.cols / 4,
                        rf_float_bits(steps.epsilon), rf_float_bits(steps.scale_offset),
                        steps.split ? steps.split : x.rows},
             .buffers = {to.at, x.at, steps.scale.at, steps.shift.at, steps.turns.at},
@@ -52,12 +52,12 @@ rf_tensor rf_rows_tensor(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t 
     return y;
 }
 
-rf_operand rf_image(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t width, uint32_t zoom) {
-    uint32_t zoomed_width = width * zoom, zoomed_height = x.rows / width * zoom;
-    rf_operand y = rf_operand_create(g, (zoomed_height + 2) * (zoomed_width + 1) + 1, x.cols);
-    y.width = zoomed_width;
-    y.height = zoomed_height;
-    process(g, x, steps, (destination){RF_TO_OPERAND, y.at, y.rows, y.stride, y.width, zoom});
+rf_operand rf_image(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t width) {
+    uint32_t height = x.rows / width;
+    rf_operand y = rf_operand_create(g, (height + 2) * (width + 1) + 1, x.cols);
+    y.width = width;
+    y.height = height;
+    process(g, x, steps, (destination){RF_TO_OPERAND, y.at, y.rows, y.stride, width});
     return y;
 }
 

@@ -28,9 +28,8 @@ rf_row_steps rf_load_layer_norm(const rf_loader *l, const char *name, uint32_t w
 rf_operand rf_rows(rf_graph *g, rf_tensor x, rf_row_steps steps);
 /* The same, in f32, and with rows of zeros added up to `rows`. */
 rf_tensor rf_rows_tensor(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t rows);
-/* The same, as the input of a 3 x 3 convolution. x has a row per pixel, `width` to a line; each
- * pixel becomes `zoom` x `zoom`. */
-rf_operand rf_image(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t width, uint32_t zoom);
+/* The same, as the input of a 3 x 3 convolution. x has a row per pixel, `width` to a line. */
+rf_operand rf_image(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t width);
 /* x as it is, ready for a product. */
 rf_operand rf_operand_of(rf_graph *g, rf_tensor x);
 

@@ -58,7 +58,7 @@ void rf_vae_remember(rf_graph *g, rf_vae_history *history, rf_operand frame) {
 
 static rf_tensor convolve_onto(rf_graph *g, rf_vae_convolution *w, rf_tensor x, uint32_t width,
                                rf_tensor residual) {
-    rf_vae_remember(g, &w->history, rf_image(g, x, w->before, width, 1));
+    rf_vae_remember(g, &w->history, rf_image(g, x, w->before, width));
     return rf_convolve(g, w->history.frames, &w->layer, (rf_epilogue){.residual = residual});
 }
 

@@ -40,17 +40,17 @@ static rows_setup set_up(rf_check *t, const char *form, rows_case r) {
     return s;
 }
 
-static void check_image(rf_check *t, uint32_t width, uint32_t height, uint32_t zoom) {
+static void check_image(rf_check *t, uint32_t width, uint32_t height) {
     enum { COLS = 38 };
     rows_setup s = set_up(t, "image",
                           (rows_case){width * height, COLS, RF_RMS_NORM, .scale = true,
                                       .shift = true, .activation = RF_SILU});
-    rf_operand got = rf_image(t->g, s.x, s.steps, width, zoom);
+    rf_operand got = rf_image(t->g, s.x, s.steps, width);
     float *want = rf_check_zeros(t, (size_t)got.rows * COLS);
     for (size_t y = 0; y < got.height; y++)
         for (size_t x = 0; x < got.width; x++)
             memcpy(want + ((y + 1) * (got.width + 1) + x + 1) * COLS,
-                   s.want + (y / zoom * width + x / zoom) * COLS, COLS * sizeof *want);
+                   s.want + (y * width + x) * COLS, COLS * sizeof *want);
     rf_check_operand(t, got, want, 1e-4);
 }
 
@@ -69,6 +69,5 @@ void rf_check_rows(rf_check *t) {
         s = set_up(t, "tensor", cases[i]);
         rf_check_tensor(t, rf_rows_tensor(t->g, s.x, s.steps, s.x.rows + 1), s.want, 1e-4);
     }
-    check_image(t, 7, 5, 1);
-    check_image(t, 3, 6, 2);
+    check_image(t, 7, 5);
 }
