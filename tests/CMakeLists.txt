@@ -18,6 +18,7 @@ add_unit_test(json rf_base)
 add_unit_test(latent rf_weights)
 add_unit_test(pool rf_gpu dep::volk)
 add_unit_test(tokenizer rf_text)
+add_unit_test(vae_memory rf_engine)
 add_unit_test(weights rf_weights)
 
 add_executable(weights_driver drivers/weights_driver.c)
