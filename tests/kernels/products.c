@@ -51,7 +51,7 @@ static void check_linear(rf_check *t, linear_case l) {
     rf_operand x = rf_operand_of(t->g, rf_check_upload(t, c.frames[0], l.rows, l.inputs));
     rf_epilogue epilogue = {l.activation,
                             rf_check_upload(t, c.gate, c.gate_per_row ? l.rows : 1, l.outputs),
-                            rf_check_upload(t, c.residual, l.rows, l.outputs)};
+                            .residual = rf_check_upload(t, c.residual, l.rows, l.outputs)};
     if (l.to_operand)
         rf_check_operand(t, rf_linear_operand(t->g, x, &layer, epilogue), reference(t, &c), 2e-5);
     else

@@ -34,7 +34,7 @@ static rows_setup set_up(rf_check *t, const char *form, rows_case r) {
     rows_setup s = {rf_check_upload(t, x, r.rows, r.cols),
                     {r.norm, c.epsilon, rf_check_upload(t, c.scale, 1, r.cols),
                      rf_check_upload(t, c.shift, 1, r.cols), c.scale_offset, r.activation,
-                     rf_check_upload(t, c.turns, r.rows, r.head)},
+                     .turns = rf_check_upload(t, c.turns, r.rows, r.head)},
                     rf_check_zeros(t, (size_t)(r.rows + 1) * r.cols)};
     rf_rows_ref(s.want, &c);
     return s;
