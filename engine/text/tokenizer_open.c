@@ -12,22 +12,19 @@
 typedef struct {
     rf_shard shard;
     rf_gguf_header gguf;
-    bool in_metadata;
     const rf_weight *tensor;
 } host;
 
 /* Close the host even after a failure. */
 static bool open_host(host *h, rf_cursor file, rf_error *err) {
     *h = (host){.shard.file = file};
-    if (rf_cursor_skip(&file, RF_GGUF_MAGIC) && !rf_gguf_header_read(&h->gguf, h->shard.file, err))
-        return false;
-    h->in_metadata = rf_spiece_is_in_gguf(&h->gguf);
-    if (!h->in_metadata && !rf_shard_read(&h->shard, err))
+    if (!rf_shard_read(&h->shard, err) || (rf_cursor_skip(&file, RF_GGUF_MAGIC) &&
+                                           !rf_gguf_header_read(&h->gguf, h->shard.file, err)))
         return false;
     for (size_t i = 0; i < h->shard.count; i++)
         if (strcmp(h->shard.tensors[i].name, RF_TOKENIZER_TENSOR) == 0)
             h->tensor = &h->shard.tensors[i];
-    return h->in_metadata || h->tensor ||
+    return h->tensor || rf_spiece_is_in_gguf(&h->gguf) ||
            rf_fail(err, RF_INVALID,
                    "holds weights but no tokenizer: use a tokenizer.json or a spiece.model");
 }

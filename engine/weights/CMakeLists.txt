@@ -10,7 +10,9 @@ add_library(rf_weights STATIC
     pickle.c
     pth.c
     safetensors.c
+    scales.c
     shard.c
+    view.c
     weights.c
     zip.c
 )

@@ -7,7 +7,6 @@
 #include "engine/weights/gguf_header.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum { DEFAULT_ALIGNMENT = 32, MAX_ALIGNMENT = 1 << 30 };
 
@@ -37,14 +36,17 @@ static const tensor_type types[] = {
     [28] = {"F64", RF_DTYPE_OTHER},     [29] = {"IQ1_M", RF_DTYPE_OTHER},
     [30] = {"BF16", RF_DTYPE_BF16},     [34] = {"TQ1_0", RF_DTYPE_OTHER},
     [35] = {"TQ2_0", RF_DTYPE_OTHER},   [39] = {"MXFP4", RF_DTYPE_OTHER},
+    [40] = {"NVFP4", RF_DTYPE_OTHER},   [41] = {"Q1_0", RF_DTYPE_OTHER},
 };
 
 static bool set_type(rf_weight *tensor, uint64_t type, rf_error *err) {
-    if (type < RF_COUNT(types) && types[type].name)
-        return rf_weight_set_dtype(tensor, types[type].dtype, types[type].name, err);
-    char name[32];
-    snprintf(name, sizeof name, "GGUF type %" PRIu64, type);
-    return rf_weight_set_dtype(tensor, RF_DTYPE_OTHER, name, err);
+    static const char advice[] = "use F16, BF16, Q8_0, Q4_0, Q4_1, Q5_0, Q5_1 or Q2_K to Q6_K";
+    if (type >= RF_COUNT(types) || !types[type].name)
+        return rf_fail(err, RF_INVALID, "the GGUF type %" PRIu64 " is not known: %s", type, advice);
+    if (types[type].dtype == RF_DTYPE_OTHER && !rf_element_named(types[type].name))
+        return rf_fail(err, RF_INVALID, "the GGUF type %s is not supported: %s", types[type].name,
+                       advice);
+    return rf_weight_set_dtype(tensor, types[type].dtype, types[type].name, err);
 }
 
 /* A converter that reshapes a tensor to quantize it notes the true shape, outermost first. */
@@ -69,13 +71,11 @@ static bool restore_shape(const rf_gguf_header *header, rf_weight *tensor, rf_er
                     stored_count));
 }
 
-/* Blocks that the engine cannot read are given no bytes. */
 static bool measure(rf_weight *tensor, rf_error *err) {
     if (tensor->count > max_extent / sizeof(double))
         return rf_fail(err, RF_INVALID, "damaged: it claims %" PRIu64 " values", tensor->count);
     if (tensor->dtype == RF_DTYPE_OTHER) {
-        const rf_element *element = rf_element_named(tensor->dtype_name);
-        tensor->bytes = element ? tensor->count * element->bytes : 0;
+        tensor->bytes = tensor->count * rf_element_named(tensor->dtype_name)->bytes;
         return true;
     }
     uint64_t row = tensor->rank ? tensor->shape[tensor->rank - 1] : 1;
@@ -133,19 +133,17 @@ static bool place_tensors(rf_shard *shard, const rf_gguf_header *header, const u
     if (!read_alignment(header, &alignment, err))
         return false;
     uint64_t start = rf_round_up(shard->file.size - header->rest.size, alignment), end = start;
-    bool all_measured = true;
     for (size_t i = 0; i < shard->count; i++) {
         const rf_weight *tensor = &shard->tensors[i];
         if (offsets[i] % alignment != 0)
             return rf_fail(err, RF_INVALID, "damaged: tensor %s is not aligned", tensor->name);
         end = RF_MAX(end, start + offsets[i] + tensor->bytes);
-        all_measured &= tensor->bytes > 0 || tensor->count == 0;
     }
     if (!rf_shard_reaches(shard, end, err))
         return false;
     for (size_t i = 0; i < shard->count; i++)
         shard->tensors[i].data = shard->file.data + start + offsets[i];
-    return !all_measured || rf_shard_ends_by(shard, rf_round_up(end, alignment), err);
+    return rf_shard_ends_by(shard, rf_round_up(end, alignment), err);
 }
 
 bool rf_gguf_read(rf_shard *shard, rf_error *err) {

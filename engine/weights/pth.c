@@ -4,6 +4,7 @@
 
 #include "engine/weights/element.h"
 #include "engine/weights/pickle.h"
+#include "engine/weights/view.h"
 #include "engine/weights/zip.h"
 
 #include <stdio.h>
@@ -52,17 +53,12 @@ static bool read_shape(value *arguments, rf_weight *tensor, rf_error *err) {
     return rf_weight_count(tensor, err);
 }
 
-static bool check_contiguous(value *arguments, const rf_weight *tensor, rf_error *err) {
+static bool read_layout(value *arguments, int rank, rf_view *view, rf_error *err) {
     value *strides = rf_pickle_item(arguments, STRIDES, RF_PICKLE_SEQUENCE);
-    uint64_t expected = 1, stride;
-    for (int i = tensor->rank - 1; i >= 0 && tensor->count > 0; i--) {
-        if (!read_size(strides, (size_t)i, &stride))
+    for (int i = 0; i < rank; i++)
+        if (!read_size(strides, (size_t)i, &view->strides[i]))
             return fail_damaged(err);
-        if (stride != expected && tensor->shape[i] > 1)
-            return rf_fail(err, RF_INVALID, "it is not contiguous: save it after .contiguous()");
-        expected *= tensor->shape[i];
-    }
-    return true;
+    return read_size(arguments, OFFSET, &view->offset) || fail_damaged(err);
 }
 
 static bool find_storage(const rf_zip *zip, value *id, rf_cursor *storage, rf_error *err) {
@@ -74,21 +70,8 @@ static bool find_storage(const rf_zip *zip, value *id, rf_cursor *storage, rf_er
     return rf_zip_get(zip, name, storage, err);
 }
 
-static bool place(value *arguments, rf_cursor storage, size_t element_bytes, rf_weight *tensor,
-                  rf_error *err) {
-    uint64_t offset, room = storage.size / element_bytes;
-    if (!read_size(arguments, OFFSET, &offset))
-        return fail_damaged(err);
-    if (tensor->count == 0)
-        offset = 0;
-    if (offset > room || tensor->count > room - offset)
-        return rf_fail(err, RF_INVALID, "it reaches beyond its storage of %zu bytes", storage.size);
-    tensor->data = storage.data + offset * element_bytes;
-    tensor->bytes = tensor->count * element_bytes;
-    return true;
-}
-
-static bool read_tensor(const rf_zip *zip, value *call, rf_weight *tensor, rf_error *err) {
+static bool read_tensor(rf_shard *shard, const rf_zip *zip, value *call, rf_weight *tensor,
+                        rf_error *err) {
     value *parameter = arguments_of(call, "_rebuild_parameter");
     if (parameter)
         call = rf_pickle_item(parameter, 0, RF_PICKLE_CALL);
@@ -104,11 +87,10 @@ static bool read_tensor(const rf_zip *zip, value *call, rf_weight *tensor, rf_er
     value *flags = rf_pickle_item(arguments, v3 ? DTYPE + 1 : DTYPE, RF_PICKLE_DICT);
     if (flags && flags->items.count > 0)
         return rf_fail(err, RF_INVALID, "it is negated lazily: save it after .resolve_neg()");
-    rf_cursor storage;
+    rf_view view = {.element_bytes = element->bytes};
     return rf_weight_set_dtype(tensor, element->dtype, element->name, err) &&
-           read_shape(arguments, tensor, err) && check_contiguous(arguments, tensor, err) &&
-           find_storage(zip, id, &storage, err) &&
-           place(arguments, storage, element->bytes, tensor, err);
+           read_shape(arguments, tensor, err) && read_layout(arguments, tensor->rank, &view, err) &&
+           find_storage(zip, id, &view.storage, err) && rf_view_place(&view, shard, tensor, err);
 }
 
 /* A training checkpoint keeps the weights under this key, beside its other state. */
@@ -133,7 +115,7 @@ static bool read_tensors(rf_shard *shard, const rf_zip *zip, value *root, rf_err
         rf_weight *tensor = rf_shard_add(shard, key->text, err);
         if (!tensor)
             return false;
-        if (!read_tensor(zip, call, tensor, err))
+        if (!read_tensor(shard, zip, call, tensor, err))
             return rf_wrap(err, "tensor %s", tensor->name);
     }
     return shard->count > 0 ||

@@ -9,8 +9,6 @@
 
 #define ZIP_MAGIC "PK\3\4"
 
-enum { MAX_NAME_BYTES = 512 };
-
 /* It opens with a pickle of this number. */
 static bool is_legacy_torch(rf_cursor file) {
     static const char magic[] = "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
@@ -41,10 +39,13 @@ void rf_shard_free(rf_shard *shard) {
         free((char *)shard->tensors[i].dtype_name);
     }
     free(shard->tensors);
+    for (size_t i = 0; i < shard->copies.count; i++)
+        free(shard->copies.at[i]);
+    free(shard->copies.at);
 }
 
 static bool check_name(rf_cursor name, rf_error *err) {
-    bool fits = name.size <= MAX_NAME_BYTES;
+    bool fits = name.size <= RF_MAX_NAME_BYTES;
     for (size_t i = 0; fits && i < name.size; i++)
         fits = (uint8_t)name.data[i] >= ' ';
     return fits || rf_fail(err, RF_INVALID, "damaged: a tensor is called \"%s\"",

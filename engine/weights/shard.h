@@ -5,12 +5,21 @@
 #include "engine/weights/cursor.h"
 #include "engine/weights/weights.h"
 
+enum { RF_MAX_NAME_BYTES = 512 };
+
+/* The bytes of tensors that the file does not hold in order. */
+typedef struct {
+    char **at;
+    size_t count, capacity, bytes;
+} rf_copies;
+
 /* Borrows `path` and `file`. The tensors point into both. */
 typedef struct {
     const char *path;
     rf_cursor file;
     rf_weight *tensors;
     size_t count, capacity;
+    rf_copies copies;
 } rf_shard;
 
 /* Each lists the tensors of a shard that has only its `path` and `file`; the first tells the format

@@ -3,10 +3,10 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/json.h"
-#include "base/numbers.h"
 #include "engine/weights/element.h"
 #include "engine/weights/locate.h"
 #include "engine/weights/mapping.h"
+#include "engine/weights/scales.h"
 #include "engine/weights/shard.h"
 
 #include <math.h>
@@ -64,39 +64,9 @@ static bool sort_tensors(rf_weights *w, rf_error *err) {
     return true;
 }
 
-static bool check_scale(const rf_weight *tensor, const rf_weight *scale, rf_error *err) {
-    bool is_float = scale->dtype == RF_DTYPE_F32 || scale->dtype == RF_DTYPE_F16 ||
-                    scale->dtype == RF_DTYPE_BF16;
-    bool is_per_row =
-        tensor->rank > 0 && scale->count == tensor->shape[0] && scale->count == scale->shape[0];
-    if (!is_float || !(scale->count == 1 || is_per_row))
-        return rf_fail(err, RF_INVALID,
-                       "%s: tensor %s must be one float, or one for each row of %s", scale->file,
-                       scale->name, tensor->name);
-    return true;
-}
-
-/* The scale of x.weight is x.scale_weight or x.weight_scale. */
-static bool link_scale(const rf_weights *w, rf_weight *tensor, rf_error *err) {
-    static const char *const spellings[] = {"scale_weight", "weight_scale"};
-    const char *dot = strrchr(tensor->name, '.'), *last_part = dot ? dot + 1 : tensor->name;
-    bool is_fp8 = tensor->dtype == RF_DTYPE_F8_E4M3 || tensor->dtype == RF_DTYPE_F8_E5M2;
-    if (!is_fp8 || strcmp(last_part, "weight") != 0)
-        return true;
-    for (size_t i = 0; i < RF_COUNT(spellings) && !tensor->scale; i++) {
-        char *name =
-            rf_format(err, "%.*s%s", (int)(last_part - tensor->name), tensor->name, spellings[i]);
-        if (!name)
-            return false;
-        tensor->scale = rf_weights_find(w, name);
-        free(name);
-    }
-    return !tensor->scale || check_scale(tensor, tensor->scale, err);
-}
-
 static bool link_scales(rf_weights *w, rf_error *err) {
     for (size_t i = 0; i < w->count; i++)
-        if (!link_scale(w, &w->by_name[i], err))
+        if (!rf_weight_link_scale(&w->by_name[i], w, err))
             return false;
     return true;
 }

@@ -20,7 +20,7 @@ typedef struct rf_weight {
     uint64_t shape[RF_MAX_RANK]; /* outermost first */
     uint64_t count;              /* of elements */
     const void *data;            /* little-endian, and possibly unaligned */
-    uint64_t bytes;              /* 0 for GGUF blocks that the engine cannot read */
+    uint64_t bytes;
     /* Of scaled fp8: what the values are to be multiplied by, one for all or one per row.
      * It is F32, F16 or BF16. */
     const struct rf_weight *scale;

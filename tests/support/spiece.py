@@ -54,7 +54,7 @@ def write_in_gguf(model, path, kind="t5"):
     writer.add_remove_extra_whitespaces(model.normalizer_spec.remove_extra_whitespaces)
     if model.normalizer_spec.precompiled_charsmap:
         writer.add_precompiled_charsmap(model.normalizer_spec.precompiled_charsmap)
-    writer.add_tensor("token_embd.weight", np.ones((2, 2), np.float32))
+    writer.add_tensor("token_embd.weight", np.ones((2, 4), np.float32))
     finish_gguf(writer)
     return path
 

@@ -1,0 +1,7 @@
+import pytest
+from reader import Reader
+
+
+@pytest.fixture(scope="session")
+def reader(build):
+    return Reader(build)
