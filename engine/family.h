@@ -121,6 +121,8 @@ typedef struct {
     cJSON *(*recipe_for_name)(const char *name);
     /* Whether the file is meant as a LoRA, be it sound or not. */
     bool (*is_lora)(const char *path);
+    /* Whether every key in it is of a kind that can be applied. */
+    bool (*inspect_lora)(const char *path, rf_error *err);
 } rf_family;
 
 const rf_family *rf_family_find(const char *name, rf_error *err);
@@ -128,9 +130,9 @@ const rf_family *rf_family_find(const char *name, rf_error *err);
 bool rf_model_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error *err);
 /* NULL unless the file is meant as a LoRA. */
 const rf_family *rf_family_of_lora(const char *path);
-/* Fills in only the family, the one file, and as the recipe what the LoRA changes in a model's.
- * That follows from the file's name, or else from `title`, which may be NULL. Free info even on
- * failure. */
+/* Inspects it, and fills in only the family, the one file, and as the recipe what the LoRA changes
+ * in a model's. That follows from the file's name, or else from `title`, which may be NULL. Free
+ * info even on failure. */
 bool rf_lora_describe(const rf_family *family, const char *path, const char *title,
                       rf_model_info *info, rf_error *err);
 /* Accepts a zeroed or half-filled info. */

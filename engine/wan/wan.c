@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "engine/latent.h"
+#include "engine/wan/lora.h"
 #include "engine/wan/model.h"
 #include "engine/wan/recipe.h"
 #include "engine/wan/stages.h"
@@ -57,4 +58,5 @@ const rf_family rf_wan_family = {
     .fit_size = rf_wan_fit_size,
     .recipe_for_name = rf_wan_recipe_for_name,
     .is_lora = rf_wan_is_lora,
+    .inspect_lora = rf_lora_inspect,
 };

@@ -70,6 +70,7 @@ def test_the_list_tells_loras_from_models(reelfarm):
 
 
 REFUSALS = {
+    "lokr_w1": ("lokr.safetensors",),
     "steps is 0": (DEMO_MODEL, "--steps=0"),
     "ink.safetensors is a LoRA, which has no companions": ("ink.safetensors", "--vae=x"),
 }
@@ -78,5 +79,6 @@ REFUSALS = {
 @pytest.mark.parametrize("cause", REFUSALS)
 def test_a_refused_push_stores_nothing(reelfarm, cause):
     write_lora("ink.safetensors")
+    write_lora("lokr.safetensors", ["lokr_w1", "lokr_w2"])
     assert cause in reelfarm.run("model", "push", STORE, "x", *REFUSALS[cause], code=2).stderr
     assert not list(Path().glob("store/*"))
