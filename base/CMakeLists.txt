@@ -4,6 +4,7 @@ add_library(rf_base STATIC
     clock.c
     draft.c
     entropy.c
+    environment.c
     error.c
     files.c
     json.c
@@ -14,5 +15,6 @@ add_library(rf_base STATIC
     stop.c
     text.c
     transfer.c
+    waiting.c
 )
 target_link_libraries(rf_base PUBLIC dep::cjson dep::crypto dep::utf8proc Threads::Threads m)

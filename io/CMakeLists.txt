@@ -1,5 +1,6 @@
 add_library(rf_io STATIC
     catalog.c
+    certificates.c
     farm.c
     http.c
     image.c

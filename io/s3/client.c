@@ -1,19 +1,14 @@
 #include "io/s3/client.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
-#include "base/entropy.h"
 #include "base/numbers.h"
+#include "base/waiting.h"
 #include "io/s3/text.h"
 
-#include <math.h>
 #include <pthread.h>
 #include <string.h>
-#include <time.h>
 
 enum { MAX_IDLE = 8 };
-#define FIRST_PAUSE_SECONDS 0.25
-#define LONGEST_PAUSE_SECONDS 10.0
 
 struct rf_s3 {
     rf_s3_settings settings;
@@ -113,22 +108,6 @@ static bool attempt(const rf_s3 *s3, CURL *curl, const rf_s3_request *request, r
     return (answer->status / 100 == 2 && has_result) || fail_as_refused(s3, reply, err);
 }
 
-/* The pause doubles with each failure. Jitter keeps a fleet from returning all at once. */
-static bool back_off(int failures, rf_transfer progress, const rf_s3_answer *answer,
-                     rf_error *err) {
-    uint64_t jitter;
-    if (!rf_entropy(&jitter, err))
-        return false;
-    double pause = fmin(ldexp(FIRST_PAUSE_SECONDS, failures - 1), LONGEST_PAUSE_SECONDS);
-    double end = rf_clock_seconds() + pause * (0.5 + 0.5 * (double)jitter / (double)UINT64_MAX);
-    while (rf_clock_seconds() < end) {
-        if (!rf_transfer_report(progress, answer->sunk, answer->object_size, err))
-            return false;
-        nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
-    }
-    return true;
-}
-
 static bool send_with_retries(const rf_s3 *s3, CURL *curl, const rf_s3_request *request,
                               rf_s3_reply *reply, rf_error *err) {
     const rf_s3_answer *answer = &reply->answer;
@@ -145,7 +124,7 @@ static bool send_with_retries(const rf_s3 *s3, CURL *curl, const rf_s3_request *
         failures = answer->sunk > sunk_before ? 1 : failures + 1;
         if (failures >= max_attempts)
             return rf_wrap(err, "gave up after attempt %d", reply->attempts);
-        if (!back_off(failures, request->progress, answer, err))
+        if (!rf_wait_to_retry(failures, request->progress, answer->sunk, answer->object_size, err))
             return false;
     }
 }

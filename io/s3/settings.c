@@ -1,21 +1,15 @@
 #include "io/s3/settings.h"
 
 #include "base/alloc.h"
-#include "base/files.h"
-#include "base/numbers.h"
+#include "base/environment.h"
 #include "base/paths.h"
+#include "io/certificates.h"
 
 #include <string.h>
 
 #define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 
 enum { MAX_PREFIX = 120 };
-
-/* An empty variable counts as unset. */
-static const char *variable(const char *name, const char *fallback) {
-    const char *value = getenv(name);
-    return value && *value ? value : fallback;
-}
 
 static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -51,7 +45,7 @@ static bool read_location(const char *location, rf_s3_settings *settings, rf_err
 }
 
 static bool read_region(rf_s3_settings *settings, rf_error *err) {
-    const char *region = variable("AWS_REGION", variable("AWS_DEFAULT_REGION", "us-east-1"));
+    const char *region = rf_env_text("AWS_REGION", rf_env_text("AWS_DEFAULT_REGION", "us-east-1"));
     if (region[strspn(region, LOWER_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_")] != '\0')
         return rf_fail(err, RF_INVALID, "AWS_REGION is \"%s\", which is no region's name", region);
     settings->region = rf_strdup(region, err);
@@ -74,14 +68,15 @@ static char *custom_bucket_url(const char *bucket, const char *endpoint, rf_erro
 }
 
 static bool read_endpoint(rf_s3_settings *settings, rf_error *err) {
-    const char *endpoint = variable("AWS_ENDPOINT_URL_S3", variable("AWS_ENDPOINT_URL", NULL));
+    const char *endpoint =
+        rf_env_text("AWS_ENDPOINT_URL_S3", rf_env_text("AWS_ENDPOINT_URL", NULL));
     settings->bucket_url = endpoint ? custom_bucket_url(settings->bucket, endpoint, err)
                                     : aws_bucket_url(settings->bucket, settings->region, err);
     return settings->bucket_url != NULL;
 }
 
 static bool read_credential(const char *name, const char *fallback, char **value, rf_error *err) {
-    const char *text = variable(name, fallback);
+    const char *text = rf_env_text(name, fallback);
     if (!text)
         return rf_fail(err, RF_INVALID, "%s is not set", name);
     if (strpbrk(text, "\r\n"))
@@ -90,32 +85,9 @@ static bool read_credential(const char *name, const char *fallback, char **value
     return *value != NULL;
 }
 
-/* libcurl's own default lies where it was installed, which a bundle leaves behind. */
-static const char *system_ca_file(void) {
-    static const char *const usual[] = {"/etc/ssl/certs/ca-certificates.crt",
-                                        "/etc/pki/tls/certs/ca-bundle.crt",
-                                        "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
-    for (size_t i = 0; i < RF_COUNT(usual); i++)
-        if (rf_is_file(usual[i]))
-            return usual[i];
-    return "";
-}
-
 static bool read_ca_file(rf_s3_settings *settings, rf_error *err) {
-    const char *path = variable("AWS_CA_BUNDLE", variable("SSL_CERT_FILE", system_ca_file()));
-    settings->ca_file = rf_strdup(path, err);
+    settings->ca_file = rf_strdup(rf_certificates_file("AWS_CA_BUNDLE"), err);
     return settings->ca_file != NULL;
-}
-
-static bool read_count(const char *name, const char *fallback, int most, int *value,
-                       rf_error *err) {
-    const char *text = variable(name, fallback);
-    char *end;
-    long number = strtol(text, &end, 10);
-    if (*end != '\0' || number < 1 || number > most)
-        return rf_fail(err, RF_INVALID, "%s is \"%s\", must be 1 to %d", name, text, most);
-    *value = (int)number;
-    return true;
 }
 
 bool rf_s3_settings_read(const char *location, rf_s3_settings *settings, rf_error *err) {
@@ -126,8 +98,8 @@ bool rf_s3_settings_read(const char *location, rf_s3_settings *settings, rf_erro
            read_credential("AWS_SECRET_ACCESS_KEY", NULL, &settings->secret_key, err) &&
            read_credential("AWS_SESSION_TOKEN", "", &settings->session_token, err) &&
            read_ca_file(settings, err) &&
-           read_count("AWS_MAX_ATTEMPTS", "5", 100, &settings->max_attempts, err) &&
-           read_count("REELFARM_S3_STALL_SECONDS", "30", 3600, &settings->stall_seconds, err);
+           rf_env_count("AWS_MAX_ATTEMPTS", "5", 100, &settings->max_attempts, err) &&
+           rf_env_count("REELFARM_S3_STALL_SECONDS", "30", 3600, &settings->stall_seconds, err);
 }
 
 void rf_s3_settings_free(rf_s3_settings *settings) {

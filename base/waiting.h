@@ -1,0 +1,16 @@
+/* Waits within a transfer. Each keeps reporting `done` of `total`, so the caller can stop it. */
+#ifndef RF_BASE_WAITING_H
+#define RF_BASE_WAITING_H
+
+#include "base/transfer.h"
+
+/* The pause doubles with each failure, from at most 0.25 s to at most 10 s. */
+bool rf_wait_to_retry(int failures, rf_transfer progress, uint64_t done, uint64_t total,
+                      rf_error *err);
+
+/* Opens the file, creating it if need be, once no other process holds it. Closing the result lets
+ * go of it, as does dying. -1 sets err. */
+int rf_wait_for_lock(const char *path, rf_transfer progress, uint64_t done, uint64_t total,
+                     rf_error *err);
+
+#endif
