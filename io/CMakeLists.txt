@@ -1,8 +1,16 @@
 add_library(rf_io STATIC
     catalog.c
     certificates.c
+    download/answer.c
+    download/client.c
+    download/file.c
+    download/list.c
+    download/slot.c
+    download/url.c
     farm.c
     http.c
+    hub.c
+    hub_choice.c
     image.c
     image_survey.c
     kafka.c
