@@ -9,9 +9,14 @@ add_executable(reelfarm
     lookup.c
     main.c
     meter.c
+    model_download.c
     model_list.c
+    model_parts.c
+    model_presets.c
     model_progress.c
+    model_pull.c
     model_push.c
+    model_usage.c
     outputs.c
     plan.c
     render.c

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
-#include <stdlib.h>
+#include "base/alloc.h"
+#include "base/environment.h"
 
 const rf_option rf_json_options[] = {
     {RF_OPTION("json", SWITCH, json), .flag_only = true, .help = "Print the result as JSON."},
@@ -40,4 +41,16 @@ bool rf_print_json(cJSON *value, rf_error *err) {
     puts(text);
     free(text);
     return true;
+}
+
+char *rf_cache_folder(const char *given, const char *flag, const char *name, rf_error *err) {
+    const char *xdg = rf_env_text("XDG_CACHE_HOME", NULL), *home = rf_env_text("HOME", NULL);
+    if (given && *given)
+        return rf_strdup(given, err);
+    if (xdg)
+        return rf_format(err, "%s/reelfarm/%s", xdg, name);
+    if (home)
+        return rf_format(err, "%s/.cache/reelfarm/%s", home, name);
+    rf_fail(err, RF_INVALID, "--%s is missing, and there is no HOME to put the cache in", flag);
+    return NULL;
 }

@@ -22,7 +22,7 @@ typedef struct {
     double vram_budget_gib;
 
     rf_farm farm;
-    const char *listen, *name, *cache_dir;
+    const char *listen, *name, *cache_dir, *download_dir;
     int lease_ms, retry_ms, max_attempts;
 } rf_args;
 
@@ -41,8 +41,8 @@ typedef struct {
 } rf_command;
 
 extern const rf_command rf_render_command, rf_devices_command, rf_plan_command,
-    rf_scheduler_command, rf_worker_command, rf_model_push_command, rf_model_list_command,
-    rf_submit_command, rf_status_command, rf_get_command;
+    rf_scheduler_command, rf_worker_command, rf_model_push_command, rf_model_pull_command,
+    rf_model_list_command, rf_submit_command, rf_status_command, rf_get_command;
 
 /* Tables that several commands take. */
 extern const rf_option rf_json_options[], rf_kafka_options[], rf_redis_options[],
@@ -50,5 +50,9 @@ extern const rf_option rf_json_options[], rf_kafka_options[], rf_redis_options[]
 
 /* Prints one line, and deletes the value. NULL stands for one that memory did not suffice for. */
 bool rf_print_json(cJSON *value, rf_error *err);
+
+/* `given`, which --`flag` sets, or else the folder `name` in the user's cache. The caller frees it.
+ */
+char *rf_cache_folder(const char *given, const char *flag, const char *name, rf_error *err);
 
 #endif

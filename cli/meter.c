@@ -24,9 +24,28 @@ static double fraction(const rf_task_report *report) {
     return report->total > 0 ? RF_MIN(report->done / (double)report->total, 1) : 0;
 }
 
+/* "42% of 9.31 GiB, 38.5 MiB/s, ETA 2m23s". */
+static void describe_fetch(const rf_gauge *gauge, double now, char text[LINE_SIZE]) {
+    const rf_task_report *report = &gauge->report;
+    int length = report->total > 0
+                     ? snprintf(text, LINE_SIZE, "%.0f%% of %s", 100 * fraction(report),
+                                rf_bytes(report->total).text)
+                     : snprintf(text, LINE_SIZE, "%s", rf_bytes((int64_t)report->done).text);
+    if (report->total == 0 || report->done <= gauge->done_then || now <= gauge->since)
+        return;
+    double rate = (report->done - gauge->done_then) / (now - gauge->since);
+    snprintf(text + length, (size_t)(LINE_SIZE - length), ", %s/s, ETA %s",
+             rf_bytes((int64_t)rate).text,
+             rf_duration(((double)report->total - report->done) / rate).text);
+}
+
 /* "step 3.4/20, 1.25 s/step, ETA 20.8s". */
 static void describe(const rf_gauge *gauge, double now, char text[LINE_SIZE]) {
     const rf_task_report *report = &gauge->report;
+    if (report->phase == RF_DOING_FETCH) {
+        describe_fetch(gauge, now, text);
+        return;
+    }
     const char *unit = report->phase == RF_DOING_SAMPLE   ? "step"
                        : report->phase == RF_DOING_DECODE ? "frame"
                                                           : NULL;

@@ -5,13 +5,14 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "cli/local.h"
+#include "cli/model_download.h"
 #include "cli/model_list.h"
 #include "cli/model_progress.h"
 #include "cli/request_flags.h"
 #include "io/catalog.h"
 #include "worker/model_manifest.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 /* The recipe's flags, checked and spelled as in a request. The caller deletes the result. */
 static cJSON *read_recipe_flags(const rf_args *args, rf_error *err) {
@@ -64,42 +65,78 @@ static bool print_pushed(const rf_args *args, const rf_manifest *manifest,
     return true;
 }
 
-static bool upload(const rf_args *args, rf_manifest *manifest, const rf_model_file *files,
-                   rf_error *err) {
+static bool upload(const rf_args *args, rf_store *store, rf_manifest *manifest,
+                   const rf_model_file *files, rf_error *err) {
     const char *name = args->operands.words[0];
-    rf_store *store = rf_store_open(args->farm.store, err);
-    rf_model_progress progress = {0};
-    rf_transfer uploading = rf_model_progress_begin(&progress, RF_DOING_UPLOAD, name);
+    rf_meter meter = {0};
+    rf_model_progress progress;
+    rf_transfer uploading = rf_model_progress_begin(&progress, &meter, RF_DOING_UPLOAD, name);
     rf_model_pushed pushed;
-    bool ok = store && rf_model_push(store, name, manifest, files, uploading, &pushed, err);
-    rf_meter_erase(&progress.meter);
-    rf_store_close(store);
+    bool ok = rf_model_push(store, name, manifest, files, uploading, &pushed, err);
+    rf_meter_erase(&meter);
     return ok && print_pushed(args, manifest, &pushed, err);
 }
 
-static bool push(const rf_args *args, rf_error *err) {
-    const char *name = args->operands.words[0];
-    rf_model_paths paths = rf_local_model_paths(args, args->operands.words[1]);
+static bool push_files(const rf_args *args, rf_store *store, const rf_model_paths *paths,
+                       const cJSON *flags, rf_error *err) {
     rf_model_info info = {0};
     rf_manifest manifest = {0};
-    rf_stop_on_signals();
-    cJSON *flags = rf_catalog_check_name(name, err) ? read_recipe_flags(args, err) : NULL;
-    bool ok = flags && describe(name, &paths, &info, &manifest, err) &&
-              override_recipe(&manifest, flags, err) && upload(args, &manifest, info.files, err);
-    cJSON_Delete(flags);
+    bool ok = describe(args->operands.words[0], paths, &info, &manifest, err) &&
+              override_recipe(&manifest, flags, err) &&
+              upload(args, store, &manifest, info.files, err);
     rf_manifest_free(&manifest);
     rf_model_info_free(&info);
     return ok;
 }
+
+static bool has_remote_part(const rf_model_paths *paths) {
+    for (size_t i = 0; i < RF_MODEL_PARTS; i++)
+        if (rf_model_part_get(paths, i) && rf_location_is_remote(rf_model_part_get(paths, i)))
+            return true;
+    return false;
+}
+
+static bool push_from_anywhere(const rf_args *args, rf_store *store, const cJSON *flags,
+                               rf_error *err) {
+    rf_model_paths paths = rf_local_model_paths(args, args->operands.words[1]);
+    if (!has_remote_part(&paths))
+        return push_files(args, store, &paths, flags, err);
+    char *root = rf_cache_folder(args->download_dir, "download-dir", "downloads", err);
+    rf_model_download download = {.root = root};
+    bool replaces; /* asked only so that a store that is away shows before a long download */
+    bool ok = root && rf_catalog_has(store, args->operands.words[0], &replaces, err) &&
+              rf_model_download_parts(&download, &paths, false, err) &&
+              push_files(args, store, &paths, flags, err);
+    rf_model_download_close(&download);
+    free(root);
+    return ok;
+}
+
+static bool push(const rf_args *args, rf_error *err) {
+    rf_stop_on_signals();
+    cJSON *flags =
+        rf_catalog_check_name(args->operands.words[0], err) ? read_recipe_flags(args, err) : NULL;
+    rf_store *store = flags ? rf_store_open(args->farm.store, err) : NULL;
+    bool ok = store && push_from_anywhere(args, store, flags, err);
+    rf_store_close(store);
+    cJSON_Delete(flags);
+    return ok;
+}
+
+static const rf_option options[] = {
+    {RF_OPTION("download-dir", TEXT, download_dir), .value = "DIR",
+     .help = "Where downloads are kept, instead of ~/.cache/reelfarm/downloads."},
+    {0},
+};
 
 const rf_command rf_model_push_command = {
     .name = "model push",
     .operands = "NAME PATH",
     .least_operands = 2,
     .most_operands = 2,
-    .summary = "Check a model or a LoRA, and put it into the store under a name.",
+    .summary = "Check a model or a LoRA, from disk or a URL, and store it under a name.",
     .example = "demo examples/demo-model",
-    .options = (const rf_option *const[]){rf_store_options, rf_companion_options, rf_recipe_options,
-                                          rf_json_options, NULL},
+    .options = (const rf_option *const[]){rf_store_options, options, rf_companion_options,
+                                          rf_recipe_options, rf_json_options, NULL},
     .run = push,
 };

@@ -6,23 +6,11 @@
 
 #include <unistd.h>
 
-static char *choose_cache_dir(const rf_args *args, rf_error *err) {
-    const char *xdg = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    if (args->cache_dir && *args->cache_dir)
-        return rf_strdup(args->cache_dir, err);
-    if (xdg && *xdg)
-        return rf_format(err, "%s/reelfarm/worker", xdg);
-    if (home && *home)
-        return rf_format(err, "%s/.cache/reelfarm/worker", home);
-    rf_fail(err, RF_INVALID, "--cache-dir is missing, and there is no HOME to put the cache in");
-    return NULL;
-}
-
 static bool serve(const rf_args *args, rf_http *http, rf_error *err) {
     char host[RF_LABEL_SIZE] = "";
     if (gethostname(host, sizeof host - 1) != 0 || !rf_name_check("", host, sizeof host, err))
         snprintf(host, sizeof host, "worker");
-    char *cache_dir = choose_cache_dir(args, err);
+    char *cache_dir = rf_cache_folder(args->cache_dir, "cache-dir", "worker", err);
     rf_worker_config config = {args->farm, args->name ? args->name : host, cache_dir};
     int index = args->device == RF_ANY_DEVICE ? 0 : args->device;
     rf_device *device = cache_dir ? rf_local_open_device(args, index, err) : NULL;

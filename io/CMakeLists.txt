@@ -1,5 +1,6 @@
 add_library(rf_io STATIC
     catalog.c
+    catalog_copy.c
     certificates.c
     download/answer.c
     download/client.c

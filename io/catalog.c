@@ -1,12 +1,14 @@
 #include "io/catalog.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
 #include "base/json.h"
 #include "base/numbers.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define NAMES "models/names/"
 #define JSON_TYPE "application/json"
@@ -100,6 +102,14 @@ static bool read_pointer(const char *text, size_t size, rf_sha256 *hash, rf_erro
            rf_fail(err, RF_INVALID, "it is no version %d pointer to a manifest", POINTER_VERSION);
 }
 
+bool rf_catalog_has(rf_store *store, const char *name, bool *found, rf_error *err) {
+    rf_store_status status = {0};
+    bool ok = rf_catalog_check_name(name, err) &&
+              rf_store_stat(store, make_key(NAMES, name).text, &status, err);
+    *found = status.exists;
+    return ok;
+}
+
 bool rf_catalog_resolve(rf_store *store, const char *name, rf_sha256 *hash, rf_error *err) {
     char *text;
     size_t size;
@@ -138,9 +148,20 @@ bool rf_catalog_load(rf_store *store, const rf_sha256 *hash, rf_manifest *manife
     return ok || rf_wrap(err, "%s", key.text);
 }
 
-bool rf_catalog_get_shard(rf_store *store, const rf_shard *shard, const char *path,
-                          rf_transfer progress, rf_error *err) {
-    return rf_store_get_file(store, shard_key(shard).text, path, progress, err);
+bool rf_catalog_fetch_shard(rf_store *store, const rf_shard *shard, const char *unchecked,
+                            const char *path, rf_transfer progress, rf_error *err) {
+    object_key key = shard_key(shard);
+    rf_sha256 hash;
+    uint64_t size;
+    bool ok = rf_store_get_file(store, key.text, unchecked, progress, err) &&
+              rf_sha256_file(unchecked, progress, &hash, &size, err) &&
+              (rf_sha256_equal(&hash, &shard->sha256) ||
+               rf_fail(err, RF_INVALID,
+                       "the store's copy is damaged: delete %s there, and push the model again",
+                       key.text)) &&
+              (rename(unchecked, path) == 0 || rf_fail_errno(err, "write", path));
+    unlink(unchecked);
+    return ok;
 }
 
 bool rf_catalog_list(rf_store *store, rf_store_listing *names, rf_error *err) {

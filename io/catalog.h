@@ -16,13 +16,14 @@ bool rf_catalog_publish(rf_store *store, const char *name, const rf_manifest *ma
                         const char *const *sources, rf_transfer progress, rf_sha256 *hash,
                         uint64_t *uploaded, rf_error *err);
 
+bool rf_catalog_has(rf_store *store, const char *name, bool *found, rf_error *err);
 /* The manifest's hash that `name` points to now. RF_INVALID if there is no such model. */
 bool rf_catalog_resolve(rf_store *store, const char *name, rf_sha256 *hash, rf_error *err);
 /* Checks the manifest against its hash. The caller frees it; nothing is left on failure. */
 bool rf_catalog_load(rf_store *store, const rf_sha256 *hash, rf_manifest *manifest, rf_error *err);
-/* Downloads a shard as the store has it, unverified. */
-bool rf_catalog_get_shard(rf_store *store, const rf_shard *shard, const char *path,
-                          rf_transfer progress, rf_error *err);
+/* Downloads a shard to `unchecked`, and renames that to `path` if it has its hash. */
+bool rf_catalog_fetch_shard(rf_store *store, const rf_shard *shard, const char *unchecked,
+                            const char *path, rf_transfer progress, rf_error *err);
 
 /* Each entry's key is a model's name. Free with rf_store_listing_free. */
 bool rf_catalog_list(rf_store *store, rf_store_listing *names, rf_error *err);

@@ -9,17 +9,14 @@
 #include "base/draft.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/waiting.h"
 #include "io/catalog.h"
 
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 /* One shard's place in the cache. */
@@ -50,18 +47,6 @@ static void slot_close(slot *s) {
     free(s->verified);
     free(s->lock);
     free(s->download);
-}
-
-/* Polls, so that the caller can stop while another process fetches. Closing `fd` unlocks. */
-static bool wait_for_lock(const slot *s, int fd, rf_error *err) {
-    while (flock(fd, LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK)
-            return rf_fail_errno(err, "lock", s->lock);
-        if (!rf_transfer_report(s->progress, 0, s->shard->size, err))
-            return false;
-        nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
-    }
-    return true;
 }
 
 /* Unlike the time of modification, the time of change can't be set back. */
@@ -115,18 +100,7 @@ static void remove_drafts(const slot *s) {
 
 static bool download(const slot *s, rf_store *store, rf_error *err) {
     remove_drafts(s);
-    bool intact;
-    bool ok = rf_catalog_get_shard(store, s->shard, s->download, s->progress, err) &&
-              check_hash(s, s->download, &intact, err);
-    if (ok && !intact)
-        ok = rf_fail(err, RF_INVALID,
-                     "the store's copy is damaged: delete models/shards/%s there, and push the "
-                     "model again",
-                     s->shard->sha256.hex);
-    if (ok && rename(s->download, s->data) != 0)
-        ok = rf_fail_errno(err, "write", s->data);
-    unlink(s->download);
-    return ok;
+    return rf_catalog_fetch_shard(store, s->shard, s->download, s->data, s->progress, err);
 }
 
 static bool fill(const slot *s, rf_store *store, rf_error *err) {
@@ -180,10 +154,10 @@ static bool link_shard(const rf_shard *shard, const char *view, rf_error *err) {
 }
 
 static bool provide_under_lock(const slot *s, rf_store *store, const char *view, rf_error *err) {
-    int fd = open(s->lock, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    int fd = rf_wait_for_lock(s->lock, s->progress, 0, s->shard->size, err);
     if (fd < 0)
-        return rf_fail_errno(err, "open", s->lock);
-    bool ok = wait_for_lock(s, fd, err) && fill(s, store, err) && link_shard(s->shard, view, err);
+        return false;
+    bool ok = fill(s, store, err) && link_shard(s->shard, view, err);
     close(fd);
     return ok;
 }
