@@ -1,29 +1,22 @@
 #include "base/error.h"
 
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
-/* Messages travel in JSON, so one that was cut short must not end inside a UTF-8 sequence. */
-static void drop_cut_character(rf_error *err) {
-    size_t end = strlen(err->message);
-    if (end + 1 < sizeof err->message)
-        return;
-    while (end > 0 && (err->message[end - 1] & 0xC0) == 0x80)
-        end--;
-    if (end > 0 && (err->message[end - 1] & 0x80))
-        end--;
-    err->message[end] = '\0';
-}
-
+/* Messages quote damaged files, and yet must be fit for a terminal and for JSON. */
 void rf_error_set(rf_error *err, rf_error_kind kind, const char *format, ...) {
-    rf_error fresh = {.kind = kind}; /* an argument may point into err */
+    char raw[sizeof err->message + 3]; /* with the rest of a character that straddles the end */
     va_list args;
     va_start(args, format);
-    vsnprintf(fresh.message, sizeof fresh.message, format, args);
+    vsnprintf(raw, sizeof raw, format, args);
     va_end(args);
-    drop_cut_character(&fresh);
-    *err = fresh;
+    for (char *at = raw; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = ' ';
+    *err = (rf_error){.kind = kind};
+    RF_TEXT_SET(err->message, raw);
 }
 
 void rf_error_prefix(rf_error *err, const char *format, ...) {

@@ -16,7 +16,7 @@ typedef enum {
 
 typedef struct {
     rf_error_kind kind;
-    char message[1024];
+    char message[1024]; /* one line of UTF-8 */
 } rf_error;
 
 void rf_error_set(rf_error *err, rf_error_kind kind, const char *format, ...) RF_PRINTF(3, 4);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "engine/weights/gguf_header.h"
 
 #include <inttypes.h>
@@ -44,8 +45,10 @@ void rf_shard_free(rf_shard *shard) {
     free(shard->copies.at);
 }
 
-static bool check_name(rf_cursor name, rf_error *err) {
-    bool fits = name.size <= RF_MAX_NAME_BYTES;
+/* Copies it to `text`, which has room for the longest. */
+static bool check_name(rf_cursor name, char *text, rf_error *err) {
+    rf_text_clip(text, RF_MAX_NAME_BYTES + 1, name.data, name.size);
+    bool fits = rf_cursor_is(name, text);
     for (size_t i = 0; fits && i < name.size; i++)
         fits = (uint8_t)name.data[i] >= ' ';
     return fits || rf_fail(err, RF_INVALID, "damaged: a tensor is called \"%s\"",
@@ -53,12 +56,13 @@ static bool check_name(rf_cursor name, rf_error *err) {
 }
 
 rf_weight *rf_shard_add(rf_shard *shard, rf_cursor name, rf_error *err) {
-    if (!check_name(name, err) ||
+    char text[RF_MAX_NAME_BYTES + 1];
+    if (!check_name(name, text, err) ||
         !rf_grow(&shard->tensors, &shard->capacity, shard->count + 1, sizeof *shard->tensors, err))
         return NULL;
     rf_weight *tensor = &shard->tensors[shard->count++];
     tensor->file = shard->path;
-    tensor->name = rf_format(err, "%.*s", (int)name.size, name.data);
+    tensor->name = rf_strdup(text, err);
     return tensor->name ? tensor : NULL;
 }
 

@@ -97,6 +97,13 @@ def test_bad_original_shape(reader, file, shape, cause):
     reader.check_refused(file.add("a", "Q8_0", (2, 256)).finish(), cause)
 
 
+@pytest.mark.parametrize("damage", [b"\xed", b"\n", b"\0"])
+def test_a_name_that_is_no_text(reader, file, damage):
+    path = file.add("head", "F32", (2,)).finish()
+    path.write_bytes(path.read_bytes().replace(b"head", b"he" + damage + b"d"))
+    reader.check_refused(path, 'a tensor is called "he?d"')
+
+
 def test_big_endian(reader, tmp_path):
     file = File(tmp_path / "file.gguf", endianess=gguf.GGUFEndian.BIG)
     reader.check_refused(file.add("a", "F32", (2,)).finish(), "only little-endian")

@@ -1,7 +1,17 @@
 #include "base/text.h"
 #include "tests/support/test.h"
 
+static void test_messages(void) {
+    rf_error err;
+    rf_fail(&err, RF_INVALID, "the key \"%s\"", "a\nb\x1b\xff");
+    rf_wrap(&err, "狐\t");
+    EXPECT_TEXT(err.message, "狐 : the key \"a b ?\"");
+    rf_fail(&err, RF_INVALID, "%*s😀😀", (int)sizeof err.message - 2, "");
+    EXPECT(strlen(err.message) == sizeof err.message - 2);
+}
+
 int main(void) {
+    test_messages();
     char buffer[6];
     RF_TEXT_SET(buffer, "fox");
     EXPECT_TEXT(buffer, "fox");

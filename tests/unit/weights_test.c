@@ -86,6 +86,7 @@ static void test_bad_headers(void) {
     } cases[] = {
         {"{\"a\":", "header: not valid JSON"},
         {"{\"a\":1,\"a\":1}", "appears twice"},
+        {"{\"a\\nb\":1,\"a\\nb\":1}", "\"a b\" appears twice"},
         {"{\"a\":1}", "tensor a: shape must"},
         {"{\"a\":{\"shape\":[1],\"data_offsets\":[0,4]}}", "dtype must"},
         {"{" TENSOR("a", "F32", "[-1]", "[0,4]") "}", "shape must"},
