@@ -4,7 +4,7 @@ export REELFARM_TOOLS ?= $(HOME)/.cache/reelfarm
 PYTEST = $(REELFARM_TOOLS)/python/bin/pytest
 SANITIZED = build/sanitized
 
-.PHONY: all demo test test-setup test-programs test-sanitized lint clean
+.PHONY: all demo test test-setup test-programs test-sanitized fuzz lint clean
 .NOTPARALLEL:
 
 all:
@@ -15,7 +15,7 @@ all:
 demo: all
 	build/reelfarm render examples/batch.jsonl --model examples/demo-model -o out
 
-test: lint test-sanitized test-programs
+test: lint fuzz test-sanitized test-programs
 
 test-setup:
 	@scripts/setup test
@@ -36,6 +36,10 @@ test-sanitized: test-setup
 	cmake --build $(SANITIZED)
 	ctest --test-dir $(SANITIZED) --parallel 2 --output-on-failure
 	REELFARM_BUILD=$(SANITIZED) $(PYTEST) --numprocesses 2 --dist loadfile -m sanitize
+
+# The same few inputs every time. `scripts/fuzz SECONDS` explores.
+fuzz: test-setup
+	scripts/fuzz
 
 clean:
 	rm -rf build

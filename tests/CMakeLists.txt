@@ -11,6 +11,7 @@ function(add_unit_test name)
 endfunction()
 
 add_subdirectory(engine)
+add_subdirectory(fuzz)
 add_subdirectory(kernels)
 
 add_unit_test(clean rf_text)

@@ -95,7 +95,17 @@ static void test_bad_files(void) {
     }
 }
 
+static void test_embedded(void) {
+    EXPECT(rf_tokenizer_is_embedded("tests/fuzz/seeds/tokenizer/in_tensor"));
+    EXPECT(rf_tokenizer_is_embedded("tests/fuzz/seeds/tokenizer/in_gguf"));
+    EXPECT(!rf_tokenizer_is_embedded("tests/fuzz/seeds/tokenizer/plain"));
+    EXPECT(!rf_tokenizer_is_embedded("tests/fuzz/seeds/gguf/dit"));
+    EXPECT(!rf_tokenizer_is_embedded("tests/fuzz/seeds/safetensors/whole"));
+    EXPECT(!rf_tokenizer_is_embedded(rf_scratch_path("absent")));
+}
+
 int main(void) {
+    test_embedded();
     test_encoding();
     test_bad_calls();
     test_bad_files();

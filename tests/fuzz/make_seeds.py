@@ -1,0 +1,96 @@
+"""Writes seeds/ with the real libraries: `PYTHONPATH=tests python tests/fuzz/make_seeds.py`.
+
+The seeds are committed, so that a short run needs no Python and is the same everywhere."""
+
+import collections
+import io
+import zipfile
+from pathlib import Path
+from unittest import mock
+
+import gguf
+import numpy as np
+import safetensors.torch
+import torch
+from sentencepiece import SentencePieceNormalizer
+from support import spiece
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+
+def seed(target, name):
+    path = Path(__file__).parent / "seeds" / target / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def write_safetensors():
+    tensors = {
+        "a.weight": torch.ones(2, 2).to(torch.float8_e4m3fn),
+        "a.alpha": torch.tensor(8),
+        "b": torch.ones(1).bfloat16(),
+        "empty": torch.ones(0),
+    }
+    data = safetensors.torch.save(tensors, {"format": "pt"})
+    end = 8 + int.from_bytes(data[:8], "little")
+    seed("safetensors", "whole").write_bytes(data)
+    seed("safetensors", "unframed").write_bytes(data[8:end] + b"\n" + data[end:])
+
+
+def write_gguf():
+    writer = gguf.GGUFWriter(seed("gguf", "dit"), "wan")
+    writer.add_custom_alignment(8)
+    writer.add_array("nested", [["a"], ["b"]])
+    writer.add_array("comfy.gguf.orig_shape.a", [2, 32])
+    writer.add_tensor("a", np.ones((1, 68), np.uint8), raw_dtype=gguf.GGMLQuantizationType.Q8_0)
+    writer.add_tensor("b", np.ones((1, 1, 1, 2, 2), np.float16))
+    writer.add_tensor("c", np.ones(1, np.int32))
+    spiece.finish_gguf(writer)
+
+
+def saved(value, protocol=2):
+    file = io.BytesIO()
+    torch.save(value, file, pickle_protocol=protocol)
+    return file
+
+
+def write_pytorch():
+    whole = torch.ones(2, 3, 4)
+    state = collections.OrderedDict(a=whole[1], b=whole.mT, c=torch.nn.Parameter(whole[0, 0]))
+    state._metadata = {"": {"version": 1}}
+    checkpoint = {"step": 2**40, "rate": [0.5, None], "state_dict": {"a": whole.to(torch.uint16)}}
+    for name, file in {"views": saved(state), "checkpoint": saved(checkpoint, 4)}.items():
+        seed("pickle", name).write_bytes(zipfile.ZipFile(file).read("archive/data.pkl"))
+
+    file = saved({"a": torch.ones(2)})
+    seed("zip", "torch").write_bytes(file.getvalue())
+    with mock.patch("zipfile.ZIP64_LIMIT", 4), zipfile.ZipFile(seed("zip", "zip64"), "w") as new:
+        for name in ("archive/data.pkl", "archive/data/0"):
+            new.writestr(zipfile.ZipInfo(name), zipfile.ZipFile(file).read(name))
+
+
+def write_tokenizers():
+    model = spiece.make_model({"▁": -1, "a": -2, "▁ab": -3, "fi": -2}, symbols=["<x>"])
+    for byte in "狐".encode():
+        model.pieces.add(piece=f"<0x{byte:02X}>", type=spiece.Piece.BYTE)
+    for write in spiece.WRITERS:
+        write(model, seed("tokenizer", write.__name__.removeprefix("write_")))
+
+    rules = SentencePieceNormalizer(norm_map=[("ﬁ", "fi"), ("e", " "), ("e\u0301", "é")])
+    model.normalizer_spec.ParseFromString(rules.serialized_normalizer_spec())
+    spiece.write_plain(model, seed("tokenizer", "mapped"))
+
+    pieces = [(piece.piece, piece.score) for piece in model.pieces]
+    tokenizer = Tokenizer(models.Unigram(pieces, unk_id=3, byte_fallback=True))
+    steps = [normalizers.NFKC(), normalizers.Strip(), normalizers.Replace("  ", " ")]
+    tokenizer.normalizer = normalizers.Sequence(steps)
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.post_processor = processors.TemplateProcessing("$A </s>", None, [("</s>", 1)])
+    tokenizer.add_special_tokens(["</s>"])
+    tokenizer.save(str(seed("tokenizer", "json")), pretty=False)
+
+
+if __name__ == "__main__":
+    write_safetensors()
+    write_gguf()
+    write_pytorch()
+    write_tokenizers()
