@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "bench/workloads.h"
+#include "engine/ops/stored.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@ enum { EXIT_USAGE = 2 };
 
 typedef struct {
     rf_device_request device;
-    const char *model, *size;
+    const char *model, *size, *weights;
     rf_workload workload;
     bool json, help;
 } settings;
@@ -21,6 +22,9 @@ typedef struct {
 static const rf_option options[] = {
     {"model", .type = RF_OPT_TEXT, AT(model), .value = "NAME", .fallback = "1.3b",
      .flag_only = true, .help = "Whose sizes the random weights have: 1.3b, 14b or tiny."},
+    {"weights", .type = RF_OPT_TEXT, AT(weights), .value = "DTYPE", .fallback = "bf16",
+     .flag_only = true,
+     .help = "Of the DiT's layers: bf16, or a quantized one like f8_e4m3 or q4_k."},
     {"size", .type = RF_OPT_TEXT, AT(size), .value = "WxH", .fallback = "832x480",
      .flag_only = true, .help = "Of the video."},
     {"frames", .type = RF_OPT_INT, AT(workload.spec.frames), .value = "N", .fallback = "33",
@@ -71,6 +75,7 @@ static bool print_json(const settings *s, const rf_device_info *device, const ch
     cJSON *root = cJSON_CreateObject();
     cJSON_AddStringToObject(root, "workload", name);
     cJSON_AddStringToObject(root, "model", s->model);
+    cJSON_AddStringToObject(root, "weights", s->weights);
     cJSON_AddStringToObject(root, "size", s->size);
     cJSON_AddNumberToObject(root, "frames", s->workload.spec.frames);
     cJSON_AddStringToObject(root, "device", device->name);
@@ -103,6 +108,12 @@ static bool parse_size(const char *text, rf_video_spec *spec, rf_error *err) {
     return true;
 }
 
+static bool parse_dtype(const char *text, rf_dtype *dtype, rf_error *err) {
+    *dtype = rf_dtype_named(text);
+    return *dtype == RF_DTYPE_BF16 || (*dtype != RF_DTYPE_OTHER && rf_dtype_is_compact(*dtype)) ||
+           rf_fail(err, RF_INVALID, "weights is \"%s\", must be like bf16, f8_e4m3 or q4_k", text);
+}
+
 /* With no names, all are chosen. */
 static bool choose(rf_operands names, bool chosen[RF_COUNT(benchmarks)], rf_error *err) {
     for (size_t i = 0; i < RF_COUNT(benchmarks); i++)
@@ -132,7 +143,7 @@ static bool run(settings *s, rf_operands names, rf_error *err) {
     bool chosen[RF_COUNT(benchmarks)];
     s->workload.dims = rf_workload_model(s->model, err);
     if (!s->workload.dims || !parse_size(s->size, &s->workload.spec, err) ||
-        !choose(names, chosen, err))
+        !parse_dtype(s->weights, &s->workload.dtype, err) || !choose(names, chosen, err))
         return false;
     rf_device *device = rf_device_open(&s->device, err);
     if (!device)

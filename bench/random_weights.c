@@ -9,10 +9,14 @@
 typedef struct rf_random_tensor {
     uint64_t count;
     float mean, deviation;
+    rf_dtype dtype;
     uint16_t *values;
 } random_tensor;
 
 enum { PERIOD = 1000003 }; /* a prime, so that no two rows are alike */
+
+/* Any bytes make a block. With these bits alone, any fp8 or f16 in it is finite and below 1. */
+enum { SMALL_BYTES = 0x9F9F };
 
 static bool fill(random_tensor *t, rf_error *err) {
     size_t drawn = t->count < PERIOD ? t->count + 16 : PERIOD;
@@ -24,7 +28,7 @@ static bool fill(random_tensor *t, rf_error *err) {
         float value = t->mean + t->deviation * noise[i % PERIOD];
         uint32_t bits;
         memcpy(&bits, &value, sizeof bits);
-        t->values[i] = (uint16_t)(bits >> 16);
+        t->values[i] = (uint16_t)(t->dtype == RF_DTYPE_BF16 ? bits >> 16 : bits & SMALL_BYTES);
     }
     free(noise);
     return t->values != NULL;
@@ -35,17 +39,22 @@ static bool find(void *context, const char *name, uint64_t rows, uint64_t count,
     rf_random_weights *w = context;
     bool is_gain = strstr(name, "norm") && !strstr(name, "bias");
     random_tensor wanted = {count, is_gain ? 1 : 0,
-                            .deviation = rows ? sqrtf((float)rows / (float)count) : 0.1F};
+                            .deviation = rows ? sqrtf((float)rows / (float)count) : 0.1F,
+                            .dtype = RF_DTYPE_BF16};
+    if (rows && rf_dtype_is_compact(w->dtype) &&
+        count / rows % rf_dtypes[w->dtype].block_values == 0)
+        wanted.dtype = w->dtype;
     size_t at = 0;
-    while (at < w->count && (w->tensors[at].count != count || w->tensors[at].mean != wanted.mean ||
-                             w->tensors[at].deviation != wanted.deviation))
+    while (at < w->count &&
+           (w->tensors[at].count != count || w->tensors[at].mean != wanted.mean ||
+            w->tensors[at].deviation != wanted.deviation || w->tensors[at].dtype != wanted.dtype))
         at++;
     if (at == w->count) {
         if (!rf_grow(&w->tensors, &w->capacity, at + 1, sizeof wanted, err) || !fill(&wanted, err))
             return false;
         w->tensors[w->count++] = wanted;
     }
-    *weight = (rf_weight){.dtype = RF_DTYPE_BF16, .data = w->tensors[at].values};
+    *weight = (rf_weight){.dtype = wanted.dtype, .data = w->tensors[at].values};
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 /* Starts zeroed. Tensors of one kind and size share their values, to spare host memory. */
 typedef struct {
+    rf_dtype dtype; /* if it is a quantized one, layers are random blocks of it */
     struct rf_random_tensor *tensors;
     size_t count, capacity;
 } rf_random_weights;

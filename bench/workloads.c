@@ -121,7 +121,7 @@ static bool run_pass(bench *b, rf_profile *profile, rf_measurement *m, rf_error 
 }
 
 bool rf_measure_pass(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err) {
-    bench b = {.device = device, .workload = w};
+    bench b = {.device = device, .workload = w, .weights.dtype = w->dtype};
     rf_device_take_peak(device);
     bool ok = draw_latent(&b, err) && load_dit(&b, err) && time_runs(&b, run_pass, m, err);
     clean_up(&b);

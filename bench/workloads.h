@@ -9,6 +9,7 @@
 typedef struct {
     const rf_wan_dims *dims;
     rf_video_spec spec; /* only its size */
+    rf_dtype dtype;     /* of the DiT's layers */
     int prompt_tokens;
     int runs;
 } rf_workload;

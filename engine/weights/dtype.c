@@ -1,5 +1,7 @@
 #include "engine/weights/dtype.h"
 
+#include <string.h>
+
 const rf_dtype_form rf_dtypes[RF_DTYPE_OTHER] = {
     [RF_DTYPE_F32] = {"f32", 1, 4},         [RF_DTYPE_F16] = {"f16", 1, 2},
     [RF_DTYPE_BF16] = {"bf16", 1, 2},       [RF_DTYPE_F8_E4M3] = {"f8_e4m3", 1, 1},
@@ -10,6 +12,13 @@ const rf_dtype_form rf_dtypes[RF_DTYPE_OTHER] = {
     [RF_DTYPE_Q4_K] = {"q4_k", 256, 144},   [RF_DTYPE_Q5_K] = {"q5_k", 256, 176},
     [RF_DTYPE_Q6_K] = {"q6_k", 256, 210},
 };
+
+rf_dtype rf_dtype_named(const char *name) {
+    for (rf_dtype dtype = 0; name && dtype < RF_DTYPE_OTHER; dtype++)
+        if (strcmp(name, rf_dtypes[dtype].name) == 0)
+            return dtype;
+    return RF_DTYPE_OTHER;
+}
 
 uint64_t rf_dtype_bytes(rf_dtype dtype, uint64_t count) {
     return count / rf_dtypes[dtype].block_values * rf_dtypes[dtype].block_bytes;

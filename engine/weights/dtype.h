@@ -33,6 +33,8 @@ typedef struct {
 /* Of all but RF_DTYPE_OTHER. */
 extern const rf_dtype_form rf_dtypes[RF_DTYPE_OTHER];
 
+/* By its name in rf_dtypes. RF_DTYPE_OTHER for any other, and for NULL. */
+rf_dtype rf_dtype_named(const char *name);
 /* `count` is a whole number of blocks. */
 uint64_t rf_dtype_bytes(rf_dtype dtype, uint64_t count);
 

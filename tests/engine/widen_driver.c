@@ -3,13 +3,10 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 int main(int argc, char **argv) {
-    rf_dtype dtype = 0;
-    while (argc == 2 && dtype < RF_DTYPE_OTHER && strcmp(argv[1], rf_dtypes[dtype].name) != 0)
-        dtype++;
-    if (argc != 2 || dtype == RF_DTYPE_OTHER) {
+    rf_dtype dtype = rf_dtype_named(argc == 2 ? argv[1] : NULL);
+    if (dtype == RF_DTYPE_OTHER) {
         fprintf(stderr, "usage: widen_driver DTYPE\n");
         return 2;
     }
