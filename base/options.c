@@ -35,12 +35,21 @@ static bool parse_switch(const char *source, const char *text, bool *on, rf_erro
     return rf_fail(err, RF_INVALID, "%s is \"%s\", must be true or false", source, text);
 }
 
+static bool append(rf_text_list *list, const char *source, const char *text, rf_error *err) {
+    if (list->count == RF_MAX_REPEATS)
+        return rf_fail(err, RF_INVALID, "%s is given more than %d times", source, RF_MAX_REPEATS);
+    list->texts[list->count++] = text;
+    return true;
+}
+
 /* `source` is the flag or the variable, for errors. */
 static bool assign(slot s, const char *source, const char *text, rf_error *err) {
     if (s.option->type == RF_OPT_TEXT) {
         *(const char **)s.place = text;
         return true;
     }
+    if (s.option->type == RF_OPT_LIST)
+        return append(s.place, source, text, err);
     if (s.option->type == RF_OPT_SWITCH)
         return parse_switch(source, text, s.place, err);
     double number;

@@ -8,8 +8,16 @@
 #include <stddef.h>
 #include <stdio.h>
 
-/* What lies at the option's offset: a const char *, an int, a double or a bool. */
-typedef enum { RF_OPT_TEXT, RF_OPT_INT, RF_OPT_REAL, RF_OPT_SWITCH } rf_option_type;
+/* What lies at the option's offset: a const char *, an int, a double, a bool or an rf_text_list. */
+typedef enum { RF_OPT_TEXT, RF_OPT_INT, RF_OPT_REAL, RF_OPT_SWITCH, RF_OPT_LIST } rf_option_type;
+
+enum { RF_MAX_REPEATS = 8 };
+
+/* The values of a flag that may be repeated, in order. */
+typedef struct {
+    const char *texts[RF_MAX_REPEATS];
+    size_t count;
+} rf_text_list;
 
 typedef struct {
     const char *name; /* "lease-ms" is --lease-ms and REELFARM_LEASE_MS; NULL ends a table */

@@ -6,6 +6,7 @@ add_executable(reelfarm
     follow.c
     get.c
     local.c
+    local_inputs.c
     lookup.c
     main.c
     meter.c

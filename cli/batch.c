@@ -31,6 +31,13 @@ const rf_batch_row *rf_batch_find(const rf_batch *batch, const char *id) {
     return find(batch, id);
 }
 
+char *rf_batch_locate(const rf_batch *batch, const char *path, bool from_flag, rf_error *err) {
+    const char *slash = batch->file ? strrchr(batch->file, '/') : NULL;
+    if (!slash || from_flag || *path == '/')
+        return rf_strdup(path, err);
+    return rf_format(err, "%.*s/%s", (int)(slash - batch->file), batch->file, path);
+}
+
 /* The same line twice asks for two videos, each with a seed of its own. */
 static void make_id(const rf_batch *batch, rf_request *request) {
     char *id = request->labels.id;
@@ -44,6 +51,10 @@ static void make_id(const rf_batch *batch, rf_request *request) {
 static bool add_row(rf_batch *batch, int line, rf_error *err) {
     rf_batch_row *row = &batch->rows[batch->count];
     row->line = line;
+    if (batch->revise && !batch->revise(batch->context, &row->request, err)) {
+        rf_request_free(&row->request);
+        return false;
+    }
     if (!*row->request.labels.id)
         make_id(batch, &row->request);
     rf_batch_row **node = tsearch(row, &batch->index, compare_ids);
@@ -139,6 +150,7 @@ static bool read_file(const rf_args *args, rf_batch *batch, rf_error *err) {
 
     const char *path = args->operands.words[0];
     bool piped = strcmp(path, "-") == 0;
+    batch->file = piped ? NULL : path;
     batch->path = piped ? "standard input" : path;
     size_t size;
     char *text = rf_file_read(piped ? "/dev/stdin" : path, RF_GIB, &size, err);

@@ -11,9 +11,13 @@ typedef struct {
     int repeats; /* of this request without an id */
 } rf_batch_row;
 
-/* Starts zeroed. */
+/* Starts zeroed, but for `revise` and its context. */
 typedef struct {
-    const char *path; /* NULL for flags */
+    /* May change each request before it gets its id. May be NULL. */
+    bool (*revise)(void *context, rf_request *request, rf_error *err);
+    void *context;
+    const char *file; /* NULL for flags and for standard input */
+    const char *path; /* as messages name it; NULL for flags */
     rf_batch_row *rows;
     size_t count;
     void *index;
@@ -23,6 +27,9 @@ typedef struct {
  * or else the flags alone. A request without an id gets one from its content, the same every time.
  * Logs each bad line before it fails. The caller frees the batch even then. */
 bool rf_batch_read(const rf_args *args, rf_batch *batch, rf_error *err);
+/* Where a path in a request leads: it is relative to the batch's file, unless a flag gave it. The
+ * caller frees the result. */
+char *rf_batch_locate(const rf_batch *batch, const char *path, bool from_flag, rf_error *err);
 /* NULL if there is none. */
 const rf_batch_row *rf_batch_find(const rf_batch *batch, const char *id);
 /* Calls `check` on each row. It goes on after RF_INVALID, logs each such row, and fails last. */

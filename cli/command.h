@@ -7,7 +7,7 @@
 
 #include <cjson/cJSON.h>
 
-enum { RF_ANY_DEVICE = -1, RF_MAX_REQUEST_FLAGS = 16 };
+enum { RF_ANY_DEVICE = -1, RF_MAX_REQUEST_FLAGS = 19 };
 
 /* Texts are NULL unless given. */
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     const char *output, *latent_out, *model_path;
     const char *text_encoder, *tokenizer, *vae, *image_encoder, *second_expert;
     const char *request[RF_MAX_REQUEST_FLAGS]; /* as typed; see cli/request_flags.h */
+    rf_text_list loras;
 
     int device;
     const char *kernels;

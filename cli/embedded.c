@@ -62,7 +62,7 @@ static bool start_task(driver *d, const rf_job *job, rf_error *err) {
     while (strcmp(s->worker.id, job->stages[job->stage].worker) != 0)
         s++;
     s->task = rf_task_of(job);
-    s->files = d->farm->files(d->farm->context, job->labels.id);
+    s->files = d->farm->files(d->farm->context, job);
     rf_task_report claim = rf_tracker_claim(&s->task);
     rf_tracker_begin(&s->tracker, &claim);
     s->busy = pthread_create(&s->thread, NULL, run_task, s) == 0;

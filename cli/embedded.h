@@ -8,7 +8,7 @@ typedef struct {
     rf_device **devices;
     size_t device_count;
     /* Where a job's files are. The paths stay valid until it has finished. */
-    rf_stage_files (*files)(void *context, const char *id);
+    rf_stage_files (*files)(void *context, const rf_job *job);
     /* Takes each job that is over, done or failed. */
     bool (*finish)(void *context, const rf_job *job, rf_error *err);
     void *context;

@@ -3,6 +3,9 @@
 #include "cli/lookup.h"
 #include "io/store.h"
 
+#include <string.h>
+#include <strings.h>
+
 static bool check_done(const rf_job *job, rf_error *err) {
     return job->state == RF_JOB_DONE ||
            rf_fail(err, RF_TRANSIENT, "job %s has no video: its state is %s%s%s", job->labels.id,
@@ -29,6 +32,10 @@ static bool download(const rf_args *args, const rf_job *job, rf_error *err) {
 }
 
 static bool run(const rf_args *args, rf_error *err) {
+    const char *suffix = args->output ? strrchr(args->output, '.') : NULL;
+    if (suffix && strcasecmp(suffix, ".png") == 0)
+        return rf_fail(err, RF_INVALID,
+                       "a farm makes MP4s, even of one frame: only render writes a PNG");
     rf_live *live = rf_live_open(&args->farm, err);
     rf_job job = {0};
     bool ok = live && rf_lookup_job(live, args->operands.words[0], &job, err) &&

@@ -89,7 +89,7 @@ static bool add_file_stamp(rf_sha256_stream *stream, const rf_model_file *file, 
            rf_sha256_add(stream, stamp, sizeof stamp, err);
 }
 
-static bool fingerprint(const rf_model_info *info, rf_sha256 *hash, rf_error *err) {
+bool rf_local_fingerprint(const rf_model_info *info, rf_sha256 *hash, rf_error *err) {
     rf_sha256_stream *stream = rf_sha256_open(err);
     bool ok = stream != NULL;
     for (size_t i = 0; ok && i < info->file_count; i++)
@@ -102,7 +102,9 @@ static bool fingerprint(const rf_model_info *info, rf_sha256 *hash, rf_error *er
 bool rf_local_inspect_model(const rf_args *args, rf_pinned_model *model, rf_error *err) {
     rf_model_paths paths = rf_local_model_paths(args, args->model_path);
     rf_model_info info = {0};
-    bool ok = rf_model_inspect(&paths, &info, err) && fingerprint(&info, &model->hash, err) &&
+    model->is_local = true;
+    bool ok = rf_model_inspect(&paths, &info, err) &&
+              rf_local_fingerprint(&info, &model->hash, err) &&
               rf_manifest_of_model(&info, &model->manifest, err);
     rf_model_info_free(&info);
     return ok;

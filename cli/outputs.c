@@ -24,9 +24,9 @@ static bool check_writable(const char *path, rf_error *err) {
     return ok;
 }
 
-static bool ends_in_mp4(const char *path) {
+static bool ends_in(const char *path, const char *wanted) {
     const char *suffix = strrchr(path, '.');
-    return suffix && strcasecmp(suffix, ".mp4") == 0;
+    return suffix && strcasecmp(suffix, wanted) == 0;
 }
 
 static const char *name_of(const char *path) {
@@ -47,19 +47,41 @@ static bool is_same_place(const char *a, const char *b) {
            x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
+static bool check_spares(const char *output, const char *input, rf_error *err) {
+    struct stat x, y;
+    bool same = input && stat(output, &x) == 0 && stat(input, &y) == 0 && x.st_dev == y.st_dev &&
+                x.st_ino == y.st_ino;
+    return !same || rf_fail(err, RF_INVALID, "the output would replace its own input, %s", input);
+}
+
+static bool check_spares_inputs(const char *output, const rf_settings *settings, rf_error *err) {
+    bool ok = check_spares(output, settings->image.name, err);
+    for (size_t i = 0; ok && i < settings->lora_count; i++)
+        ok = check_spares(output, settings->loras[i].name, err);
+    return ok;
+}
+
 bool rf_outputs_open_single(rf_outputs *outputs, const char *video, const char *latent_out,
-                            rf_error *err) {
-    if (!ends_in_mp4(video))
-        return rf_fail(err, RF_INVALID, "the output is \"%s\", must end in .mp4", video);
+                            const rf_settings *settings, rf_error *err) {
+    bool is_still = ends_in(video, ".png");
+    if (!is_still && !ends_in(video, ".mp4"))
+        return rf_fail(err, RF_INVALID, "the output is \"%s\", must end in .mp4 or .png", video);
+    if (is_still && settings->frames != 1)
+        return rf_fail(err, RF_INVALID,
+                       "%s can hold one frame, not %d: add --frames 1, or write an .mp4", video,
+                       settings->frames);
     if (latent_out && !*latent_out)
         return rf_fail(err, RF_INVALID, "--latent-out needs a file's name");
     *outputs = (rf_outputs){
         .video = rf_strdup(video, err),
         .latent = latent_out ? rf_strdup(latent_out, err) : rf_format(err, "%s.latent", video),
+        .is_still = is_still,
         .keeps_latent = latent_out != NULL,
     };
-    return outputs->video && outputs->latent && check_writable(outputs->video, err) &&
-           check_writable(outputs->latent, err) &&
+    return outputs->video && outputs->latent &&
+           check_spares_inputs(outputs->video, settings, err) &&
+           check_spares_inputs(outputs->latent, settings, err) &&
+           check_writable(outputs->video, err) && check_writable(outputs->latent, err) &&
            (!is_same_place(outputs->video, outputs->latent) ||
             rf_fail(err, RF_INVALID, "--latent-out needs a file of its own"));
 }
@@ -67,7 +89,7 @@ bool rf_outputs_open_single(rf_outputs *outputs, const char *video, const char *
 bool rf_outputs_open_in(rf_outputs *outputs, const char *folder, const char *id, rf_error *err) {
     if (!*folder)
         return rf_fail(err, RF_INVALID, "the output folder's name is empty");
-    if (ends_in_mp4(folder) && !rf_is_folder(folder))
+    if ((ends_in(folder, ".mp4") || ends_in(folder, ".png")) && !rf_is_folder(folder))
         return rf_fail(err, RF_INVALID, "the output is \"%s\", but a batch goes into a folder",
                        folder);
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";

@@ -8,14 +8,15 @@
 /* Starts zeroed. */
 typedef struct {
     char *video, *latent;
-    char *result; /* of a batch's job; NULL for a single video */
+    char *result;  /* of a batch's job; NULL for a single video */
+    bool is_still; /* then `video` is a PNG */
     bool keeps_latent;
 } rf_outputs;
 
 /* Both make the folders, and check that they can be written to before any time is spent. The
  * caller closes the outputs even on failure. */
 bool rf_outputs_open_single(rf_outputs *outputs, const char *video, const char *latent_out,
-                            rf_error *err);
+                            const rf_settings *settings, rf_error *err);
 bool rf_outputs_open_in(rf_outputs *outputs, const char *folder, const char *id, rf_error *err);
 void rf_outputs_close(rf_outputs *outputs);
 

@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "cli/local.h"
+#include "cli/local_inputs.h"
 #include "cli/request_flags.h"
 
 /* One stage on one device. */
@@ -27,8 +28,11 @@ static void print_row(const row *r) {
 }
 
 static void print_table(const rf_settings *s, const row *rows, size_t count) {
-    printf("%dx%d, %d frames, %d steps, cfg %g\n", s->size.width, s->size.height, s->frames,
-           s->steps, s->cfg);
+    printf("%dx%d, %d frames, %d steps, cfg %g", s->size.width, s->size.height, s->frames, s->steps,
+           s->cfg);
+    if (s->cfg2 > 0)
+        printf(", cfg2 %g", s->cfg2);
+    putchar('\n');
     printf("%-8s %8s %10s %11s  %-8s  %s\n", "STAGE", "TOKENS", "TFLOP", "MEMORY", "KERNELS",
            "DEVICE");
     for (size_t i = 0; i < count; i++)
@@ -66,7 +70,7 @@ static bool apply_options(const rf_args *args, rf_device_info *device, rf_error 
     return !args->kernels || rf_tier_parse(args->kernels, &device->tier, err);
 }
 
-static bool report(const rf_args *args, const rf_manifest *model, const rf_settings *settings,
+static bool report(const rf_args *args, const rf_pinned_model *model, const rf_settings *settings,
                    rf_error *err) {
     rf_device_list list;
     if (!rf_local_list_devices(args, &list, err))
@@ -93,11 +97,13 @@ static bool report(const rf_args *args, const rf_manifest *model, const rf_setti
 static bool run(const rf_args *args, rf_error *err) {
     rf_request request;
     rf_pinned_model model = {0};
+    rf_local_inputs inputs = {.batch = &(rf_batch){0}, .model = &model};
     rf_job job = {0};
-    bool ok = rf_request_from_flags(args, "any", &request, err) &&
-              rf_local_inspect_model(args, &model, err) &&
-              rf_admission_prepare(&request, &model, &job, err) &&
-              report(args, &model.manifest, &job.settings, err);
+    bool ok =
+        rf_request_from_flags(args, "any", &request, err) &&
+        rf_local_inspect_model(args, &model, err) &&
+        rf_admission_prepare(&request, &model, rf_inputs_on_disk(&inputs, &request), &job, err) &&
+        report(args, &model, &job.settings, err);
     if (ok && *job.warning)
         rf_log(RF_LOG_WARNING, "%s", job.warning);
     rf_job_free(&job);

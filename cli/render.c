@@ -6,6 +6,7 @@
 #include "cli/batch.h"
 #include "cli/embedded.h"
 #include "cli/local.h"
+#include "cli/local_inputs.h"
 #include "cli/outputs.h"
 #include "cli/request_flags.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     const rf_args *args;
     rf_batch batch;
     rf_pinned_model model;
+    rf_local_inputs inputs;
     const char *model_name; /* the first that the batch gives */
     rf_device *devices[RF_MAX_DEVICES];
     rf_embedded farm;
@@ -28,13 +30,19 @@ static const rf_outputs *outputs_of(const render *r, const char *id) {
     return &r->outputs[rf_batch_find(&r->batch, id) - r->batch.rows];
 }
 
-static rf_stage_files files_of(void *context, const char *id) {
+static rf_stage_files files_of(void *context, const rf_job *job) {
     const render *r = context;
-    const rf_outputs *outputs = outputs_of(r, id);
+    const rf_outputs *outputs = outputs_of(r, job->labels.id);
     rf_outputs_drop_result(outputs);
-    return (rf_stage_files){r->model.manifest.family,
-                            rf_local_model_paths(r->args, r->args->model_path), outputs->latent,
-                            outputs->video};
+    rf_stage_files files = {.family = r->model.manifest.family,
+                            .model = rf_local_model_paths(r->args, r->args->model_path),
+                            .latent = outputs->latent,
+                            .video = outputs->video,
+                            .is_still = outputs->is_still,
+                            .image = job->settings.image.name};
+    for (size_t i = 0; i < job->settings.lora_count; i++)
+        files.loras[i] = job->settings.loras[i].name;
+    return files;
 }
 
 static bool print_result(const render *r, const rf_job *job, rf_error *err) {
@@ -76,7 +84,8 @@ static bool prepare_row(void *context, size_t row, rf_error *err) {
     render *r = context;
     const rf_request *request = &r->batch.rows[row].request;
     return check_model_name(r, request->labels.model, err) &&
-           rf_admission_prepare(request, &r->model, &r->jobs[row], err);
+           rf_admission_prepare(request, &r->model, rf_inputs_on_disk(&r->inputs, request),
+                                &r->jobs[row], err);
 }
 
 static bool check_row_fits(void *context, size_t row, rf_error *err) {
@@ -108,7 +117,8 @@ static bool open_outputs(render *r, rf_error *err) {
     for (size_t i = 0; i < r->batch.count; i++) {
         bool ok = r->batch.path
                       ? rf_outputs_open_in(&r->outputs[i], args->output, r->jobs[i].labels.id, err)
-                      : rf_outputs_open_single(&r->outputs[i], args->output, args->latent_out, err);
+                      : rf_outputs_open_single(&r->outputs[i], args->output, args->latent_out,
+                                               &r->jobs[i].settings, err);
         if (!ok || !keep_if_done(r, i, err))
             return false;
     }
@@ -152,6 +162,7 @@ static bool render_pending(render *r, rf_error *err) {
 
 static bool run(const rf_args *args, rf_error *err) {
     render r = {.args = args};
+    r.inputs = (rf_local_inputs){.batch = &r.batch, .model = &r.model};
     r.farm =
         (rf_embedded){.devices = r.devices, .files = files_of, .finish = finish, .context = &r};
     bool ok = prepare(&r, err) && (r.pending == 0 || render_pending(&r, err));
@@ -170,7 +181,8 @@ static bool run(const rf_args *args, rf_error *err) {
 
 static const rf_option options[] = {
     {RF_OPTION("output", TEXT, output), .letter = 'o', .value = "PATH", .required = true,
-     .flag_only = true, .help = "The MP4 to write; for a batch, the folder."},
+     .flag_only = true,
+     .help = "The MP4 to write, or a PNG of one frame; for a batch, the folder."},
     {RF_OPTION("latent-out", TEXT, latent_out), .value = "FILE", .flag_only = true,
      .help = "Also keep the latent, as safetensors."},
     {0},

@@ -1,5 +1,6 @@
 #include "cli/request_flags.h"
 
+#include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -15,35 +16,41 @@
 
 const rf_option rf_video_options[] = {
     FLAG(0, "prompt", "TEXT", "What to show."),
-    FLAG(9, "seed", "N", "Seed of the noise; drawn if absent."),
-    FLAG(10, "precision", "NAME", "reference."),
+    FLAG(1, "image", "FILE", "The first frame: a PNG, JPEG or WebP."),
+    {RF_OPTION("lora", LIST, loras), .value = "LORA", .flag_only = true,
+     .help = "Apply FILE[:STRENGTH][:high|:low]; on a farm, a pushed NAME. Repeatable."},
+    FLAG(2, "seed", "N", "Seed of the noise; drawn if absent."),
+    FLAG(3, "precision", "NAME", "reference."),
     {0},
 };
 
 const rf_option rf_recipe_options[] = {
-    FLAG(1, "negative-prompt", "TEXT", "What to steer away from."),
-    FLAG(2, "size", "WxH", "Width and height, snapped to the model's multiple."),
-    FLAG(3, "frames", "N", "Length, snapped to 4k+1."),
-    FLAG(4, "fps", "N", "Frames per second."),
-    FLAG(5, "steps", "N", "Sampling steps."),
-    FLAG(6, "cfg", "X", "Guidance scale; 1 turns guidance off."),
-    FLAG(7, "shift", "X", "Shift of the noise schedule."),
-    FLAG(8, "sampler", "NAME", "unipc or euler."),
+    FLAG(4, "negative-prompt", "TEXT", "What to steer away from."),
+    FLAG(5, "size", "WxH", "Width and height, snapped to the model's multiple."),
+    FLAG(6, "frames", "N", "Length, snapped to 4k+1."),
+    FLAG(7, "fps", "N", "Frames per second."),
+    FLAG(8, "steps", "N", "Sampling steps."),
+    FLAG(9, "cfg", "X", "Guidance scale; 1 turns guidance off."),
+    FLAG(10, "cfg2", "X", "The same for the low-noise expert of a pair."),
+    FLAG(11, "cfg-cache-stride", "N",
+         "Compute guidance only every N steps: faster, and less exact."),
+    FLAG(12, "shift", "X", "Shift of the noise schedule."),
+    FLAG(13, "sampler", "NAME", "unipc, euler, or for distilled models renoise or fastwan."),
     {0},
 };
 
 const rf_option rf_label_options[] = {
-    FLAG(11, "model", "NAME", "The model's name in the store."),
-    FLAG(12, "id", "ID", "The job's id."),
-    FLAG(13, "priority", "N", "Higher is more urgent."),
-    FLAG(14, "tenant", "NAME", "Whose job it is."),
-    FLAG(15, "batch", "NAME", "The batch that it belongs to."),
+    FLAG(14, "model", "NAME", "The model's name in the store."),
+    FLAG(15, "id", "ID", "The job's id."),
+    FLAG(16, "priority", "N", "Higher is more urgent."),
+    FLAG(17, "tenant", "NAME", "Whose job it is."),
+    FLAG(18, "batch", "NAME", "The batch that it belongs to."),
     {0},
 };
 
 /* What is no number stays text, for the codec to refuse by name. */
 static cJSON *value_of(const char *name, const char *text) {
-    const rf_field *field = rf_fields_find(rf_settings_fields, name);
+    const rf_field *field = rf_fields_find(rf_asked_fields, name);
     rf_field_type type = (field ? field : rf_fields_find(rf_labels_fields, name))->type;
     char *end;
     double number = strtod(text, &end);
@@ -53,6 +60,8 @@ static cJSON *value_of(const char *name, const char *text) {
 
 static bool add_flags(const rf_args *args, const rf_option *options, cJSON *object, rf_error *err) {
     for (const rf_option *option = options; option->name; option++) {
+        if (option->type == RF_OPT_LIST)
+            continue;
         const char *text = *(const char *const *)((const char *)args + option->offset);
         if (!text)
             continue;
@@ -68,13 +77,52 @@ static bool add_flags(const rf_args *args, const rf_option *options, cJSON *obje
     return true;
 }
 
+static bool is_expert(const char *text) {
+    for (const char *const *name = rf_lora_target_names; *name; name++)
+        if (strcmp(text, *name) == 0)
+            return true;
+    return false;
+}
+
+/* Takes a strength and an expert, in either order, off the end: a path may hold colons too. */
+static bool spell_lora(char *text, cJSON *lora) {
+    for (char *colon; (colon = strrchr(text, ':')); *colon = '\0') {
+        char *end;
+        double strength = strtod(colon + 1, &end);
+        bool is_number = end != colon + 1 && !*end && isfinite(strength);
+        const char *key = is_number ? "strength" : "expert";
+        if ((!is_number && !is_expert(colon + 1)) || rf_json_get(lora, key))
+            break;
+        if (!cJSON_AddItemToObject(lora, key,
+                                   is_number ? cJSON_CreateNumber(strength)
+                                             : cJSON_CreateString(colon + 1)))
+            return false;
+    }
+    return cJSON_AddStringToObject(lora, "name", text) != NULL;
+}
+
+static bool add_loras(const rf_text_list *flags, cJSON *object, rf_error *err) {
+    cJSON *loras = flags->count ? cJSON_AddArrayToObject(object, "loras") : NULL;
+    for (size_t i = 0; i < flags->count; i++) {
+        if (!rf_text_is_utf8(flags->texts[i]))
+            return rf_fail(err, RF_INVALID, "--lora is not UTF-8");
+        char *text = rf_strdup(flags->texts[i], err);
+        cJSON *lora = text && loras ? cJSON_CreateObject() : NULL;
+        bool ok = cJSON_AddItemToArray(loras, lora) && spell_lora(text, lora);
+        free(text);
+        if (!ok)
+            return rf_fail(err, RF_FATAL, "out of host memory for --lora");
+    }
+    return true;
+}
+
 cJSON *rf_request_flags_json(const rf_args *args, rf_error *err) {
     cJSON *object = cJSON_CreateObject();
     if (!object)
         rf_fail(err, RF_FATAL, "out of host memory for JSON");
     else if (add_flags(args, rf_video_options, object, err) &&
              add_flags(args, rf_recipe_options, object, err) &&
-             add_flags(args, rf_label_options, object, err))
+             add_flags(args, rf_label_options, object, err) && add_loras(&args->loras, object, err))
         return object;
     cJSON_Delete(object);
     return NULL;

@@ -1,20 +1,51 @@
+#include "base/files.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "cli/follow.h"
 #include "cli/request_flags.h"
+#include "io/image_store.h"
 #include "io/live.h"
-#include "scheduler/admission.h"
+#include "scheduler/store_inputs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const rf_args *args;
     rf_batch batch;
     rf_live *live;
     rf_store *store;
+    rf_store_inputs inputs;
     rf_pinned_model model;
     rf_kafka_writer *writer;
     rf_follower *follower;
 } submission;
+
+static bool check_stored(rf_store *store, const char *key, const char *path, rf_error *err) {
+    rf_store_status status;
+    if (!rf_store_stat(store, key, &status, err) && err->kind != RF_INVALID)
+        return false;
+    return status.exists ||
+           rf_fail(err, RF_INVALID, "there is no file %s, and no such key in the store", path);
+}
+
+/* The request then names the image by its content, so another picture makes another job. */
+static bool upload_image(void *context, rf_request *request, rf_error *err) {
+    submission *s = context;
+    const char *name = cJSON_GetStringValue(rf_json_get(request->fields, "image"));
+    if (!name || strstr(name, "://"))
+        return true;
+    char *path = rf_batch_locate(&s->batch, name, request->image_is_default, err);
+    rf_image_facts *facts = &s->inputs.last_image;
+    bool ok = path != NULL;
+    if (ok && rf_is_file(path))
+        ok = rf_image_store_add_file(s->store, path, facts, err) &&
+             rf_request_replace_image(request, rf_image_store_key(&facts->sha256).text, err);
+    else if (ok)
+        ok = check_stored(s->store, name, path, err);
+    free(path);
+    return ok || rf_wrap(err, "image");
+}
 
 /* Asks what the scheduler will ask, so that a batch is sent whole or not at all. */
 static bool check_row(void *context, size_t row, rf_error *err) {
@@ -27,7 +58,7 @@ static bool check_row(void *context, size_t row, rf_error *err) {
              rf_admission_fail_taken(job.labels.id, err);
     else if (ok)
         ok = rf_admission_pin(s->store, request, &s->model, err) &&
-             rf_admission_prepare(request, &s->model, &job, err);
+             rf_admission_prepare(request, &s->model, rf_inputs_in_store(&s->inputs), &job, err);
     if (ok && *job.warning)
         rf_log(RF_LOG_WARNING, "%s: %s", job.labels.id, job.warning);
     rf_job_free(&job);
@@ -76,8 +107,7 @@ static bool note_known_jobs(submission *s, rf_error *err) {
 static bool submit(submission *s, rf_error *err) {
     const rf_args *args = s->args;
     s->live = rf_live_open(&args->farm, err);
-    s->store = s->live ? rf_store_open(args->farm.store, err) : NULL;
-    if (!s->store || !rf_batch_check(&s->batch, check_row, s, err))
+    if (!s->live || !rf_batch_check(&s->batch, check_row, s, err))
         return false;
     s->writer = rf_farm_open_writer(&args->farm, err);
     if (!s->writer)
@@ -90,8 +120,10 @@ static bool submit(submission *s, rf_error *err) {
 }
 
 static bool run(const rf_args *args, rf_error *err) {
-    submission s = {.args = args};
-    bool ok = rf_batch_read(args, &s.batch, err) && submit(&s, err);
+    submission s = {.args = args, .store = rf_store_open(args->farm.store, err)};
+    s.inputs.store = s.store;
+    s.batch = (rf_batch){.revise = upload_image, .context = &s};
+    bool ok = s.store && rf_batch_read(args, &s.batch, err) && submit(&s, err);
     rf_follower_close(s.follower);
     rf_kafka_writer_close(s.writer);
     rf_manifest_free(&s.model.manifest);

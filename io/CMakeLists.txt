@@ -13,6 +13,7 @@ add_library(rf_io STATIC
     hub.c
     hub_choice.c
     image.c
+    image_store.c
     image_survey.c
     kafka.c
     libav.c

@@ -1,12 +1,14 @@
 #include "io/image.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
 #include "io/image_survey.h"
 #include "io/libav.h"
 
 #include <libavcodec/avcodec.h>
 #include <libswscale/swscale.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { OPAQUE = 255, WHITE = 255, RGB = 3, RGBA = 4 };
 
@@ -116,6 +118,13 @@ static uint8_t *turn_upright(const AVFrame *rgba, int orientation, rf_size *size
                            pixels + RGB * (transpose ? u * size->width + v : v * size->width + u));
         }
     return pixels;
+}
+
+char *rf_image_read(const char *path, size_t *size, rf_error *err) {
+    if (rf_is_file(path) || access(path, F_OK) != 0)
+        return rf_file_read(path, RF_IMAGE_MAX_BYTES, size, err);
+    rf_fail(err, RF_INVALID, "%s is no regular file", path);
+    return NULL;
 }
 
 uint8_t *rf_image_decode(const void *data, size_t size, rf_size *upright, rf_error *err) {

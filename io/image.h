@@ -8,6 +8,9 @@
 
 enum { RF_IMAGE_MAX_BYTES = 128 << 20, RF_IMAGE_MAX_PIXELS = 70000000 };
 
+/* The bytes of a regular file, which can be read again. The caller frees them. */
+char *rf_image_read(const char *path, size_t *size, rf_error *err);
+
 /* Turns the image upright, and lays it over white. A pixel is three bytes: red, green and blue.
  * The caller frees the result. */
 uint8_t *rf_image_decode(const void *data, size_t size, rf_size *upright, rf_error *err);

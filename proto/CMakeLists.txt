@@ -5,6 +5,7 @@ add_library(rf_proto STATIC
     record.c
     request.c
     settings.c
+    settle.c
     stage.c
     task.c
     value.c

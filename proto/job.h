@@ -3,6 +3,7 @@
 #define RF_PROTO_JOB_H
 
 #include "proto/request.h"
+#include "proto/settle.h"
 #include "proto/stage.h"
 
 enum { RF_WORKER_ID_SIZE = 81, RF_LEASE_SIZE = 32, RF_REASON_SIZE = 512, RF_KEY_SIZE = 256 };

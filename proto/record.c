@@ -28,9 +28,18 @@ static bool read_whole(const rf_field *fields, const cJSON *object, void *record
     return rf_fields_overlay(fields, object, record, err);
 }
 
-static bool read_list(const rf_field *field, const cJSON *list, char *place, rf_error *err) {
-    if (!cJSON_IsArray(list) || (size_t)cJSON_GetArraySize(list) != field->count)
-        return rf_fail(err, RF_INVALID, "it is no list of %zu", field->count);
+static size_t length_of(const rf_field *list, const char *record) {
+    return list->optional ? *(const size_t *)(record + list->length_offset) : list->count;
+}
+
+static bool read_list(const rf_field *field, const cJSON *list, char *record, rf_error *err) {
+    size_t length = (size_t)cJSON_GetArraySize(list);
+    if (!cJSON_IsArray(list) || (field->optional ? length > field->count : length != field->count))
+        return rf_fail(err, RF_INVALID, "it is no list of %s%zu", field->optional ? "up to " : "",
+                       field->count);
+    if (field->optional)
+        *(size_t *)(record + field->length_offset) = length;
+    char *place = record + field->offset;
     size_t index = 0;
     const cJSON *item;
     cJSON_ArrayForEach(item, list)
@@ -39,10 +48,11 @@ static bool read_list(const rf_field *field, const cJSON *list, char *place, rf_
     return true;
 }
 
-static bool read_field(const rf_field *field, const cJSON *value, void *place, rf_error *err) {
+static bool read_field(const rf_field *field, const cJSON *value, char *record, rf_error *err) {
+    void *place = record + field->offset;
     if (!field->fields)
         return rf_value_read(field, value, place, err);
-    bool ok = field->type == RF_FIELD_LIST ? read_list(field, value, place, err)
+    bool ok = field->type == RF_FIELD_LIST ? read_list(field, value, record, err)
                                            : read_whole(field->fields, value, place, err);
     return ok || rf_wrap(err, "%s", field->name);
 }
@@ -50,14 +60,15 @@ static bool read_field(const rf_field *field, const cJSON *value, void *place, r
 bool rf_fields_overlay(const rf_field *fields, const cJSON *object, void *record, rf_error *err) {
     for (const rf_field *field = fields; field->name; field++) {
         const cJSON *value = present(object, field->name);
-        if (value && !read_field(field, value, (char *)record + field->offset, err))
+        if (value && !read_field(field, value, record, err))
             return false;
     }
     return true;
 }
 
-static bool write_list(const rf_field *field, const char *place, cJSON *list, rf_error *err) {
-    for (size_t i = 0; i < field->count; i++) {
+static bool write_list(const rf_field *field, const char *record, cJSON *list, rf_error *err) {
+    const char *place = record + field->offset;
+    for (size_t i = 0; i < length_of(field, record); i++) {
         cJSON *item = cJSON_CreateObject();
         if (!cJSON_AddItemToArray(list, item))
             return out_of_memory(err);
@@ -67,25 +78,29 @@ static bool write_list(const rf_field *field, const char *place, cJSON *list, rf
     return true;
 }
 
-static bool write_field(const rf_field *field, const void *place, cJSON *object, rf_error *err) {
+static bool write_field(const rf_field *field, const char *record, cJSON *object, rf_error *err) {
+    const void *place = record + field->offset;
     cJSON *value = field->type == RF_FIELD_LIST     ? cJSON_CreateArray()
                    : field->type == RF_FIELD_RECORD ? cJSON_CreateObject()
                                                     : rf_value_write(field, place);
     if (!cJSON_AddItemToObjectCS(object, field->name, value))
         return out_of_memory(err);
     if (field->type == RF_FIELD_LIST)
-        return write_list(field, place, value, err);
+        return write_list(field, record, value, err);
     return !field->fields || rf_fields_write(field->fields, place, NULL, value, err);
+}
+
+static bool is_empty(const rf_field *field, const char *record) {
+    return field->type == RF_FIELD_LIST ? length_of(field, record) == 0
+                                        : rf_value_is_empty(field, record + field->offset);
 }
 
 bool rf_fields_write(const rf_field *fields, const void *record, const cJSON *only, cJSON *object,
                      rf_error *err) {
     for (const rf_field *field = fields; field->name; field++) {
-        const void *place = (const char *)record + field->offset;
-        if ((only && !present(only, field->name)) ||
-            (field->optional && rf_value_is_empty(field, place)))
+        if ((only && !present(only, field->name)) || (field->optional && is_empty(field, record)))
             continue;
-        if (!write_field(field, place, object, err))
+        if (!write_field(field, record, object, err))
             return false;
     }
     return true;

@@ -22,7 +22,7 @@ typedef enum {
     RF_FIELD_SEED,   /* uint64_t, written as a string because JSON readers round large numbers */
     RF_FIELD_SIZE,   /* rf_size, written as "832x480" */
     RF_FIELD_RECORD, /* a struct of `fields` */
-    RF_FIELD_LIST,   /* an array of exactly `count` such structs */
+    RF_FIELD_LIST,   /* an array of `count` such structs; if optional, of up to so many */
 } rf_field_type;
 
 typedef struct {
@@ -40,6 +40,7 @@ typedef struct rf_field {
     const char *const *choices; /* ends with NULL */
     const struct rf_field *fields;
     size_t count;
+    size_t length_offset; /* of the size_t, in the same record, that counts an optional list */
 } rf_field;
 
 #define RF_AT(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)

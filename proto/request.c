@@ -1,7 +1,6 @@
 #include "proto/request.h"
 
 #include "base/json.h"
-#include "base/numbers.h"
 #include "base/text.h"
 
 #include <stdio.h>
@@ -19,16 +18,6 @@ const rf_field rf_labels_fields[] = {
     {0},
 };
 
-/* Rendering without these would give another video than the one that was asked for. */
-static const struct {
-    const char *name, *why;
-} unserved[] = {
-    {"action", "a job can't be cancelled, paused, resumed or retried"},
-    {"image", "videos are made from text alone"},
-    {"loras", "LoRAs can't be applied"},
-    {"cfg2", "it guides a second expert, and only models with one are served"},
-};
-
 static bool out_of_memory(rf_error *err) {
     return rf_fail(err, RF_TRANSIENT, "out of host memory for a request");
 }
@@ -38,21 +27,26 @@ static void list_names(const rf_field *fields, char *list, size_t size) {
         snprintf(list + strlen(list), size - strlen(list), "%s%s", *list ? ", " : "", field->name);
 }
 
-static bool refuse_unknown(const char *name, rf_error *err) {
+/* `more` may be NULL. */
+static bool check_known(const char *name, const rf_field *fields, const rf_field *more,
+                        rf_error *err) {
+    if (rf_fields_find(fields, name) || (more && rf_fields_find(more, name)))
+        return true;
     char shown[RF_LABEL_SIZE], known[256] = "";
     RF_TEXT_SET(shown, name);
-    list_names(rf_labels_fields, known, sizeof known);
-    list_names(rf_settings_fields, known, sizeof known);
+    list_names(fields, known, sizeof known);
+    if (more)
+        list_names(more, known, sizeof known);
     return rf_fail(err, RF_INVALID, "there is no field \"%s\"; the fields are %s", shown, known);
 }
 
 static bool check_member(const cJSON *member, rf_error *err) {
     const char *name = member->string, *text = cJSON_GetStringValue(member);
-    bool asks_nothing = cJSON_IsNull(member) || (cJSON_IsArray(member) && !member->child);
-    for (size_t i = 0; i < RF_COUNT(unserved); i++)
-        if (strcmp(name, unserved[i].name) == 0)
-            return asks_nothing ||
-                   rf_fail(err, RF_INVALID, "%s is not supported: %s", name, unserved[i].why);
+    if (strcmp(name, "action") == 0)
+        return cJSON_IsNull(member) ||
+               rf_fail(err, RF_INVALID,
+                       "action is not supported: a job can't be cancelled, paused, resumed or "
+                       "retried");
     if (strcmp(name, "version") == 0)
         return cJSON_GetNumberValue(member) == RF_REQUEST_VERSION ||
                rf_fail(err, RF_INVALID, "version must be %d", RF_REQUEST_VERSION);
@@ -60,8 +54,7 @@ static bool check_member(const cJSON *member, rf_error *err) {
         return rf_fail(err, RF_INVALID, "precision \"fast\" is not supported: use \"reference\"");
     if (text && strcmp(name, "prompt") == 0 && !text[strspn(text, BLANKS)])
         return rf_fail(err, RF_INVALID, "prompt is blank");
-    return rf_fields_find(rf_labels_fields, name) || rf_fields_find(rf_settings_fields, name) ||
-           refuse_unknown(name, err);
+    return check_known(name, rf_labels_fields, rf_asked_fields, err);
 }
 
 /* Where the value of an object's member number `index` begins, in text that is valid JSON. */
@@ -105,11 +98,15 @@ static bool keep_seed_digits(const char *text, cJSON *object, rf_error *err) {
     return cJSON_AddStringToObject(object, "seed", digits) || out_of_memory(err);
 }
 
+static bool lacks(const cJSON *object, const char *name) {
+    const cJSON *own = rf_json_get(object, name);
+    return !own || cJSON_IsNull(own);
+}
+
 static bool add_defaults(cJSON *object, const cJSON *defaults, rf_error *err) {
     const cJSON *member;
     cJSON_ArrayForEach(member, defaults) {
-        const cJSON *own = rf_json_get(object, member->string);
-        if (own && !cJSON_IsNull(own))
+        if (!lacks(object, member->string))
             continue;
         cJSON_DeleteItemFromObjectCaseSensitive(object, member->string);
         if (!cJSON_AddItemToObject(object, member->string, cJSON_Duplicate(member, true)))
@@ -118,7 +115,33 @@ static bool add_defaults(cJSON *object, const cJSON *defaults, rf_error *err) {
     return true;
 }
 
-static bool read_fields(const cJSON *object, rf_request *request, rf_error *err) {
+static bool complete_lora(cJSON *lora, const cJSON *usual, rf_error *err) {
+    const rf_field *fields = rf_fields_find(rf_asked_fields, "loras")->fields;
+    const cJSON *member;
+    cJSON_ArrayForEach(member, lora)
+        if (!check_known(member->string, fields, NULL, err))
+            return rf_wrap(err, "loras");
+    return add_defaults(lora, usual, err);
+}
+
+static bool fail_lora_form(rf_error *err) {
+    return rf_fail(err, RF_INVALID, "loras must be a list like %s",
+                   "[{\"name\": \"style\", \"strength\": 0.8}]");
+}
+
+static bool complete_loras(cJSON *object, rf_error *err) {
+    cJSON *lora, *loras = cJSON_GetObjectItemCaseSensitive(object, "loras");
+    if (!loras || cJSON_IsNull(loras))
+        return true;
+    cJSON *usual = cJSON_Parse("{\"strength\": 1, \"expert\": \"both\"}");
+    bool ok = (usual || out_of_memory(err)) && (cJSON_IsArray(loras) || fail_lora_form(err));
+    cJSON_ArrayForEach(lora, loras)
+        ok = ok && (cJSON_IsObject(lora) ? complete_lora(lora, usual, err) : fail_lora_form(err));
+    cJSON_Delete(usual);
+    return ok;
+}
+
+static bool read_fields(cJSON *object, rf_request *request, rf_error *err) {
     if (!rf_fields_overlay(rf_labels_fields, object, &request->labels, err))
         return false;
     const cJSON *member;
@@ -130,11 +153,11 @@ static bool read_fields(const cJSON *object, rf_request *request, rf_error *err)
     labels.id[0] = '\0';
     rf_settings given = {0};
     request->fields = cJSON_CreateObject();
-    bool ok = (request->fields || out_of_memory(err)) &&
-              rf_fields_overlay(rf_settings_fields, object, &given, err) &&
+    bool ok = (request->fields || out_of_memory(err)) && complete_loras(object, err) &&
+              rf_fields_overlay(rf_asked_fields, object, &given, err) &&
               (given.prompt || rf_fail(err, RF_INVALID, "prompt is missing")) &&
               rf_fields_write(rf_labels_fields, &labels, object, request->fields, err) &&
-              rf_fields_write(rf_settings_fields, &given, object, request->fields, err);
+              rf_fields_write(rf_asked_fields, &given, object, request->fields, err);
     rf_settings_free(&given);
     return ok;
 }
@@ -154,6 +177,8 @@ bool rf_request_parse(const char *text, size_t size, const cJSON *defaults, rf_r
         return rf_fail(err, RF_INVALID, "the request has %zu bytes, and the limit is %d", size,
                        RF_REQUEST_MAX_BYTES);
     cJSON *object = rf_json_parse(text, size, err);
+    request->image_is_default = lacks(object, "image");
+    request->loras_are_default = lacks(object, "loras");
     bool ok =
         object &&
         (cJSON_IsObject(object) || rf_fail(err, RF_INVALID, "a request is one JSON object")) &&
@@ -163,6 +188,13 @@ bool rf_request_parse(const char *text, size_t size, const cJSON *defaults, rf_r
     if (!ok)
         rf_request_free(request);
     return ok;
+}
+
+bool rf_request_replace_image(rf_request *request, const char *image, rf_error *err) {
+    return (cJSON_SetValuestring(cJSON_GetObjectItemCaseSensitive(request->fields, "image"),
+                                 image) ||
+            out_of_memory(err)) &&
+           take_digest(request, err);
 }
 
 char *rf_request_encode(const rf_request *request, rf_error *err) {
@@ -180,61 +212,4 @@ char *rf_request_encode(const rf_request *request, rf_error *err) {
 void rf_request_free(rf_request *request) {
     cJSON_Delete(request->fields);
     request->fields = NULL;
-}
-
-/* A tie goes down, so that 720 becomes Wan's 704 on a grid of 32. */
-static int nearest_multiple(int value, int unit) {
-    return (value + (unit - 1) / 2) / unit * unit;
-}
-
-static void snap(rf_settings *s, const rf_manifest *model, FILE *warning) {
-    int unit = model->side_multiple;
-    rf_size size = {RF_MAX(unit, nearest_multiple(s->size.width, unit)),
-                    RF_MAX(unit, nearest_multiple(s->size.height, unit))};
-    int frames = nearest_multiple(s->frames - 1, model->frame_multiple) + 1;
-    if (size.width != s->size.width || size.height != s->size.height)
-        fprintf(warning, "; size %dx%d became %dx%d (multiples of %d)", s->size.width,
-                s->size.height, size.width, size.height, unit);
-    if (frames != s->frames)
-        fprintf(warning, "; %d frames became %d (%dk+1)", s->frames, frames, model->frame_multiple);
-    if (size.width * size.height < model->least_pixels)
-        fprintf(warning, "; this model degrades below %.2g megapixels", model->least_pixels / 1e6);
-    s->size = size;
-    s->frames = frames;
-}
-
-static bool snap_and_warn(rf_settings *s, const rf_manifest *model, char *warning, rf_error *err) {
-    char notes[RF_WARNING_SIZE] = "";
-    FILE *stream = fmemopen(notes, sizeof notes - 1, "w");
-    if (!stream)
-        return out_of_memory(err);
-    snap(s, model, stream);
-    fclose(stream);
-    rf_text_copy(warning, RF_WARNING_SIZE, notes + strspn(notes, "; "));
-    return true;
-}
-
-static bool check_complete(const rf_request *request, const cJSON *recipe, rf_error *err) {
-    static const char *const needed[] = {"negative_prompt", "size", "frames", "fps",
-                                         "steps",           "cfg",  "shift",  "sampler"};
-    for (size_t i = 0; i < RF_COUNT(needed); i++) {
-        const cJSON *fallback = rf_json_get(recipe, needed[i]);
-        if (!rf_json_get(request->fields, needed[i]) && (!fallback || cJSON_IsNull(fallback)))
-            return rf_fail(err, RF_INVALID, "%s is missing, and the model's recipe has none",
-                           needed[i]);
-    }
-    return true;
-}
-
-bool rf_request_settle(const rf_request *request, const rf_manifest *model, uint64_t drawn_seed,
-                       rf_settings *settings, char warning[RF_WARNING_SIZE], rf_error *err) {
-    *settings = (rf_settings){.seed = drawn_seed};
-    bool ok = check_complete(request, model->recipe, err) &&
-              (rf_fields_overlay(rf_settings_fields, model->recipe, settings, err) ||
-               rf_wrap(err, "the model's recipe")) &&
-              rf_fields_overlay(rf_settings_fields, request->fields, settings, err) &&
-              snap_and_warn(settings, model, warning, err);
-    if (!ok)
-        rf_settings_free(settings);
-    return ok;
 }

@@ -2,38 +2,75 @@
 #ifndef RF_PROTO_SETTINGS_H
 #define RF_PROTO_SETTINGS_H
 
+#include "base/sha256.h"
 #include "proto/record.h"
 
 #include <stdint.h>
 
-typedef enum { RF_SAMPLING_UNIPC, RF_SAMPLING_EULER } rf_sampling;
+enum { RF_SETTINGS_MAX_SIDE = 4096, RF_SETTINGS_MAX_LORAS = 8 };
+
+typedef enum {
+    RF_SAMPLING_UNIPC,
+    RF_SAMPLING_EULER,
+    RF_SAMPLING_RENOISE,
+    RF_SAMPLING_FASTWAN,
+} rf_sampling;
 typedef enum { RF_PRECISION_REFERENCE } rf_precision;
+/* The engine's choices of an expert, in its order. */
+typedef enum { RF_FOR_BOTH, RF_FOR_HIGH_NOISE, RF_FOR_LOW_NOISE } rf_lora_target;
+
+typedef struct {
+    char *name; /* in the store; for `render`, a path */
+    double strength;
+    rf_lora_target expert;
+    rf_sha256 manifest; /* pinned at admission */
+} rf_lora_use;
+
+typedef struct {
+    char *name; /* an s3:// URL or a key; for `render`, a path. NULL if there is no image */
+    /* Pinned at admission. */
+    rf_sha256 sha256;
+    rf_size size; /* upright */
+} rf_image_ref;
 
 /* Owns its strings. */
 typedef struct {
     char *prompt, *negative_prompt;
+    rf_image_ref image;
     rf_size size;
     int frames;
     double fps;
     int steps;
     double cfg, shift;
+    double cfg2; /* of the low-noise expert; 0: as cfg */
+    int cfg_cache_stride;
     rf_sampling sampler;
     uint64_t seed;
     rf_precision precision;
+    rf_lora_use loras[RF_SETTINGS_MAX_LORAS];
+    size_t lora_count;
 } rf_settings;
 
-extern const rf_field rf_settings_fields[];
-extern const char *const rf_sampling_names[];
+/* What a request or a recipe may say, and the same with what admission pins. */
+extern const rf_field rf_asked_fields[], rf_settings_fields[];
+extern const char *const rf_sampling_names[], *const rf_lora_target_names[];
 
+/* Compares images and LoRAs by what was pinned, not by their names. */
 bool rf_settings_equal(const rf_settings *a, const rf_settings *b);
 void rf_settings_free(rf_settings *settings);
 
-/* Initializes the engine's rf_video_spec, which this layer may not name. Borrows the strings. */
+/* Both initialize structs of the engine, which this layer may not name, and borrow the strings.
+ * An rf_video_spec gets all but the first frame's pixels and the items of its list of LoRAs. */
 #define RF_VIDEO_SPEC_OF(s)                                                                        \
     {                                                                                              \
         .prompt = (s)->prompt, .negative_prompt = (s)->negative_prompt, .width = (s)->size.width,  \
         .height = (s)->size.height, .frames = (s)->frames, .steps = (s)->steps, .cfg = (s)->cfg,   \
-        .shift = (s)->shift, .sampler = rf_sampling_names[(s)->sampler], .seed = (s)->seed         \
+        .shift = (s)->shift, .sampler = rf_sampling_names[(s)->sampler], .seed = (s)->seed,        \
+        .cfg2 = (s)->cfg2, .cfg_cache_stride = (s)->cfg_cache_stride,                              \
+        .first_frame = {(s)->image.size.width, (s)->image.size.height},                            \
+        .lora_count = (s)->lora_count                                                              \
     }
+#define RF_LORA_SPEC_OF(use, file)                                                                 \
+    { (file), (use)->strength, (rf_expert_choice)(use)->expert }
 
 #endif

@@ -208,6 +208,10 @@ bool rf_value_is_empty(const rf_field *field, const void *place) {
         return !*(const char *)place;
     case RF_FIELD_STRING:
         return !*(char *const *)place;
+    case RF_FIELD_HASH:
+        return !*((const rf_sha256 *)place)->hex;
+    case RF_FIELD_SIZE:
+        return ((const rf_size *)place)->width == 0;
     case RF_FIELD_INT:
     case RF_FIELD_REAL:
         return number_at(field, place) == 0;

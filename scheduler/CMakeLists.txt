@@ -10,5 +10,6 @@ add_library(rf_scheduler STATIC
     admission.c
     ledger.c
     service.c
+    store_inputs.c
 )
 target_link_libraries(rf_scheduler PUBLIC rf_core rf_io rf_engine)

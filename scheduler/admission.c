@@ -1,13 +1,22 @@
 #include "scheduler/admission.h"
 
 #include "base/entropy.h"
+#include "base/json.h"
+#include "base/numbers.h"
 #include "io/catalog.h"
 
 #include <assert.h>
+#include <stdio.h>
+#include <string.h>
 
 static_assert((int)RF_KERNELS == RF_TIER_COUNT && (int)RF_KERNELS_COOP == RF_TIER_COOP &&
                   (int)RF_KERNELS_PLAIN == RF_TIER_PLAIN,
               "records number the tiers as the engine does");
+static_assert((int)RF_FOR_BOTH == RF_EVERY_EXPERT &&
+                  (int)RF_FOR_HIGH_NOISE == RF_HIGH_NOISE_EXPERT &&
+                  (int)RF_FOR_LOW_NOISE == RF_LOW_NOISE_EXPERT &&
+                  (int)RF_SETTINGS_MAX_LORAS == RF_MAX_LORAS,
+              "records list LoRAs as the engine does");
 
 bool rf_admission_pin(rf_store *store, const rf_request *request, rf_pinned_model *model,
                       rf_error *err) {
@@ -19,20 +28,28 @@ bool rf_admission_pin(rf_store *store, const rf_request *request, rf_pinned_mode
     if (rf_sha256_equal(&hash, &model->hash))
         return true;
     rf_manifest_free(&model->manifest);
-    bool ok = rf_catalog_load(store, &hash, &model->manifest, err);
+    bool ok = rf_catalog_load(store, &hash, &model->manifest, err) &&
+              (model->manifest.kind == RF_MANIFEST_MODEL ||
+               rf_fail(err, RF_INVALID, "%s is a LoRA, not a model: name it in loras",
+                       request->labels.model));
     model->hash = ok ? hash : (rf_sha256){0};
     return ok;
 }
 
-bool rf_admission_plan(const rf_manifest *model, const rf_settings *settings, rf_stage stage,
+bool rf_admission_plan(const rf_pinned_model *model, const rf_settings *settings, rf_stage stage,
                        rf_kernels kernels, rf_stage_plan *plan, rf_error *err) {
-    const rf_family *family = rf_family_find(model->family, err);
+    const rf_family *family = rf_family_find(model->manifest.family, err);
     rf_video_spec spec = RF_VIDEO_SPEC_OF(settings);
+    for (size_t i = 0; i < settings->lora_count; i++) {
+        const rf_lora_use *lora = &settings->loras[i];
+        spec.loras[i] = (rf_lora_spec)RF_LORA_SPEC_OF(lora, model->is_local ? lora->name : NULL);
+    }
     rf_engine_stage part = stage == RF_STAGE_DENOISE ? RF_ENGINE_DENOISE : RF_ENGINE_DECODE;
-    return family && family->plan(model->dimensions, &spec, part, (rf_tier)kernels, plan, err);
+    return family &&
+           family->plan(model->manifest.dimensions, &spec, part, (rf_tier)kernels, plan, err);
 }
 
-static bool plan_stages(const rf_manifest *model, rf_job *job, rf_error *err) {
+static bool plan_stages(const rf_pinned_model *model, rf_job *job, rf_error *err) {
     for (rf_stage stage = 0; stage < RF_STAGES; stage++) {
         job->stages[stage].name = stage;
         for (rf_kernels kernels = 0; kernels < RF_KERNELS; kernels++) {
@@ -45,18 +62,92 @@ static bool plan_stages(const rf_manifest *model, rf_job *job, rf_error *err) {
     return true;
 }
 
-bool rf_admission_prepare(const rf_request *request, const rf_pinned_model *model, rf_job *job,
-                          rf_error *err) {
+/* One request on its way to being a job. */
+typedef struct {
+    const rf_request *request;
+    const rf_manifest *model;
+    const rf_family *family;
+    rf_inputs inputs;
+    rf_job *job;
+} applicant;
+
+static void tell_recipe(const rf_lora_use *lora, const cJSON *recipe, char *warning) {
+    char values[RF_WARNING_SIZE] = "";
+    const cJSON *member;
+    cJSON_ArrayForEach(member, recipe) {
+        size_t used = strlen(values);
+        const char *joint = used ? ", " : "", *text = cJSON_GetStringValue(member);
+        if (text)
+            snprintf(values + used, sizeof values - used, "%s%s %s", joint, member->string, text);
+        else
+            snprintf(values + used, sizeof values - used, "%s%s %g", joint, member->string,
+                     member->valuedouble);
+    }
+    rf_warning_add(warning, "the LoRA %s changes the defaults to %s", lora->name, values);
+}
+
+/* The first LoRA that brings a recipe decides. One that is turned off brings none. */
+static bool take_loras(const applicant *a, rf_error *err) {
+    rf_settings *settings = &a->job->settings;
+    bool amended = false;
+    for (size_t i = 0; i < settings->lora_count; i++) {
+        rf_lora_use *lora = &settings->loras[i];
+        cJSON *recipe;
+        if (!a->inputs.pin_lora(a->inputs.context, lora, &recipe, err))
+            return rf_wrap(err, "loras");
+        bool decides = !amended && lora->strength > 0 && cJSON_GetArraySize(recipe) > 0;
+        bool ok = !decides || rf_settle_amend(a->request, a->model, recipe, settings, err);
+        if (decides)
+            tell_recipe(lora, recipe, a->job->warning);
+        amended = amended || decides;
+        cJSON_Delete(recipe);
+        if (!ok)
+            return rf_wrap(err, "the recipe of the LoRA %s", lora->name);
+    }
+    return true;
+}
+
+static bool follow_aspect(const applicant *a, rf_settings *s, rf_error *err) {
+    int area = s->size.width * s->size.height;
+    s->size = s->image.size;
+    if (!a->family->fit_size(a->model->dimensions, area, &s->size.width, &s->size.height, err))
+        return false;
+    return RF_MAX(s->size.width, s->size.height) <= RF_SETTINGS_MAX_SIDE ||
+           rf_fail(err, RF_INVALID, "%s is %dx%d, too narrow for a video: crop it, or give a size",
+                   s->image.name, s->image.size.width, s->image.size.height);
+}
+
+static bool take_image(const applicant *a, rf_error *err) {
+    rf_settings *settings = &a->job->settings;
+    if (!settings->image.name)
+        return true;
+    bool ok = a->inputs.pin_image(a->inputs.context, &settings->image, err) &&
+              (rf_json_get(a->request->fields, "size") || follow_aspect(a, settings, err));
+    return ok || rf_wrap(err, "image");
+}
+
+static bool settle(const applicant *a, rf_error *err) {
+    if (*a->model->note)
+        rf_warning_add(a->job->warning, "%s", a->model->note);
+    uint64_t drawn;
+    /* 32 bits, so that any tool takes the seed back without rounding it. */
+    if (!rf_entropy(&drawn, err) ||
+        !rf_settle_begin(a->request, a->model, (uint32_t)drawn, &a->job->settings, err) ||
+        !take_loras(a, err) || !take_image(a, err))
+        return false;
+    rf_settle_snap(a->model, &a->job->settings, a->job->warning);
+    return true;
+}
+
+bool rf_admission_prepare(const rf_request *request, const rf_pinned_model *model, rf_inputs inputs,
+                          rf_job *job, rf_error *err) {
     *job = (rf_job){.labels = request->labels,
                     .digest = request->digest,
                     .manifest = model->hash,
                     .generation = 1};
-    uint64_t drawn;
-    /* 32 bits, so that any tool takes the seed back without rounding it. */
-    bool ok = rf_entropy(&drawn, err) &&
-              rf_request_settle(request, &model->manifest, (uint32_t)drawn, &job->settings,
-                                job->warning, err) &&
-              plan_stages(&model->manifest, job, err);
+    applicant a = {request, &model->manifest, rf_family_find(model->manifest.family, err), inputs,
+                   job};
+    bool ok = a.family && settle(&a, err) && plan_stages(model, job, err);
     if (!ok)
         rf_job_free(job);
     return ok;

@@ -10,6 +10,7 @@
 typedef struct {
     rf_sha256 hash;
     rf_manifest manifest;
+    bool is_local; /* then its LoRAs' names are paths, and a plan checks that they fit it */
 } rf_pinned_model;
 
 /* Points `model` to what the request's model name means now, keeping the manifest that it holds if
@@ -17,12 +18,21 @@ typedef struct {
 bool rf_admission_pin(rf_store *store, const rf_request *request, rf_pinned_model *model,
                       rf_error *err);
 
-/* Draws a seed if the request has none, and plans each stage on each tier. The caller frees the
- * job; nothing is left on failure. */
-bool rf_admission_prepare(const rf_request *request, const rf_pinned_model *model, rf_job *job,
-                          rf_error *err);
+/* Where requests' images and LoRAs are: in a store, or on this machine. Both functions check what
+ * the name stands for and fill in the pins. They may replace the name with a fuller one. */
+typedef struct {
+    bool (*pin_image)(void *context, rf_image_ref *image, rf_error *err);
+    /* On success the caller deletes *recipe: what the LoRA changes in the model's. */
+    bool (*pin_lora)(void *context, rf_lora_use *lora, cJSON **recipe, rf_error *err);
+    void *context;
+} rf_inputs;
 
-bool rf_admission_plan(const rf_manifest *model, const rf_settings *settings, rf_stage stage,
+/* Draws a seed if the request has none, pins its image and LoRAs, and plans each stage on each
+ * tier. The caller frees the job; nothing is left on failure. */
+bool rf_admission_prepare(const rf_request *request, const rf_pinned_model *model, rf_inputs inputs,
+                          rf_job *job, rf_error *err);
+
+bool rf_admission_plan(const rf_pinned_model *model, const rf_settings *settings, rf_stage stage,
                        rf_kernels kernels, rf_stage_plan *plan, rf_error *err);
 
 /* The refusal of a request under the id of another. Returns false. */

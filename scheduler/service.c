@@ -6,8 +6,8 @@
 #include "base/entropy.h"
 #include "base/log.h"
 #include "base/stop.h"
-#include "scheduler/admission.h"
 #include "scheduler/ledger.h"
+#include "scheduler/store_inputs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -23,6 +23,7 @@ typedef struct {
     bool has_led;
     int64_t epoch_ms; /* what makes the steady clock a date */
     rf_pinned_model model;
+    rf_store_inputs inputs;
 
     /* Of the term. */
     rf_core *core;
@@ -63,7 +64,7 @@ static bool prepare(service *s, rf_request *request, rf_job *job, rf_error *err)
         return true;
     }
     if (!rf_admission_pin(s->ledger.store, request, &s->model, err) ||
-        !rf_admission_prepare(request, &s->model, job, err))
+        !rf_admission_prepare(request, &s->model, rf_inputs_in_store(&s->inputs), job, err))
         return false;
     job->order = message->offset;
     return true;
@@ -181,6 +182,7 @@ bool rf_scheduler_serve(const rf_scheduler_config *config, rf_http *http, rf_err
     s.epoch_ms = rf_clock_unix_ms() - now_ms(&s);
     s.ledger.live = rf_live_open(&config->farm, err);
     s.ledger.store = s.ledger.live ? rf_store_open(config->farm.store, err) : NULL;
+    s.inputs.store = s.ledger.store;
     bool ok = s.ledger.store && rf_entropy(&s.nonce, err) && run_terms(&s, err);
     rf_manifest_free(&s.model.manifest);
     rf_store_close(s.ledger.store);

@@ -10,6 +10,9 @@ typedef struct {
     rf_model_paths model;
     const char *latent; /* denoise writes it, and decode reads it */
     const char *video;
+    bool is_still;     /* then `video` is a PNG */
+    const char *image; /* this and the LoRAs are the settings', and only denoise reads them */
+    const char *loras[RF_SETTINGS_MAX_LORAS];
 } rf_stage_files;
 
 /* The output appears whole or not at all. Fails with RF_STOPPED when the tracker says so. */

@@ -61,12 +61,13 @@ bool rf_workspace_open(rf_workspace *workspace, const char *cache_dir, const cha
     *workspace = (rf_workspace){
         .parent = rf_format(err, "%s/work", cache_dir),
         .folder = rf_format(err, "%s/work/%s", cache_dir, worker_id),
+        .image = rf_format(err, "%s/work/%s/image", cache_dir, worker_id),
         .latent = rf_format(err, "%s/work/%s/latent.safetensors", cache_dir, worker_id),
         .video = rf_format(err, "%s/work/%s/video.mp4", cache_dir, worker_id),
         .lock = -1,
     };
-    return workspace->parent && workspace->folder && workspace->latent && workspace->video &&
-           move_in(workspace, err);
+    return workspace->parent && workspace->folder && workspace->image && workspace->latent &&
+           workspace->video && move_in(workspace, err);
 }
 
 bool rf_workspace_is_intact(const rf_workspace *workspace) {
@@ -98,6 +99,7 @@ void rf_workspace_close(rf_workspace *workspace) {
     }
     free(workspace->parent);
     free(workspace->folder);
+    free(workspace->image);
     free(workspace->latent);
     free(workspace->video);
     *workspace = (rf_workspace){0};

@@ -6,7 +6,7 @@
 
 typedef struct {
     char *parent, *folder;
-    char *latent, *video; /* paths in it */
+    char *image, *latent, *video; /* paths in it */
     int lock;
 } rf_workspace;
 

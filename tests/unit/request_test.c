@@ -9,7 +9,7 @@
 enum { DRAWN_SEED = 42 };
 
 static const char recipe[] = "{\"size\":\"1280x704\",\"frames\":121,\"fps\":24,\"steps\":50,"
-                             "\"cfg\":5,\"shift\":5,\"sampler\":\"unipc\","
+                             "\"cfg\":5,\"cfg2\":3,\"shift\":5,\"sampler\":\"unipc\","
                              "\"negative_prompt\":\"blurry\"}";
 static rf_manifest model = {.side_multiple = 32, .frame_multiple = 4, .least_pixels = 300000};
 static rf_request request;
@@ -32,8 +32,11 @@ static bool settle(const char *members) {
     char text[512];
     snprintf(text, sizeof text, "{'prompt':'a fox'%s%s}", *members ? "," : "", members);
     rf_job_free(&job);
-    return parse(text, NULL) &&
-           rf_request_settle(&request, &model, DRAWN_SEED, &job.settings, job.warning, &err);
+    job.warning[0] = '\0';
+    if (!parse(text, NULL) || !rf_settle_begin(&request, &model, DRAWN_SEED, &job.settings, &err))
+        return false;
+    rf_settle_snap(&model, &job.settings, job.warning);
+    return true;
 }
 
 static void test_recipe_fills_the_gaps(void) {
@@ -78,7 +81,7 @@ static void test_refusals(void) {
         {"'size':'832'", "size is \"832\""},
         {"'size':'832x480x3'", "must be like \"832x480\""},
         {"'size':'4294967424x480'", "each side from 16 to 4096"},
-        {"'sampler':'ddim'", "must be \"unipc\" or \"euler\""},
+        {"'sampler':'ddim'", "must be \"unipc\", \"euler\", \"renoise\" or \"fastwan\""},
         {"'seed':18446744073709551616", "must be 0 to 18446744073709551615"},
         {"'seed':-1", "absent for a random one"},
         {"'seed':1e19", "in digits"},
@@ -88,9 +91,18 @@ static void test_refusals(void) {
         {"'id':'a/b'", "id is"},
         {"'id':''", "id is"},
         {"'id':7", "id is 7, must be a string"},
-        {"'image':'s3://in/fox.png'", "image is not supported"},
-        {"'loras':[{'name':'x'}]", "loras is not supported"},
-        {"'cfg2':3", "cfg2 is not supported"},
+        {"'image':'s3://in/fox.png'", "this model makes videos from text alone"},
+        {"'image':''", "image is \"\", must be a string of 1 to"},
+        {"'image_sha256':'0'", "there is no field \"image_sha256\""},
+        {"'loras':'x'", "loras must be a list like"},
+        {"'loras':['x']", "loras must be a list like"},
+        {"'loras':[{}]", "loras: name is missing"},
+        {"'loras':[{},{},{},{},{},{},{},{},{}]", "loras: it is no list of up to 8"},
+        {"'loras':[{'name':'x','manifest':'0'}]", "the fields are name, strength, expert"},
+        {"'loras':[{'name':'x','strength':80}]", "strength is 80, must be a number from -10"},
+        {"'loras':[{'name':'x','expert':'low'}]", "x is for the low-noise expert, but this"},
+        {"'cfg2':3", "cfg2 guides a second expert, but this model has only one"},
+        {"'action':'cancel'", "action is not supported"},
         {"'precision':'fast'", "precision \"fast\" is not supported"},
         {"'version':2", "version must be 1"},
     };
@@ -112,6 +124,41 @@ static void test_digest_ignores_spelling(void) {
     free(sent);
     EXPECT(parse("{'prompt':'fox','seed':8,'size':'64x64','cfg':5}", NULL) &&
            !rf_sha256_equal(&first, &request.digest));
+}
+
+static bool same_digest(const char *one, const char *other) {
+    EXPECT_OK(settle(one), err);
+    rf_sha256 first = request.digest;
+    EXPECT_OK(settle(other), err);
+    return rf_sha256_equal(&first, &request.digest);
+}
+
+static void test_loras_have_one_spelling(void) {
+    EXPECT(same_digest("'loras':[]", ""));
+    EXPECT(same_digest("'loras':[{'name':'x'}]",
+                       "'loras':[{'expert':'both','strength':1.0,'name':'x'}]"));
+    EXPECT(!same_digest("'loras':[{'name':'x'}]", "'loras':[{'name':'x','strength':0}]"));
+    EXPECT(job.settings.lora_count == 1 && job.settings.loras[0].strength == 0);
+}
+
+static bool guides(const char *members, const char *amendment, double cfg, double cfg2) {
+    cJSON *changes = cJSON_Parse(amendment);
+    bool ok = settle(members) && rf_settle_amend(&request, &model, changes, &job.settings, &err);
+    cJSON_Delete(changes);
+    return ok && job.settings.cfg == cfg && job.settings.cfg2 == cfg2;
+}
+
+/* A cfg2 of 0 follows cfg. */
+static void test_guidance_of_two_experts(void) {
+    EXPECT(guides("", "{}", 5, 0));
+    model.experts = 2;
+    EXPECT(guides("", "{}", 5, 3));
+    EXPECT(guides("'cfg':1", "{}", 1, 0));
+    EXPECT(guides("'cfg2':2", "{}", 5, 2));
+    EXPECT(guides("", "{\"cfg\":1}", 1, 0));
+    EXPECT(guides("'cfg2':2", "{\"cfg\":1}", 1, 2));
+    EXPECT(guides("'cfg':4", "{\"cfg\":1,\"cfg2\":1}", 4, 0));
+    model.experts = 1;
 }
 
 static void test_defaults_yield(void) {
@@ -158,6 +205,8 @@ int main(void) {
     test_seeds_keep_64_bits();
     test_refusals();
     test_digest_ignores_spelling();
+    test_loras_have_one_spelling();
+    test_guidance_of_two_experts();
     test_defaults_yield();
     test_job_round_trip();
     cJSON_DeleteItemFromObject(model.recipe, "fps");

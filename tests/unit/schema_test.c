@@ -73,7 +73,8 @@ static bool describes(const cJSON *schema, const rf_field *field) {
         return true;
     case RF_FIELD_LIST:
         check_object(field->name, rf_json_get(schema, "items"), field->fields, 0);
-        return has_number(schema, "minItems", (double)field->count) &&
+        return (field->optional ? !rf_json_get(schema, "minItems")
+                                : has_number(schema, "minItems", (double)field->count)) &&
                has_number(schema, "maxItems", (double)field->count);
     default:
         return has_type(schema, "string") && rf_json_get(schema, "pattern");
@@ -94,6 +95,11 @@ static void check_count(const char *where, const cJSON *schema, int count) {
                 "%s: the schema has other properties than the codec", where);
 }
 
+static bool always_has(const cJSON *schema, const char *name) {
+    return is_or_holds(rf_json_get(schema, "required"), name) ||
+           rf_json_get(rf_json_get(rf_json_get(schema, "properties"), name), "default");
+}
+
 /* `extra` counts the properties that the table doesn't list. */
 static void check_object(const char *where, const cJSON *schema, const rf_field *fields,
                          int extra) {
@@ -103,7 +109,7 @@ static void check_object(const char *where, const cJSON *schema, const rf_field 
         schema = referred;
     check_count(where, schema, check_properties(where, schema, fields) + extra);
     for (const rf_field *field = fields; field->name; field++)
-        EXPECT_THAT(is_or_holds(rf_json_get(schema, "required"), field->name) != field->optional,
+        EXPECT_THAT(always_has(schema, field->name) != field->optional,
                     "%s: only one side requires %s", where, field->name);
     cJSON_Delete(referred);
 }
@@ -126,7 +132,7 @@ static void check_request(void) {
     check_version(schema, RF_REQUEST_VERSION);
     check_count("request", schema,
                 1 + check_properties("request", schema, rf_labels_fields) +
-                    check_properties("request", schema, rf_settings_fields));
+                    check_properties("request", schema, rf_asked_fields));
     EXPECT(cJSON_IsFalse(rf_json_get(schema, "additionalProperties")));
     cJSON_Delete(schema);
 }

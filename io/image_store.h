@@ -1,0 +1,22 @@
+/* First frames in a store. Each is kept under its hash and never changes, so that every attempt at
+ * a job sees the same bytes. `facts` are as for rf_image_examine. */
+#ifndef RF_IO_IMAGE_STORE_H
+#define RF_IO_IMAGE_STORE_H
+
+#include "io/image.h"
+#include "io/store.h"
+
+typedef struct {
+    char text[sizeof "images/" + sizeof(rf_sha256)];
+} rf_image_key;
+
+rf_image_key rf_image_store_key(const rf_sha256 *hash);
+
+/* Both check that the image decodes, and keep a copy unless the store has one. */
+bool rf_image_store_add_file(rf_store *store, const char *path, rf_image_facts *facts,
+                             rf_error *err);
+/* `name` is an s3:// URL or a key in the store. What can't be read is RF_INVALID, so that one
+ * request holds up no other, unless the store itself is away. */
+bool rf_image_store_pin(rf_store *store, const char *name, rf_image_facts *facts, rf_error *err);
+
+#endif
