@@ -20,6 +20,12 @@ bool rf_is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool rf_is_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 bool rf_fail_errno(rf_error *err, const char *action, const char *path) {
     int code = errno;
     bool bad_path = code == ENOENT || code == ENOTDIR || code == EISDIR || code == EACCES ||

@@ -6,9 +6,10 @@
 
 #include <stddef.h>
 
-/* Both follow symbolic links. */
+/* All follow symbolic links. */
 bool rf_is_file(const char *path);
 bool rf_is_folder(const char *path);
+bool rf_is_same_file(const char *path, const char *other);
 
 /* Fails with errno's text; the kind says whether the path or the moment is at fault. */
 bool rf_fail_errno(rf_error *err, const char *action, const char *path);

@@ -1,6 +1,25 @@
 #include "base/paths.h"
 
+#include <libgen.h>
+#include <stdio.h>
 #include <string.h>
+
+rf_path rf_path_of(const char *text) {
+    rf_path path;
+    snprintf(path.text, sizeof path.text, "%s", text);
+    return path;
+}
+
+rf_path rf_path_join(const char *folder, const char *name) {
+    rf_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name);
+    return path;
+}
+
+rf_path rf_path_folder(const char *path) {
+    rf_path scratch = rf_path_of(path);
+    return rf_path_of(dirname(scratch.text));
+}
 #include <utf8proc.h>
 
 static bool is_printable_utf8(const char *text) {

@@ -26,19 +26,25 @@ add_library(rf_engine STATIC
     wan/dimensions.c
     wan/dit.c
     wan/dit_measure.c
+    wan/file_names.c
     wan/first_frame_size.c
     wan/inspect.c
-    wan/lora_detect.c
     wan/lora.c
+    wan/lora_detect.c
     wan/lora_file.c
     wan/lora_key.c
     wan/model.c
     wan/names.c
     wan/network.c
+    wan/parts_companions.c
+    wan/parts_dits.c
+    wan/parts_tokenizer.c
     wan/plan.c
     wan/positions.c
     wan/recipe.c
     wan/report.c
+    wan/roster.c
+    wan/search.c
     wan/umt5.c
     wan/umt5_measure.c
     wan/vae.c
@@ -46,6 +52,7 @@ add_library(rf_engine STATIC
     wan/vae_encoder.c
     wan/vae_measure.c
     wan/vae_statistics.c
+    wan/vetting.c
     wan/wan.c
 )
 target_link_libraries(rf_engine PUBLIC rf_gpu rf_text rf_weights)

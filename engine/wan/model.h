@@ -1,18 +1,20 @@
-/* A Wan model's files, opened and measured. */
+/* A Wan model's files: found, opened and measured. docs/models.md tells how they are found. */
 #ifndef RF_ENGINE_WAN_MODEL_H
 #define RF_ENGINE_WAN_MODEL_H
 
 #include "engine/family.h"
 #include "engine/text/tokenizer.h"
 #include "engine/wan/measure.h"
+#include "engine/wan/search.h"
 #include "engine/wan/umt5.h"
 
 typedef struct {
-    char *folder;
-    char *dit_path, *tokenizer_path;
+    rf_model_paths paths;
+    rf_site site;
     rf_wan_dims dims;
     /* What the denoise stage reads. */
     rf_tokenizer *tokenizer;
+    rf_path tokenizer_path; /* may be the text encoder's */
     rf_network text;
     rf_network dits[2]; /* dims.experts of them: for high noise, then for low */
     rf_network clip;    /* open if the DiT has an image_width */
@@ -21,11 +23,12 @@ typedef struct {
     rf_latent_statistics statistics;
 } rf_wan_model;
 
-/* Finds the folder, and opens nothing yet. After any failure here or below, as after use,
+/* Opens nothing yet, and borrows the paths' strings. After any failure here or below, as after use,
  * rf_wan_model_close cleans up. */
 bool rf_wan_model_locate(rf_wan_model *m, const rf_model_paths *paths, rf_error *err);
 bool rf_wan_model_open_denoiser(rf_wan_model *m, rf_error *err);
-/* Opens the VAE, either half of which may then be loaded. */
+/* Opens the VAE that suits dims.dit.channels, either half of which may then be loaded. A stage that
+ * opens no DiT sets them from its latent. */
 bool rf_wan_model_open_decoder(rf_wan_model *m, rf_error *err);
 void rf_wan_model_close(rf_wan_model *m);
 

@@ -3,54 +3,74 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/json.h"
-#include "base/numbers.h"
+#include "engine/wan/file_names.h"
+#include "engine/wan/names.h"
+#include "engine/weights/locate.h"
+#include "engine/weights/mapping.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+/* A folder of several networks has at most one config, and that is its main network's. */
+static bool owns_config(const char *folder, const char *path) {
+    rf_error ignored;
+    char *chief = rf_weights_locate(folder, &ignored);
+    bool owns = rf_is_generic_name(path) || (chief && strcmp(basename(chief), basename(path)) == 0);
+    free(chief);
+    return owns;
+}
+
 static bool read_config(rf_network *n, rf_error *err) {
-    const char *slash = strrchr(n->path, '/');
-    char *path = rf_is_folder(n->path) ? rf_format(err, "%s/config.json", n->path)
-                                       : rf_format(err, "%.*sconfig.json",
-                                                   slash ? (int)(slash - n->path) + 1 : 0, n->path);
-    if (!path)
-        return false;
-    if (!rf_is_file(path)) {
-        free(path);
+    rf_path folder = rf_path_folder(n->path), config = rf_path_join(folder.text, "config.json");
+    if (!rf_is_file(config.text) || !owns_config(folder.text, n->path))
         return true;
-    }
-    n->config_path = path;
-    n->config = rf_json_read(path, RF_MIB, err);
+    n->config_path = rf_strdup(config.text, err);
+    n->config = n->config_path ? rf_mapping_read_json(config.text, err) : NULL;
     return n->config != NULL;
 }
 
+static char *entry_file(const char *path, rf_error *err) {
+    rf_path index;
+    if (rf_is_folder(path))
+        return rf_weights_locate(path, err);
+    if (!rf_is_shard_name(path, &index))
+        return rf_strdup(path, err);
+    if (rf_is_file(index.text))
+        return rf_strdup(index.text, err);
+    rf_fail(err, RF_INVALID, "%s is one shard of several, and their index %s is missing", path,
+            basename(index.text));
+    return NULL;
+}
+
 bool rf_network_open(rf_network *n, const char *path, rf_error *err) {
-    *n = (rf_network){.path = rf_strdup(path, err)};
-    n->weights = n->path ? rf_weights_open(path, err) : NULL;
-    return n->weights && read_config(n, err);
+    *n = (rf_network){.path = entry_file(path, err)};
+    n->weights = n->path ? rf_weights_open(n->path, err) : NULL;
+    return n->weights && rf_roster_make(&n->roster, n->weights, err) &&
+           (n->roster.kind == RF_NETWORK_OTHER || read_config(n, err));
 }
 
 void rf_network_close(rf_network *n) {
+    rf_roster_free(&n->roster);
     rf_weights_close(n->weights);
     cJSON_Delete(n->config);
     free(n->config_path);
     free(n->path);
-    free(n->used);
     *n = (rf_network){0};
 }
 
 const rf_weight *rf_network_tensor(const rf_network *n, const char *name, int rank, rf_error *err) {
-    const rf_weight *w = rf_weights_find(n->weights, name);
+    const rf_roster_entry *entry = rf_roster_find(&n->roster, name);
+    const rf_weight *w = entry ? &entry->weight : NULL;
     if (!w)
         rf_fail(err, RF_INVALID, "%s has no tensor %s", n->path, name);
     else if (w->dtype == RF_DTYPE_OTHER)
-        rf_fail(err, RF_INVALID, "%s: %s is %s; only F32, F16 and BF16 weights can be read",
-                w->file, name, w->dtype_name);
+        rf_fail(err, RF_INVALID, "%s: %s is %s, a type that this release cannot read", w->file,
+                w->name, w->dtype_name);
     else if (w->rank < rank || w->count == 0 || w->count > UINT32_MAX)
         rf_fail(err, RF_INVALID, "%s: %s cannot be %" PRIu64 " values in %d dimensions", w->file,
-                name, w->count, w->rank);
+                w->name, w->count, w->rank);
     else
         return w;
     return NULL;
@@ -67,18 +87,18 @@ static bool find(void *context, const char *name, uint64_t rows, uint64_t count,
                  rf_error *err) {
     rf_network *n = context;
     const rf_weight *w = rf_network_tensor(n, name, 1, err);
-    if (!w || !rf_grow(&n->used, &n->used_capacity, n->used_count + 1, sizeof(void *), err))
+    if (!w)
         return false;
     if (w->count != count)
         return rf_fail(err, RF_INVALID,
                        "%s: %s has %" PRIu64
                        " values, where the rest of the network needs %" PRIu64,
-                       w->file, name, w->count, count);
+                       w->file, w->name, w->count, count);
     if (rows && w->shape[0] != rows)
         return rf_fail(err, RF_INVALID,
                        "%s: %s has %" PRIu64 " rows, where the rest of the network needs %" PRIu64,
-                       w->file, name, w->shape[0], rows);
-    n->used[n->used_count++] = w;
+                       w->file, w->name, w->shape[0], rows);
+    rf_roster_find(&n->roster, name)->used = true;
     *weight = *w;
     return true;
 }
@@ -87,24 +107,13 @@ rf_source rf_network_source(rf_network *n) {
     return (rf_source){find, .context = n};
 }
 
-const rf_weight *rf_network_unused(const rf_network *n, const char *harmless) {
-    for (size_t index = 0;; index++) {
-        const rf_weight *w = rf_weights_at(n->weights, index);
-        size_t at = 0;
-        while (at < n->used_count && n->used[at] != w)
-            at++;
-        if (!w || (at == n->used_count && !strstr(w->name, harmless)))
-            return w;
-    }
-}
-
 bool rf_network_has(const rf_network *n, const char *format, ...) {
-    char name[256];
+    char name[RF_NAME_SIZE];
     va_list args;
     va_start(args, format);
     vsnprintf(name, sizeof name, format, args);
     va_end(args);
-    return rf_weights_find(n->weights, name) != NULL;
+    return rf_roster_find(&n->roster, name) != NULL;
 }
 
 bool rf_network_setting(const rf_network *n, const char *key, double fallback, double *value,

@@ -1,30 +1,29 @@
-/* One network of a diffusers folder: its weights, and the config.json beside them if there is one.
- */
+/* One network: its weights under the names that diffusers and transformers give them, however the
+ * file spells them, and its config.json if it has one. */
 #ifndef RF_ENGINE_WAN_NETWORK_H
 #define RF_ENGINE_WAN_NETWORK_H
 
 #include "engine/ops/loader.h"
+#include "engine/wan/roster.h"
 
 #include <cjson/cJSON.h>
 
 typedef struct {
-    char *path;
+    char *path; /* of its one file, or of its shard index */
     rf_weights *weights;
+    rf_roster roster;
     char *config_path; /* NULL if there is none */
     cJSON *config;
-    const rf_weight **used; /* by its source so far */
-    size_t used_count, used_capacity;
 } rf_network;
 
-/* `path` is a folder or a weights file. After a failure, as after use, rf_network_close cleans up.
- */
+/* `path` is a weights file, a shard, a shard index, or a folder that holds one network. After a
+ * failure, as after use, rf_network_close cleans up. */
 bool rf_network_open(rf_network *n, const char *path, rf_error *err);
+/* Leaves n zeroed, and accepts it so. */
 void rf_network_close(rf_network *n);
 
-/* Checks each tensor's shape and dtype as it is asked for. Borrows n. */
+/* Checks each tensor's shape and dtype as it is asked for, and marks it used. Borrows n. */
 rf_source rf_network_source(rf_network *n);
-/* The first tensor that its source was never asked for and whose name lacks `harmless`, or NULL. */
-const rf_weight *rf_network_unused(const rf_network *n, const char *harmless);
 
 /* A tensor of at least `rank` dimensions, in a dtype that the engine reads. NULL sets err. */
 const rf_weight *rf_network_tensor(const rf_network *n, const char *name, int rank, rf_error *err);

@@ -42,8 +42,9 @@ static bool decode(rf_device *device, const rf_model_paths *paths, const rf_late
     rf_wan_model m = {0};
     rf_decode_job job = {&m.dims.vae, rf_network_source(&m.vae), &m.statistics, latent};
     rf_graph *g = rf_graph_create(device, err);
-    bool ok = g && rf_wan_model_locate(&m, paths, err) && rf_wan_model_open_decoder(&m, err) &&
-              rf_wan_decode(g, &job, progress, sink, err);
+    bool ok = g && rf_wan_model_locate(&m, paths, err);
+    m.dims.dit.channels = (uint32_t)latent->shape[0];
+    ok = ok && rf_wan_model_open_decoder(&m, err) && rf_wan_decode(g, &job, progress, sink, err);
     rf_graph_destroy(g);
     rf_wan_model_close(&m);
     return ok;

@@ -42,10 +42,10 @@ def set_key(file, key, value):
 
 
 FAULTS = {
-    "has no vae/": lambda folder: shutil.rmtree(folder / "vae"),
-    "has no text_encoder/": lambda folder: shutil.rmtree(folder / "text_encoder"),
-    "tokenizer.json": lambda folder: shutil.rmtree(folder / "tokenizer"),
-    "has two experts": lambda folder: (folder / "transformer_2").mkdir(),
+    "found no VAE": lambda folder: shutil.rmtree(folder / "vae"),
+    "found no text encoder": lambda folder: shutil.rmtree(folder / "text_encoder"),
+    "found no tokenizer": lambda folder: shutil.rmtree(folder / "tokenizer"),
+    "transformer_2 holds no safetensors": lambda folder: (folder / "transformer_2").mkdir(),
     "has no tensor blocks.1.attn2.to_k.bias": set_tensor(
         DIT, "blocks.1.attn2.to_k.bias", lambda _: None
     ),
@@ -55,18 +55,14 @@ FAULTS = {
     "decoder.norm_out.gamma has 9 values": set_tensor(
         VAE, "decoder.norm_out.gamma", lambda old: old[1:]
     ),
-    "proj_out.bias is F8_E4M3": set_tensor(
-        DIT, "proj_out.bias", lambda old: old.to(torch.float8_e4m3fn)
-    ),
     "has vace_patch_embedding.bias, so it is a variant": set_tensor(
         DIT, "vace_patch_embedding.bias", lambda _: torch.zeros(4)
     ),
     "reads 20 channels and gives 16": set_tensor(
         DIT, "patch_embedding.weight", lambda _: torch.zeros(256, 20, 1, 2, 2)
     ),
-    "original tensor names": set_tensor(DIT, "head.modulation", lambda _: torch.zeros(4)),
     "wrong text encoder": set_tensor(TEXT, "shared.weight", lambda old: old[:, :32]),
-    "the text encoder knows only 5": set_tensor(TEXT, "shared.weight", lambda old: old[:5]),
+    "wrong tokenizer": set_tensor(TEXT, "shared.weight", lambda old: old[:5]),
     "not finite after step 1": set_tensor(DIT, "blocks.0.norm2.bias", lambda old: old * torch.nan),
     "latents_std lists 16 numbers": set_key("vae/config.json", "latents_std", [1, 2]),
     "eps must be a positive number": set_key("transformer/config.json", "eps", "small"),

@@ -60,5 +60,5 @@ def test_encoding(engine, model, t5, tokenizer, prompt):
 
 def test_plain_t5_is_refused(plain, tmp_path, t5, tokenizer):
     folder = model_around(tmp_path / "model", t5, tokenizer, biased_blocks=1)
-    with pytest.raises(EngineError, match="text_encoder is T5.*needs UMT5"):
+    with pytest.raises(EngineError, match="model.safetensors is T5.*needs UMT5"):
         plain.encode(folder, "a fox")
