@@ -19,7 +19,8 @@ add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing
 if(REELFARM_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
-    add_link_options(-fsanitize=address,undefined)
+    # The shared runtimes would load the system's libstdc++, which the validation layer cannot use.
+    add_link_options(-fsanitize=address,undefined -static-libasan -static-libubsan)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 

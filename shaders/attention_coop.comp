@@ -24,9 +24,9 @@ void show_scores(Tile tile, uint first_key) {
     Sums scores[PANEL / N];
     UNROLLED(j, PANEL / N)
         scores[j] = Sums(0);
-    for (uint panel = 0; panel < HEAD / PANEL; panel++) {
+    ROLLED(panel, HEAD / PANEL) {
         uint64_t queries = q_panel(tile, panel, tile.query), keys = k_panel(tile, panel, first_key);
-        UNROLLED(step, PANEL / K) {
+        ROLLED(step, PANEL / K) {
             Left q = load_left(queries, 0, step * K);
             UNROLLED(j, PANEL / N)
                 scores[j] = coopMatMulAdd(q, load_right(keys, j * N, step * K), scores[j]);
@@ -53,10 +53,9 @@ void scale_rows(float factor) {
 void add_values(Tile tile, uint first_key) {
     sync_window();
     uint64_t values = v_panel(tile, first_key);
-    UNROLLED(step, PANEL / K) {
+    ROLLED(step, PANEL / K) {
         Left weights;
-        coopMatLoad(weights, weight_pairs, step * K / 2,
-                    WEIGHTS_PITCH, ROW_MAJOR);
+        coopMatLoad(weights, weight_pairs, step * K / 2, WEIGHTS_PITCH, ROW_MAJOR);
         UNROLLED(j, CHUNK / N)
             sums[j] = coopMatMulAdd(weights, load_right(values, j * N, step * K), sums[j]);
     }
@@ -66,8 +65,10 @@ void write_results(Tile tile, float total) {
     for (uint apart = M; apart < LANES; apart *= 2)
         total += subgroupShuffleXor(total, apart);
     scale_rows(value_scale() / total);
-    UNROLLED(j, CHUNK / N) {
-        show(sums[j], 0, 0);
+    ROLLED(j, CHUNK / N) {
+        UNROLLED(each, CHUNK / N)
+            if (each == j)
+                show(sums[each], 0, 0);
         sync_window();
         for (uint col = part * 4; col < N; col += PARTS * 4)
             store(tile, tile.query + row, j * N + col, shown(row, col));
@@ -88,9 +89,8 @@ void main() {
         float scores[PART_KEYS], peak = top;
         UNROLLED(i, PART_KEYS) {
             uint key = part * PART_KEYS + i;
-            scores[i] =
-                biased(windows[window_at(row, key)] * scale, tile, tile.query + row,
-                       first_key + key);
+            float score = windows[window_at(row, key)] * scale;
+            scores[i] = biased(score, tile, tile.query + row, first_key + key);
             peak = max(peak, scores[i]);
         }
         /* Rows past the last hold anything, and must not sway how the others round. */
@@ -105,8 +105,7 @@ void main() {
         UNROLLED(i, PART_KEYS / 2) {
             vec2 weights = exp2(vec2(scores[2 * i], scores[2 * i + 1]) - top);
             total += weights.x + weights.y;
-            weight_pairs[row * WEIGHTS_PITCH + part * PART_KEYS / 2 + i] =
-                pack_pair(weights);
+            weight_pairs[row * WEIGHTS_PITCH + part * PART_KEYS / 2 + i] = pack_pair(weights);
         }
         add_values(tile, first_key);
     }

@@ -20,7 +20,7 @@ void find_scores(Tile tile, uint first_key, float scale, out mat2x4 scores[4]) {
         STAGE(q_tile, SIDE, q_panel(tile, col / PANEL, tile.query) + col % PANEL * 2)
         STAGE(other_tile, SIDE, k_panel(tile, col / PANEL, first_key) + col % PANEL * 2)
         barrier();
-        UNROLLED(k, DEPTH) {
+        ROLLED(k, DEPTH) {
             mat2x4 queries = EIGHT(q_tile, SIDE, k, down);
             vec4 keys = FOUR(other_tile, k * SIDE + across * 4);
             UNROLLED(j, 4)
@@ -47,7 +47,7 @@ void add_values(Tile tile, uint first_key, inout mat2x4 sums[8]) {
     for (uint key = 0; key < SIDE && first_key + key < p.keys; key += DEPTH) {
         STAGE(other_tile, WIDTH, v_panel(tile, first_key + key) + key % PANEL * 2)
         barrier();
-        UNROLLED(k, DEPTH)
+        ROLLED(k, DEPTH)
             add_outer_product(sums, EIGHT(weights_tile, SIDE, key + k, down),
                               EIGHT(other_tile, WIDTH, k, across));
         barrier();
@@ -70,7 +70,7 @@ void main() {
             UNROLLED(run, 2)
                 peak[run] = max(peak[run], scores[j][run]);
         share_across(peak);
-        UNROLLED(other, ACROSS)
+        ROLLED(other, ACROSS)
             UNROLLED(run, 2)
                 peak[run] = max(peak[run], EIGHT(q_tile, SIDE, other, down)[run]);
 
@@ -90,11 +90,13 @@ void main() {
 
     share_across(total);
     total = mat2x4(0);
-    UNROLLED(other, ACROSS)
+    ROLLED(other, ACROSS)
         total += EIGHT(q_tile, SIDE, other, down);
+    float gain = value_scale();
     UNROLLED(i, 8)
-        UNROLLED(run, 2)
-            store(tile, tile.query + spread(down, i, SIDE), spread(across, run * 4, WIDTH),
-                  sums[i][run] * (value_scale() / total[i / 4][i % 4]));
+        sums[i] *= gain / total[i / 4][i % 4];
+    ROLLED(i, 16)
+        store(tile, tile.query + spread(down, i / 2, SIDE), spread(across, i % 2 * 4, WIDTH),
+              pick(sums, i));
     finish_output();
 }

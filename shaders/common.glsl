@@ -20,6 +20,8 @@ struct Dispatch {
 #define THREAD gl_LocalInvocationID.x
 #define ITEM (GROUP * THREADS + THREAD)
 #define UNROLLED(i, count) [[unroll]] for (uint i = 0; i < (count); i++)
+/* For long bodies, which a software driver would take minutes to compile unrolled. */
+#define ROLLED(i, count) [[dont_unroll]] for (uint i = 0; i < (count); i++)
 
 #define REFERENCE(Name, type, alignment)                                                           \
     layout(buffer_reference, std430, buffer_reference_align = alignment) buffer Name {             \

@@ -46,11 +46,12 @@ void main() {
 
     float scale = final_scale();
     const uint RUNS = ACROSS * N / 4; /* of four columns, in a row of the window */
-    UNROLLED(i, DOWN) {
-        UNROLLED(j, ACROSS)
-            show(sums[i * ACROSS + j], 0, j * N);
+    ROLLED(i, DOWN) {
+        UNROLLED(each, DOWN * ACROSS)
+            if (each / ACROSS == i)
+                show(sums[each], 0, each % ACROSS * N);
         sync_window();
-        for (uint item = LANE; item < M * RUNS; item += LANES) {
+        [[dont_unroll]] for (uint item = LANE; item < M * RUNS; item += LANES) {
             uint row = result_row(origin.x + i * M + item / RUNS), col = origin.y + item % RUNS * 4;
             store(row, col, finish(row, col, shown(item / RUNS, item % RUNS * 4) * scale));
         }

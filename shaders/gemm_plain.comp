@@ -30,7 +30,7 @@ void main() {
             STAGE(x_tile, TILE_ROWS, x_slice(x, slice, origin.x) + skip * 2)
             STAGE(weights_tile, TILE_COLS, weights_slice(frame, slice, origin.y) + skip * 2)
             barrier();
-            UNROLLED(k, DEPTH)
+            ROLLED(k, DEPTH)
                 add_outer_product(sums, EIGHT(x_tile, TILE_ROWS, k, down),
                                   EIGHT(weights_tile, TILE_COLS, k, across));
             barrier();
@@ -38,12 +38,10 @@ void main() {
     }
 
     float scale = final_scale();
-    UNROLLED(i, 8) {
-        uint row = result_row(origin.x + spread(down, i, TILE_ROWS));
-        UNROLLED(run, 2) {
-            uint col = origin.y + spread(across, run * 4, TILE_COLS);
-            store(row, col, finish(row, col, sums[i][run] * scale));
-        }
+    ROLLED(i, 16) {
+        uint row = result_row(origin.x + spread(down, i / 2, TILE_ROWS));
+        uint col = origin.y + spread(across, i % 2 * 4, TILE_COLS);
+        store(row, col, finish(row, col, pick(sums, i) * scale));
     }
     finish_output();
 }

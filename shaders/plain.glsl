@@ -31,3 +31,11 @@ void add_outer_product(inout mat2x4 sums[8], mat2x4 rows, mat2x4 cols) {
         UNROLLED(run, 2)
             sums[i][run] = fma(vec4(rows[i / 4][i % 4]), cols[run], sums[i][run]);
 }
+
+/* Run i % 2 of row i / 2. Indexing by a variable would move the sums out of their registers. */
+vec4 pick(mat2x4 sums[8], uint i) {
+    vec4 run = sums[0][0];
+    UNROLLED(each, 16)
+        run = each == i ? sums[each / 2][each % 2] : run;
+    return run;
+}

@@ -32,9 +32,8 @@ static void tile_plain(rf_kernel *kernel, uint32_t cols) {
 }
 
 static void tile_coop(rf_kernel *kernel, const rf_target *target, uint32_t cols) {
-    uint32_t width = cols <= 8 ? 8 : cols <= 16 ? 16 : 32;
-    uint32_t across = RF_MAX(width / target->fragment.n, 1);
-    uint32_t subgroups_across = cols % 64 == 0 ? 2 : 1, down = 4;
+    uint32_t down = target->subgroup_size < 16 ? 2 : 4, across = cols > target->fragment.n ? 2 : 1;
+    uint32_t subgroups_across = cols % 64 == 0 ? 2 : 1;
     kernel->shader = rf_shader_for(target, &rf_shader_gemm_coop_f16, &rf_shader_gemm_coop_bf16);
     kernel->threads = 4 * target->subgroup_size;
     kernel->constants[DOWN] = down;
