@@ -29,6 +29,7 @@ add_library(rf_engine STATIC
     wan/file_names.c
     wan/first_frame_size.c
     wan/inspect.c
+    wan/inventory.c
     wan/lora.c
     wan/lora_detect.c
     wan/lora_file.c
@@ -43,7 +44,6 @@ add_library(rf_engine STATIC
     wan/positions.c
     wan/recipe.c
     wan/report.c
-    wan/roster.c
     wan/search.c
     wan/umt5.c
     wan/umt5_measure.c

@@ -4,14 +4,14 @@
 #define RF_ENGINE_WAN_NETWORK_H
 
 #include "engine/ops/loader.h"
-#include "engine/wan/roster.h"
+#include "engine/wan/inventory.h"
 
 #include <cjson/cJSON.h>
 
 typedef struct {
     char *path; /* of its one file, or of its shard index */
     rf_weights *weights;
-    rf_roster roster;
+    rf_inventory inventory;
     char *config_path; /* NULL if there is none */
     cJSON *config;
 } rf_network;

@@ -66,7 +66,7 @@ static bool open_as(const vacancy *v, const char *path, rf_network *n, rf_error 
 static rf_verdict judge(void *context, const char *path, rf_error *why) {
     const vacancy *v = context;
     rf_network n;
-    bool fits = open_as(v, path, &n, why), is_of_kind = n.roster.kind == v->role->kind;
+    bool fits = open_as(v, path, &n, why), is_of_kind = n.inventory.kind == v->role->kind;
     rf_network_close(&n);
     if (fits)
         return v->role->lookalike && rf_is_named(path, v->role->lookalike) ? RF_FIT : RF_BEST_FIT;

@@ -24,7 +24,7 @@ static rf_verdict judge_first(void *context, const char *path, rf_error *why) {
     rf_network n;
     rf_dit_dims dims;
     bool fits = open_dit(&n, path, &dims, why);
-    bool is_companion = n.roster.kind != RF_NETWORK_DIT && n.roster.kind != RF_NETWORK_OTHER;
+    bool is_companion = n.inventory.kind != RF_NETWORK_DIT && n.inventory.kind != RF_NETWORK_OTHER;
     rf_network_close(&n);
     if (fits)
         return rf_noise_level_of(path) == RF_LOW_NOISE ? RF_FIT : RF_BEST_FIT;

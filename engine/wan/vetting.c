@@ -47,17 +47,17 @@ static bool is_lora(const rf_network *n) {
 
 static bool vet_variant(const rf_network *n, rf_error *err) {
     for (size_t v = 0; v < RF_COUNT(variants); v++)
-        for (size_t i = 0; i < n->roster.count; i++)
-            if (rf_is_named(n->roster.entries[i].name, variants[v].pattern))
+        for (size_t i = 0; i < n->inventory.count; i++)
+            if (rf_is_named(n->inventory.entries[i].name, variants[v].pattern))
                 return rf_fail(
                     err, RF_INVALID,
                     "%s has %s, so it is a variant of Wan (%s) that this release cannot run",
-                    n->path, n->roster.entries[i].weight.name, variants[v].label);
+                    n->path, n->inventory.entries[i].weight.name, variants[v].label);
     return true;
 }
 
 bool rf_vet_kind(const rf_network *n, rf_network_kind kind, rf_error *err) {
-    rf_network_kind found = n->roster.kind;
+    rf_network_kind found = n->inventory.kind;
     if (found == kind)
         return kind != RF_NETWORK_DIT || vet_variant(n, err);
     if (found != RF_NETWORK_OTHER)
@@ -70,7 +70,7 @@ bool rf_vet_kind(const rf_network *n, rf_network_kind kind, rf_error *err) {
 }
 
 /* Some converters give a scale to the weights that they left alone, too. */
-static bool is_idle_scale(const rf_roster_entry *e) {
+static bool is_idle_scale(const rf_inventory_entry *e) {
     double value;
     rf_error ignored;
     return rf_is_named(e->name, "*.@(scale_weight|weight_scale)") &&
@@ -86,14 +86,14 @@ static bool is_in_last_clip_block(const rf_network *n, const char *name) {
 }
 
 bool rf_vet_leftovers(const rf_network *n, rf_error *err) {
-    for (size_t i = 0; i < n->roster.count; i++) {
-        const rf_roster_entry *e = &n->roster.entries[i];
-        if (!e->used && !rf_is_named(e->name, kinds[n->roster.kind].harmless) &&
+    for (size_t i = 0; i < n->inventory.count; i++) {
+        const rf_inventory_entry *e = &n->inventory.entries[i];
+        if (!e->used && !rf_is_named(e->name, kinds[n->inventory.kind].harmless) &&
             !rf_is_named(e->name, fp8_extras) && !is_idle_scale(e) &&
             !is_in_last_clip_block(n, e->name))
             return rf_fail(err, RF_INVALID,
                            "%s has %s, which is no part of %s that this release can run",
-                           e->weight.file, e->weight.name, kinds[n->roster.kind].noun);
+                           e->weight.file, e->weight.name, kinds[n->inventory.kind].noun);
     }
     return true;
 }

@@ -1,6 +1,6 @@
 /* Tells from a file's tensors which of Wan's networks it is, and lists them by standard name. */
-#ifndef RF_ENGINE_WAN_ROSTER_H
-#define RF_ENGINE_WAN_ROSTER_H
+#ifndef RF_ENGINE_WAN_INVENTORY_H
+#define RF_ENGINE_WAN_INVENTORY_H
 
 #include "engine/weights/weights.h"
 
@@ -17,18 +17,19 @@ typedef struct {
     char *name;       /* the standard one */
     rf_weight weight; /* has the file's name for it, and the standard shape */
     bool used;
-} rf_roster_entry;
+} rf_inventory_entry;
 
 typedef struct {
     rf_network_kind kind;
-    rf_roster_entry *entries; /* in order of name; the scales of fp8 weights are not among them */
+    rf_inventory_entry
+        *entries; /* in order of name; the scales of fp8 weights are not among them */
     size_t count, capacity;
-} rf_roster;
+} rf_inventory;
 
-/* Borrows the weights for the roster's life. Free it even after a failure. */
-bool rf_roster_make(rf_roster *roster, const rf_weights *weights, rf_error *err);
+/* Borrows the weights for the inventory's life. Free it even after a failure. */
+bool rf_inventory_make(rf_inventory *inventory, const rf_weights *weights, rf_error *err);
 /* NULL if absent. */
-rf_roster_entry *rf_roster_find(const rf_roster *roster, const char *name);
-void rf_roster_free(rf_roster *roster);
+rf_inventory_entry *rf_inventory_find(const rf_inventory *inventory, const char *name);
+void rf_inventory_free(rf_inventory *inventory);
 
 #endif
