@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "cli/local.h"
 
-#include <libgen.h>
 #include <string.h>
 
 static bool locate(const rf_local_inputs *inputs, char **name, bool from_flag, rf_error *err) {
@@ -32,24 +31,12 @@ static bool pin_image(void *context, rf_image_ref *image, rf_error *err) {
     return ok;
 }
 
-/* A pair's files may be named after their experts alone, in a folder that says what they are. */
-static bool describe_lora(const rf_family *family, const char *path, rf_model_info *info,
-                          rf_error *err) {
-    char *copy = rf_strdup(path, err);
-    if (!copy)
-        return false;
-    const char *title = strstr(basename(copy), "_noise_model.") ? basename(dirname(copy)) : NULL;
-    bool ok = rf_lora_describe(family, path, title, info, err);
-    free(copy);
-    return ok;
-}
-
 static bool pin_lora(void *context, rf_lora_use *lora, cJSON **recipe, rf_error *err) {
     const rf_local_inputs *inputs = context;
     const rf_family *family = rf_family_find(inputs->model->manifest.family, err);
     rf_model_info info = {0};
     bool ok = family && locate(inputs, &lora->name, inputs->request->loras_are_default, err) &&
-              describe_lora(family, lora->name, &info, err) &&
+              rf_lora_describe(family, lora->name, NULL, &info, err) &&
               rf_local_fingerprint(&info, &lora->manifest, err);
     if (ok) {
         *recipe = info.recipe;

@@ -1,8 +1,10 @@
 #include "engine/family.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "engine/wan/wan.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,8 +26,20 @@ const rf_family *rf_family_of_lora(const char *path) {
     return rf_wan_family.is_lora(path) ? &rf_wan_family : NULL;
 }
 
+/* A pair's files may be named after their experts alone, in a folder that says what they are. */
+static cJSON *recipe_by_folder(const rf_family *family, const char *path) {
+    const char *name = basename(path);
+    if (name == path || !strstr(name, "_noise_model."))
+        return NULL;
+    char folder[PATH_MAX];
+    rf_text_clip(folder, sizeof folder, path, (size_t)(name - path - 1));
+    return family->recipe_for_name(basename(folder));
+}
+
 static cJSON *lora_recipe(const rf_family *family, const char *path, const char *title) {
     cJSON *recipe = family->recipe_for_name(basename(path));
+    if (!recipe)
+        recipe = recipe_by_folder(family, path);
     if (!recipe && title)
         recipe = family->recipe_for_name(title);
     return recipe ? recipe : cJSON_CreateObject();

@@ -131,8 +131,8 @@ bool rf_model_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error
 /* NULL unless the file is meant as a LoRA. */
 const rf_family *rf_family_of_lora(const char *path);
 /* Inspects it, and fills in only the family, the one file, and as the recipe what the LoRA changes
- * in a model's. That follows from the file's name, or else from `title`, which may be NULL. Free
- * info even on failure. */
+ * in a model's. That follows from the path, or else from `title`, which may be NULL. Free info
+ * even on failure. */
 bool rf_lora_describe(const rf_family *family, const char *path, const char *title,
                       rf_model_info *info, rf_error *err);
 /* Accepts a zeroed or half-filled info. */

@@ -23,6 +23,7 @@ def write_lora(name, endings=("lora_down.weight", "lora_up.weight")):
         for i, ending in enumerate(endings)
     }
     text = json.dumps(header).encode()
+    Path(name).parent.mkdir(exist_ok=True)
     Path(name).write_bytes(struct.pack("<Q", len(text)) + text + bytes(16 * len(header)))
     return name
 
@@ -47,6 +48,7 @@ def test_flags_override_the_recipe(reelfarm):
         ("ink", "ink_wash.safetensors", [], {}),
         ("quick", "wan2.2_t2v_lightx2v_4steps_lora.safetensors", [], LIGHTNING),
         ("lightning-high", "high_noise_model.safetensors", [], LIGHTNING),
+        ("high", "A14B-4steps-lora/high_noise_model.safetensors", [], LIGHTNING),
         ("lightning", "a.safetensors", ["--steps=6"], LIGHTNING | {"steps": 6}),
     ],
 )
@@ -54,7 +56,7 @@ def test_a_lora_is_one_shard_with_the_recipe_of_its_name(reelfarm, name, file, f
     manifest = push(reelfarm, name, write_lora(file), *flags)
     assert (manifest["kind"], manifest["recipe"]) == ("lora", recipe)
     (shard,) = manifest["files"]
-    assert (shard["path"], shard["stages"]) == (file, ["denoise"])
+    assert (shard["path"], shard["stages"]) == (Path(file).name, ["denoise"])
     assert Path("store/models/shards", shard["sha256"]).read_bytes() == Path(file).read_bytes()
 
 
@@ -70,6 +72,7 @@ def test_the_list_tells_loras_from_models(reelfarm):
 
 
 REFUSALS = {
+    "--cfg2 guides a second expert": (DEMO_MODEL, "--cfg2=2"),
     "lokr_w1": ("lokr.safetensors",),
     "steps is 0": (DEMO_MODEL, "--steps=0"),
     "ink.safetensors is a LoRA, which has no companions": ("ink.safetensors", "--vae=x"),
