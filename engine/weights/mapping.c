@@ -74,8 +74,8 @@ static bool check_not_json_error(const rf_mapping *m, const char *path, rf_error
 /* As "Entry not found" and "404: Not Found" are. */
 static bool is_one_short_sentence(const rf_mapping *m) {
     rf_cursor line = trimmed_bytes(m);
-    return line.size < sizeof(rf_excerpt) && isalnum((uint8_t)m->data[0]) &&
-           memchr(line.data, ' ', line.size) && rf_cursor_is(line, rf_cursor_show(line).text);
+    rf_excerpt shown = rf_cursor_show(line);
+    return rf_cursor_is(line, shown.text) && isalnum(shown.text[0]) && strchr(shown.text, ' ');
 }
 
 static bool check_content(const rf_mapping *m, const char *path, rf_error *err) {
