@@ -21,7 +21,7 @@ typedef struct {
 
 static const rf_option options[] = {
     {"model", .type = RF_OPT_TEXT, AT(model), .value = "NAME", .fallback = "1.3b",
-     .flag_only = true, .help = "Whose sizes the random weights have: 1.3b, 14b or tiny."},
+     .flag_only = true, .help = "Whose sizes the random weights have: 1.3b, 5b, 14b or tiny."},
     {"weights", .type = RF_OPT_TEXT, AT(weights), .value = "DTYPE", .fallback = "bf16",
      .flag_only = true,
      .help = "Of the DiT's layers: bf16, or a quantized one like f8_e4m3 or q4_k."},

@@ -18,6 +18,9 @@ static const struct {
     {"1.3b",
      {.dit = {1536, 12, 8960, 30, 16, 4096, 256, 1e-6F, .dtype = RF_DTYPE_BF16},
       .vae = {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16, .patch = 1}}},
+    {"5b",
+     {.dit = {3072, 24, 14336, 30, 48, 4096, 256, 1e-6F, .dtype = RF_DTYPE_BF16},
+      .vae = {48, 3, {1024, 1024, 512, 256}, RF_DTYPE_BF16, .patch = 2}}},
     {"14b",
      {.dit = {5120, 40, 13824, 40, 16, 4096, 256, 1e-6F, .dtype = RF_DTYPE_BF16},
       .vae = {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16, .patch = 1}}},
@@ -30,7 +33,7 @@ const rf_wan_dims *rf_workload_model(const char *name, rf_error *err) {
     for (size_t i = 0; i < RF_COUNT(models); i++)
         if (strcmp(name, models[i].name) == 0)
             return &models[i].dims;
-    rf_fail(err, RF_INVALID, "model is \"%s\", must be 1.3b, 14b or tiny", name);
+    rf_fail(err, RF_INVALID, "model is \"%s\", must be 1.3b, 5b, 14b or tiny", name);
     return NULL;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
     rf_profile profile; /* of one more run */
 } rf_measurement;
 
-/* "1.3b", "14b" or "tiny". NULL sets err. */
+/* "1.3b", "5b", "14b" or "tiny". NULL sets err. */
 const rf_wan_dims *rf_workload_model(const char *name, rf_error *err);
 
 /* One DiT pass. */
