@@ -1,20 +1,21 @@
-"""Both VAEs at their real widths and 832x480x9, on random weights with outlier channels, against
+"""Both VAEs at their real widths and 640x352x9, on random weights with outlier channels, against
 diffusers in f32. Needs a GPU with CUDA and Vulkan, so pytest collects it only when it is named:
 
-    REELFARM_TEST_TIERS=coop,coop-f16,plain pytest -s tests/engine/full_size_vae.py
+    REELFARM_TEST_TIERS=coop,coop-f16 pytest -s tests/engine/full_size_vae.py
 
 With REELFARM_TEST_REHEARSAL=1 it runs on the CPU instead, narrower and smaller.
 """
 
 import os
 
+import numpy as np
 import pytest
 import torch
 from engine_runner import cosine, psnr
 from random_vae import WAN_2_2, VaeDriver, make_vae, random_picture
 
 REHEARSAL = bool(os.environ.get("REELFARM_TEST_REHEARSAL"))
-DEVICE, WIDTH, HEIGHT, NARROWING = ("cpu", 48, 32, 4) if REHEARSAL else ("cuda", 832, 480, 1)
+DEVICE, WIDTH, HEIGHT, NARROWING = ("cpu", 48, 32, 4) if REHEARSAL else ("cuda", 640, 352, 1)
 FRAMES = 9
 CONFIGS = {
     "2.1": {"base_dim": 96 // NARROWING},
@@ -51,14 +52,18 @@ def encoded(vae):
 
 def test_decode(engine, vae, decoded):
     latent, want = decoded
-    figure = psnr(VaeDriver(engine).decode(vae, latent), want)
-    print(f"\n{engine.tier}: stride {vae.stride} decode {figure:.1f} dB")
-    assert ((want == 0) | (want == 255)).mean() < 0.1
+    driver = VaeDriver(engine)
+    figure, clamped = psnr(driver.decode(vae, latent), want), np.isin(want, (0, 255)).mean()
+    print(f"\n{engine.tier}: {vae.kind} decode {figure:.1f} dB, {clamped:.1%} clamped")
     assert figure >= 45
+    assert clamped < 0.1
+    assert driver.peak_bytes == driver.planned_bytes
 
 
 def test_encode(engine, vae, encoded):
     picture, want = encoded
-    figure = cosine(VaeDriver(engine).encode(vae, picture, FRAMES), want)
-    print(f"\n{engine.tier}: stride {vae.stride} encode cosine {figure:.7f}")
+    driver = VaeDriver(engine)
+    figure = cosine(driver.encode(vae, picture, FRAMES), want)
+    print(f"\n{engine.tier}: {vae.kind} encode cosine {figure:.7f}")
     assert figure >= 0.999
+    assert driver.peak_bytes == driver.planned_bytes

@@ -30,6 +30,10 @@ class Vae:
     network: AutoencoderKLWan
 
     @property
+    def kind(self):
+        return "2.2" if self.network.config.is_residual else "2.1"
+
+    @property
     def stride(self):
         return self.network.config.scale_factor_spatial
 

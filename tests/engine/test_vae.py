@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from engine_runner import EngineError, cosine, psnr
+from engine_runner import TIERS, Engine, EngineError, cosine, psnr
 from random_vae import WAN_2_2, VaeDriver, make_vae, random_picture
 from safetensors.torch import load_file, save_file
 
@@ -32,6 +32,12 @@ def vae(request, vaes):
     return vaes[request.param]
 
 
+@pytest.fixture
+def engine(build, tmp_path):
+    """The first tier alone: each costs many shaders, and kernel_check covers the ops on all."""
+    return Engine(build, tmp_path, TIERS[0])
+
+
 def copy_of(vae, tmp_path):
     return replace(vae, folder=shutil.copytree(vae.folder, tmp_path / "copy"))
 
@@ -49,7 +55,7 @@ def test_decode(engine, vae):
     driver, latent = VaeDriver(engine), vae.noise(3, 3, 5)
     got, want = driver.decode(vae, latent), vae.decode(latent)
     wrong = psnr(got, with_taps_mirrored(vae, "decoder").decode(latent))
-    print(f"\n{engine.tier}: decode {psnr(got, want):.1f} dB, mirrored taps {wrong:.1f}")
+    print(f"\n{engine.tier}: {vae.kind} decode {psnr(got, want):.1f} dB, mirrored taps {wrong:.1f}")
     assert ((want == 0) | (want == 255)).mean() < 0.1
     assert min(map(psnr, got, want)) >= DECODE_DECIBELS
     assert wrong < DECODE_DECIBELS
@@ -62,7 +68,7 @@ def test_encode(engine, vae):
     wrong_taps = cosine(got, with_taps_mirrored(vae, "encoder").encode(picture, 9))
     wrong_grey = cosine(got, vae.encode(picture, 9, rest=-1.0))
     print(
-        f"\n{engine.tier}: encode cosine {cosine(got, want):.7f}, "
+        f"\n{engine.tier}: {vae.kind} encode cosine {cosine(got, want):.7f}, "
         f"mirrored taps {wrong_taps:.5f}, black frames {wrong_grey:.5f}"
     )
     assert min(map(cosine, got.unbind(1), want.unbind(1))) >= ENCODE_COSINE
