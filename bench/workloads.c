@@ -76,7 +76,7 @@ static bool time_runs(bench *b, run_function *run, rf_measurement *m, rf_error *
 }
 
 static bool draw_latent(bench *b, rf_error *err) {
-    if (!rf_wan_latent_for(&b->workload->spec, b->workload->dims->dit.channels, &b->latent, err))
+    if (!rf_wan_latent_for(&b->workload->spec, &b->workload->dims->dit, &b->latent, err))
         return false;
     b->latent.values = rf_calloc(rf_latent_count(&b->latent), sizeof(float), err);
     if (b->latent.values)

@@ -16,17 +16,22 @@ add_library(rf_engine STATIC
     ops/rows.c
     ops/stored.c
     ops/tensor.c
+    picture.c
     sample/noise.c
     sample/sampler.c
     sample/schedule.c
     wan/clip.c
     wan/clip_measure.c
+    wan/course.c
     wan/decode.c
     wan/denoise.c
+    wan/denoiser.c
     wan/dimensions.c
     wan/dit.c
     wan/dit_measure.c
+    wan/dit_weights.c
     wan/file_names.c
+    wan/first_frame.c
     wan/first_frame_size.c
     wan/inspect.c
     wan/inventory.c

@@ -78,8 +78,24 @@ void rf_graph_fail(rf_graph *g, const rf_error *err) {
         g->error = *err;
 }
 
+void rf_graph_vacate(rf_graph *g, uint32_t id) {
+    rf_slot *slot = &g->slots[id];
+    if (slot->state == RF_SLOT_PLACED)
+        rf_pool_give(slot->settled ? &g->settled : &g->scratch, slot->span);
+    *slot = (rf_slot){.next_vacant = g->first_vacant};
+    g->first_vacant = id;
+}
+
 void rf_graph_trim(rf_graph *g) {
     rf_pool_trim(&g->scratch);
+}
+
+void rf_graph_evict(rf_graph *g) {
+    for (uint32_t id = 1; id < g->slot_count; id++)
+        if (g->slots[id].settled && !g->slots[id].keeps)
+            rf_graph_vacate(g, id);
+    rf_pool_trim(&g->settled);
+    rf_graph_trim(g);
 }
 
 rf_buffer rf_graph_buffer(rf_graph *g, uint64_t bytes) {

@@ -75,5 +75,7 @@ void rf_graph_fail(rf_graph *g, const rf_error *err);
 bool rf_graph_run(rf_graph *g, rf_watch watch, rf_error *err);
 /* Between runs: gives the device back the memory that holds nothing. */
 void rf_graph_trim(rf_graph *g);
+/* Between runs: ends the settled buffers, but for those that are kept as well, and trims. */
+void rf_graph_evict(rf_graph *g);
 
 #endif

@@ -44,5 +44,7 @@ struct rf_graph {
 
 /* Forgets the nodes, and frees the host memory lent for them. */
 void rf_graph_forget_nodes(rf_graph *g);
+/* Frees a buffer's slot, and gives its memory back to its pool. */
+void rf_graph_vacate(rf_graph *g, uint32_t id);
 
 #endif

@@ -79,12 +79,8 @@ static bool check_guards(run *r, const rf_slot *slot, const char *label, rf_erro
 static void vacate_unless_kept(rf_graph *g, uint32_t id) {
     rf_slot *slot = &g->slots[id];
     slot->last_use = 0;
-    if (slot->state == RF_SLOT_VACANT || slot->keeps || slot->settled)
-        return;
-    if (slot->state == RF_SLOT_PLACED)
-        rf_pool_give(&g->scratch, slot->span);
-    *slot = (rf_slot){.next_vacant = g->first_vacant};
-    g->first_vacant = id;
+    if (slot->state != RF_SLOT_VACANT && !slot->keeps && !slot->settled)
+        rf_graph_vacate(g, id);
 }
 
 static bool enqueue_dispatch(run *r, const rf_dispatch *d, rf_work work, rf_error *err) {

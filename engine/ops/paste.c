@@ -15,6 +15,19 @@ rf_tensor rf_zeros(rf_graph *g, uint32_t rows, uint32_t cols) {
     return y;
 }
 
+rf_tensor rf_lasting_zeros(rf_graph *g, uint32_t rows, uint32_t cols) {
+    rf_tensor y = rf_zeros(g, rows, cols);
+    rf_graph_settle(g, y.at);
+    rf_graph_keep(g, y.at);
+    return y;
+}
+
+rf_tensor rf_lasting_copy(rf_graph *g, rf_tensor x) {
+    rf_tensor y = rf_lasting_zeros(g, x.rows, x.cols);
+    rf_overwrite(g, y, x);
+    return y;
+}
+
 void rf_paste(rf_graph *g, rf_tensor into, uint32_t first, uint32_t stride, rf_tensor x) {
     assert(first + (uint64_t)(x.rows - 1) * stride + x.cols <= floats_in(into));
     rf_dispatch_items(g, floats_in(x),

@@ -1,19 +1,29 @@
-/* Euler, and UniPC (Zhao et al., 2023) of order 2 in its bh2 form, predicting the clean latent. */
+/* Euler; UniPC (Zhao et al., 2023) of order 2 in its bh2 form, predicting the clean latent; and the
+ * re-noising of models distilled by distribution matching (Yin et al., 2024). */
 #include "engine/sample/sampler.h"
 
 #include "engine/ops/elements.h"
+#include "engine/ops/paste.h"
 
 #include <math.h>
 
-static void replace(rf_graph *g, rf_tensor *kept, rf_tensor fresh) {
-    rf_graph_keep(g, fresh.at);
-    rf_graph_drop(g, kept->at);
-    *kept = fresh;
+static rf_tensor draw_noise(rf_graph *g, rf_noise *noise, uint32_t count) {
+    float *values = rf_graph_host_memory(g, count * sizeof *values);
+    if (values)
+        rf_noise_draw(noise, values, count);
+    return rf_tensor_upload(g, values, RF_DTYPE_F32, 1, count);
 }
 
-rf_sampler rf_sampler_start(rf_graph *g, rf_schedule schedule, rf_tensor noise) {
-    rf_sampler s = {.schedule = schedule};
-    replace(g, &s.x, noise);
+rf_sampler rf_sampler_start(rf_graph *g, rf_schedule schedule, const int shape[4], uint64_t seed) {
+    rf_sampler s = {schedule, .channels = (uint32_t)shape[0], .frames = (uint32_t)shape[1]};
+    uint32_t count = s.channels * s.frames * (uint32_t)(shape[2] * shape[3]);
+    rf_noise_seed(&s.noise, seed);
+    s.x = rf_lasting_copy(g, draw_noise(g, &s.noise, count));
+    if (schedule.method == RF_UNIPC) {
+        s.departure = rf_lasting_zeros(g, 1, count);
+        s.estimates[0] = rf_lasting_zeros(g, 1, count);
+        s.estimates[1] = rf_lasting_zeros(g, 1, count);
+    }
     return s;
 }
 
@@ -61,14 +71,21 @@ static rf_tensor predict(rf_graph *g, const rf_sampler *s) {
                                    {next.gain * older, s->estimates[1]}}});
 }
 
-static rf_tensor unipc_step(rf_graph *g, rf_sampler *s, rf_tensor velocity) {
-    rf_tensor estimate = rf_combine(g, (rf_sum){{{1, s->x}, {-sigma(s, s->step), velocity}}});
-    if (s->step + 1 == s->schedule.steps)
-        return estimate;
-    replace(g, &s->departure, s->step ? correct(g, s, estimate) : s->x);
-    replace(g, &s->estimates[1], s->estimates[0]);
-    replace(g, &s->estimates[0], estimate);
+static rf_tensor unipc_step(rf_graph *g, const rf_sampler *s, rf_tensor estimate) {
+    rf_overwrite(g, s->departure, s->step ? correct(g, s, estimate) : s->x);
+    rf_overwrite(g, s->estimates[1], s->estimates[0]);
+    rf_overwrite(g, s->estimates[0], estimate);
     return predict(g, s);
+}
+
+/* These models' own code holds a latent as [T,C,H,W], and so draws its noise in that order. */
+static rf_tensor renoise_step(rf_graph *g, rf_sampler *s, rf_tensor estimate) {
+    uint32_t count = estimate.cols, area = count / s->channels / s->frames;
+    rf_walk channels_first = {
+        .axes = {{s->channels, area}, {s->frames, s->channels * area}, {area, 1}}};
+    rf_tensor noise = rf_gather(g, draw_noise(g, &s->noise, count), channels_first, count);
+    double next = sigma(s, s->step + 1);
+    return rf_combine(g, (rf_sum){{{1 - next, estimate}, {next, noise}}});
 }
 
 static rf_tensor euler_step(rf_graph *g, const rf_sampler *s, rf_tensor velocity) {
@@ -76,8 +93,17 @@ static rf_tensor euler_step(rf_graph *g, const rf_sampler *s, rf_tensor velocity
     return rf_combine(g, (rf_sum){{{1, s->x}, {change, velocity}}});
 }
 
+static rf_tensor next_latent(rf_graph *g, rf_sampler *s, rf_tensor velocity) {
+    if (s->schedule.method == RF_EULER)
+        return euler_step(g, s, velocity);
+    rf_tensor estimate = rf_combine(g, (rf_sum){{{1, s->x}, {-sigma(s, s->step), velocity}}});
+    if (s->step + 1 == s->schedule.steps)
+        return estimate;
+    return s->schedule.method == RF_UNIPC ? unipc_step(g, s, estimate)
+                                          : renoise_step(g, s, estimate);
+}
+
 void rf_sampler_advance(rf_graph *g, rf_sampler *s, rf_tensor velocity) {
-    bool unipc = s->schedule.method == RF_UNIPC;
-    replace(g, &s->x, unipc ? unipc_step(g, s, velocity) : euler_step(g, s, velocity));
+    rf_overwrite(g, s->x, next_latent(g, s, velocity));
     s->step++;
 }

@@ -3,11 +3,15 @@
 #define RF_ENGINE_SAMPLE_SAMPLER_H
 
 #include "engine/ops/tensor.h"
+#include "engine/sample/noise.h"
 #include "engine/sample/schedule.h"
 
-/* The sampler keeps its tensors in the graph from one run to the next. */
+/* Its tensors are [C,T,H,W] in one row. They are overwritten in place, so that every step finds the
+ * device's memory as the last one did. */
 typedef struct {
     rf_schedule schedule;
+    uint32_t channels, frames;
+    rf_noise noise;
     int step;    /* the next one */
     rf_tensor x; /* what the network is to see next; after the last step, the result */
     /* UniPC's memory: the latent that the last step left from, and its last two estimates of the
@@ -15,7 +19,8 @@ typedef struct {
     rf_tensor departure, estimates[2];
 } rf_sampler;
 
-rf_sampler rf_sampler_start(rf_graph *g, rf_schedule schedule, rf_tensor noise);
+/* Starts from the seed's noise, in a latent of this shape. */
+rf_sampler rf_sampler_start(rf_graph *g, rf_schedule schedule, const int shape[4], uint64_t seed);
 /* `velocity` is the network's answer for s->x. */
 void rf_sampler_advance(rf_graph *g, rf_sampler *s, rf_tensor velocity);
 

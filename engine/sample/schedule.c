@@ -3,19 +3,34 @@
 #include <math.h>
 #include <string.h>
 
+static const char *const method_names[RF_METHODS] = {"unipc", "euler", "renoise", "fastwan"};
+
+/* FastWan was distilled at these levels and no others, so no shift applies. */
+enum { FASTWAN_STEPS = 3 };
+static const double fastwan_sigmas[FASTWAN_STEPS + 1] = {1, 0.757, 0.522, 0};
+
 bool rf_schedule_init(rf_schedule *s, const char *sampler, int steps, double shift, rf_error *err) {
-    bool euler = strcmp(sampler, "euler") == 0;
-    if (!euler && strcmp(sampler, "unipc") != 0)
-        return rf_fail(err, RF_INVALID, "sampler is \"%s\", must be unipc or euler", sampler);
+    rf_method method = 0;
+    while (method < RF_METHODS && strcmp(sampler, method_names[method]) != 0)
+        method++;
+    if (method == RF_METHODS)
+        return rf_fail(err, RF_INVALID,
+                       "sampler is \"%s\", must be unipc, euler, renoise or fastwan", sampler);
+    if (method == RF_FASTWAN && steps != FASTWAN_STEPS)
+        return rf_fail(err, RF_INVALID,
+                       "steps is %d, must be %d with fastwan; renoise takes any number", steps,
+                       FASTWAN_STEPS);
     if (steps < 1)
         return rf_fail(err, RF_INVALID, "steps is %d, must be at least 1", steps);
     if (!(shift > 0))
         return rf_fail(err, RF_INVALID, "shift is %g, must be above 0", shift);
-    *s = (rf_schedule){euler ? RF_EULER : RF_UNIPC, steps, shift};
+    *s = (rf_schedule){method, steps, shift};
     return true;
 }
 
 double rf_schedule_sigma(const rf_schedule *s, int step) {
+    if (s->method == RF_FASTWAN)
+        return fastwan_sigmas[step];
     /* Official Wan starts UniPC just short of pure noise, at a value that it holds in f32. */
     double start = s->method == RF_UNIPC ? 0.999F : 1;
     double even = start * (1 - (double)step / s->steps);

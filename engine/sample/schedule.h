@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 
+typedef enum { RF_UNIPC, RF_EULER, RF_RENOISE, RF_FASTWAN, RF_METHODS } rf_method;
+
 typedef struct {
-    enum { RF_UNIPC, RF_EULER } method;
+    rf_method method;
     int steps;
     double shift;
 } rf_schedule;

@@ -95,6 +95,10 @@ bool rf_wan_dims_check(const rf_wan_dims *dims, rf_error *err) {
     if (dit->channels != dims->vae.channels)
         return rf_fail(err, RF_INVALID, "wrong VAE: it reads %u channels, and the DiT gives %u",
                        dims->vae.channels, dit->channels);
+    if (rf_vae_side_stride(&dims->vae) != rf_dit_side_stride(dit))
+        return rf_fail(err, RF_INVALID,
+                       "wrong VAE: it shrinks a side %d times, and the DiT expects %d",
+                       rf_vae_side_stride(&dims->vae), rf_dit_side_stride(dit));
     return true;
 }
 

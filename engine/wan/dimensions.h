@@ -11,8 +11,8 @@ enum {
     /* The VAE's decoder doubles both sides after each stage but the last, and the frames after
      * the first two. */
     RF_VAE_STAGES = 4,
-    RF_VAE_SIDE_STRIDE = 8,
     RF_VAE_TIME_STRIDE = 4,
+    RF_VAE_2_2_CHANNELS = 48,
     RF_VAE_MAX_BLOCKS = 8,
     RF_VAE_MAX_CHANNELS = 64,
 };
@@ -32,6 +32,17 @@ typedef struct {
     uint32_t condition_channels; /* a first frame's mask and encoding, read beside the latent */
     uint32_t image_width;        /* of the CLIP features that it attends to; 0 if it does not */
 } rf_dit_dims;
+
+/* Whether it works on the latent of Wan 2.2's VAE, as TI2V-5B does. The DiT alone must tell: a
+ * denoise stage with no first frame has no VAE at hand. */
+static inline bool rf_dit_uses_vae_2_2(const rf_dit_dims *dims) {
+    return dims->channels == RF_VAE_2_2_CHANNELS;
+}
+
+/* Pixels a side to one value of its latent. */
+static inline int rf_dit_side_stride(const rf_dit_dims *dims) {
+    return (rf_dit_uses_vae_2_2(dims) ? 2 : 1) << (RF_VAE_STAGES - 1);
+}
 
 /* CLIP's image encoder. All zeros unless the DiT attends to its features. */
 typedef struct {

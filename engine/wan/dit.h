@@ -15,19 +15,26 @@ enum {
 
 typedef struct rf_dit rf_dit;
 
-/* Records the loading of the weights, which then last as long as the graph. The result serves that
+/* Records the loading of the weights, which are settled. The result serves that
  * graph alone, and is freed with free(). NULL sets err. */
 rf_dit *rf_dit_load(rf_graph *g, rf_source source, const rf_dit_dims *dims, rf_error *err);
 
 rf_grid rf_dit_grid(const rf_latent *latent);
 
-/* What stays the same from pass to pass. Both last as long as the graph. */
+/* What stays the same from pass to pass. */
 typedef struct {
     rf_grid grid;
     rf_tensor turns;
+    /* The caller adds what the DiT takes of a first frame. */
+    bool first_frame_is_clean; /* its tokens are told a timestep of 0 */
+    rf_tensor condition;       /* [condition_channels,T,H,W] in one row */
+    rf_operand image;          /* from rf_dit_embed_image */
 } rf_dit_layout;
 
+/* What these three return is settled. */
 rf_dit_layout rf_dit_lay_out(rf_graph *g, const rf_dit *dit, rf_grid grid);
+/* `features` is as rf_clip_encode gives it. */
+rf_operand rf_dit_embed_image(rf_graph *g, const rf_dit *dit, rf_tensor features);
 /* `encoding` is as rf_umt5_encode gives it. */
 rf_operand rf_dit_embed_text(rf_graph *g, const rf_dit *dit, rf_tensor encoding);
 

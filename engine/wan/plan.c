@@ -1,61 +1,81 @@
-#include "base/numbers.h"
-#include "engine/wan/dit.h"
-#include "engine/wan/stages.h"
+#include "engine/wan/denoiser.h"
 #include "engine/wan/wan.h"
 
-/* By then the sampler holds all the history that it ever will. */
-enum { STEPS_TO_PLAN = 5 };
+static const rf_latent_statistics unread_statistics;
+
+/* Steps of one expert and one kind of guidance ask for the same buffers in the same order. After
+ * this many the pool has stopped growing, and the rest need only be counted. */
+enum { STEPS_TO_REHEARSE = 3 };
+
+typedef struct {
+    int runs;
+    double flop; /* of the latest */
+} step_kind;
+
+static bool rehearse(rf_denoiser *d, double *skipped_flop, rf_error *err) {
+    step_kind kinds[2][RF_GUIDANCES] = {0};
+    int last = d->course.schedule.steps - 1;
+    for (int i = 0; i <= last; i++) {
+        rf_course_step step = rf_course_at(&d->course, i);
+        step_kind *kind = &kinds[step.expert][step.guidance];
+        if (kind->runs == STEPS_TO_REHEARSE && i != last) {
+            *skipped_flop += kind->flop;
+            continue;
+        }
+        double before = rf_graph_measure(d->g).flop;
+        d->sampler.step = i;
+        if (!rf_denoiser_step(d, err))
+            return false;
+        *kind = (step_kind){kind->runs + 1, rf_graph_measure(d->g).flop - before};
+    }
+    return true;
+}
 
 /* Plans for prompts of full length, since no tokenizer is at hand. */
 static bool dry_denoise(rf_graph *g, const rf_wan_dims *dims, const rf_video_spec *spec,
-                        rf_latent *latent, rf_error *err) {
-    rf_denoise_job job = {&dims->text,
-                          &dims->dit,
-                          rf_source_without_data(&dims->text.dtype),
-                          rf_source_without_data(&dims->dit.dtype),
+                        rf_latent *latent, double *skipped_flop, rf_error *err) {
+    if (!rf_first_frame_check(&dims->dit, spec, err))
+        return false;
+    rf_source dit = rf_source_without_data(&dims->dit.dtype);
+    rf_denoise_job job = {dims,
+                          spec,
                           {{.count = RF_WAN_TEXT_ROWS}, {.count = RF_WAN_TEXT_ROWS}},
-                          spec};
-    return rf_wan_denoise(g, &job, (rf_progress){0}, latent, err);
+                          .text = rf_source_without_data(&dims->text.dtype),
+                          .dits = {dit, dit},
+                          .vae = rf_source_without_data(&dims->vae.dtype),
+                          .clip = rf_source_without_data(&dims->clip.dtype),
+                          .statistics = &unread_statistics};
+    rf_denoiser d;
+    bool ok = rf_denoiser_start(&d, g, &job, (rf_progress){0}, latent, err) &&
+              rehearse(&d, skipped_flop, err);
+    rf_denoiser_end(&d);
+    return ok;
 }
 
 static bool dry_decode(rf_graph *g, const rf_wan_dims *dims, const rf_latent *latent,
                        rf_error *err) {
-    static const rf_latent_statistics unread;
-    rf_decode_job job = {&dims->vae, rf_source_without_data(&dims->vae.dtype), &unread, latent};
+    rf_decode_job job = {&dims->vae, rf_source_without_data(&dims->vae.dtype), &unread_statistics,
+                         latent};
     return rf_wan_decode(g, &job, (rf_progress){0}, (rf_frame_sink){0}, err);
-}
-
-static bool dry_run(const rf_wan_dims *dims, rf_video_spec spec, int steps, rf_engine_stage stage,
-                    rf_tier tier, rf_stage_plan *plan, rf_error *err) {
-    rf_latent latent;
-    if (!rf_wan_latent_for(&spec, dims->dit.channels, &latent, err))
-        return false;
-    rf_graph *g = rf_graph_create_dry(tier, err);
-    if (!g)
-        return false;
-    spec.steps = steps;
-    bool ok = stage == RF_ENGINE_DENOISE ? dry_denoise(g, dims, &spec, &latent, err)
-                                         : dry_decode(g, dims, &latent, err);
-    rf_graph_totals totals = rf_graph_measure(g);
-    rf_graph_destroy(g);
-    uint64_t values = (uint64_t)latent.shape[1] * latent.shape[2] * latent.shape[3];
-    *plan = (rf_stage_plan){totals.peak_bytes, values / RF_DIT_PATCH / RF_DIT_PATCH, totals.flop};
-    return ok;
 }
 
 bool rf_wan_plan(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
                  rf_tier tier, rf_stage_plan *plan, rf_error *err) {
     rf_wan_dims dims;
-    int steps = RF_MIN(spec->steps, STEPS_TO_PLAN);
+    rf_latent latent;
     if (!rf_wan_dims_read(dimensions, &dims, err) ||
-        !dry_run(&dims, *spec, steps, stage, tier, plan, err))
+        !rf_wan_latent_for(spec, &dims.dit, &latent, err))
         return false;
-    if (stage == RF_ENGINE_DECODE || steps == spec->steps)
-        return true;
-
-    rf_stage_plan one_step;
-    if (!dry_run(&dims, *spec, 1, stage, tier, &one_step, err))
+    rf_graph *g = rf_graph_create_dry(tier, err);
+    if (!g)
         return false;
-    plan->flop += (plan->flop - one_step.flop) / (steps - 1) * (spec->steps - steps);
-    return true;
+    double skipped_flop = 0;
+    bool ok = stage == RF_ENGINE_DENOISE ? dry_denoise(g, &dims, spec, &latent, &skipped_flop, err)
+                                         : dry_decode(g, &dims, &latent, err);
+    rf_graph_totals totals = rf_graph_measure(g);
+    rf_graph_destroy(g);
+    uint64_t values = (uint64_t)latent.shape[1] * latent.shape[2] * latent.shape[3];
+    *plan =
+        (rf_stage_plan){totals.peak_bytes, values / RF_DIT_PATCH_AREA, totals.flop + skipped_flop};
+    return ok;
 }

@@ -36,11 +36,13 @@ rf_tensor rf_rope_turns(rf_graph *g, rf_grid grid, uint32_t head) {
     return rf_tensor_upload(g, turns, RF_DTYPE_F32, (uint32_t)tokens, head);
 }
 
-rf_tensor rf_timestep_waves(rf_graph *g, double timestep, uint32_t width) {
-    float *waves = rf_graph_host_memory(g, width * sizeof *waves);
-    for (uint32_t i = 0; waves && i < width / 2; i++) {
-        waves[i] = (float)cos(timestep * frequency(i, width / 2));
-        waves[width / 2 + i] = (float)sin(timestep * frequency(i, width / 2));
-    }
-    return rf_tensor_upload(g, waves, RF_DTYPE_F32, 1, width);
+rf_tensor rf_timestep_waves(rf_graph *g, const double *timesteps, uint32_t count, uint32_t width) {
+    float *waves = rf_graph_host_memory(g, (size_t)count * width * sizeof *waves);
+    for (size_t row = 0; waves && row < count; row++)
+        for (uint32_t i = 0; i < width / 2; i++) {
+            double angle = timesteps[row] * frequency(i, width / 2);
+            waves[row * width + i] = (float)cos(angle);
+            waves[row * width + width / 2 + i] = (float)sin(angle);
+        }
+    return rf_tensor_upload(g, waves, RF_DTYPE_F32, count, width);
 }

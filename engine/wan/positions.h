@@ -12,7 +12,7 @@ typedef struct {
 
 /* Rotary embedding: for each token, the cosine and sine of each pair of a head's channels. */
 rf_tensor rf_rope_turns(rf_graph *g, rf_grid grid, uint32_t head);
-/* One row: cosines, then sines. */
-rf_tensor rf_timestep_waves(rf_graph *g, double timestep, uint32_t width);
+/* A row for each timestep: cosines, then sines. */
+rf_tensor rf_timestep_waves(rf_graph *g, const double *timesteps, uint32_t count, uint32_t width);
 
 #endif

@@ -1,4 +1,4 @@
-/* Wan's two stages, on a graph that serves nothing else. On a dry graph they only measure. */
+/* Wan's two stages, on a graph that serves nothing else. On a dry one decoding only measures. */
 #ifndef RF_ENGINE_WAN_STAGES_H
 #define RF_ENGINE_WAN_STAGES_H
 
@@ -7,19 +7,21 @@
 #include "engine/wan/vae.h"
 
 typedef struct {
-    const rf_umt5_dims *text_dims;
-    const rf_dit_dims *dit_dims;
-    rf_source text_source, dit_source;
-    rf_tokens prompts[2]; /* the prompt and the negative one, which stand in for the spec's */
+    const rf_wan_dims *dims;
     const rf_video_spec *spec;
+    rf_tokens prompts[2];    /* the prompt and the negative one, which stand in for the spec's */
+    rf_source text, dits[2]; /* without the spec's LoRAs */
+    /* These, and the VAE's dimensions, are read only for a first frame. */
+    rf_source vae, clip;
+    const rf_latent_statistics *statistics;
 } rf_denoise_job;
 
-/* The shape of a video's latent, with no values. Refuses sizes that Wan cannot make. */
-bool rf_wan_latent_for(const rf_video_spec *spec, uint32_t channels, rf_latent *latent,
+/* The shape of a video's latent, with no values. Refuses sizes that this DiT cannot make. */
+bool rf_wan_latent_for(const rf_video_spec *spec, const rf_dit_dims *dit, rf_latent *latent,
                        rf_error *err);
 
-/* Encodes the prompts and samples. The caller gives the latent its shape and room for its values.
- */
+/* Encodes the prompts and any first frame, and samples. The caller gives the latent its shape and
+ * room for its values. */
 bool rf_wan_denoise(rf_graph *g, const rf_denoise_job *job, rf_progress progress, rf_latent *latent,
                     rf_error *err);
 

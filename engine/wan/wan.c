@@ -3,19 +3,28 @@
 #include "base/alloc.h"
 #include "engine/latent.h"
 #include "engine/wan/lora.h"
+#include "engine/wan/first_frame.h"
 #include "engine/wan/model.h"
 #include "engine/wan/recipe.h"
 #include "engine/wan/stages.h"
 
 static bool denoise_with(rf_graph *g, rf_wan_model *m, const rf_video_spec *spec,
                          rf_progress progress, rf_latent *latent, rf_error *err) {
-    rf_denoise_job job = {&m->dims.text, &m->dims.dit, rf_network_source(&m->text),
-                          rf_network_source(&m->dits[0]), .spec = spec};
+    if (!rf_first_frame_check(&m->dims.dit, spec, err) ||
+        (spec->first_frame.width && !rf_wan_model_open_decoder(m, err)))
+        return false;
+    rf_denoise_job job = {&m->dims,
+                          spec,
+                          .text = rf_network_source(&m->text),
+                          .dits = {rf_network_source(&m->dits[0]), rf_network_source(&m->dits[1])},
+                          .vae = rf_network_source(&m->vae),
+                          .clip = rf_network_source(&m->clip),
+                          .statistics = &m->statistics};
     if (!rf_wan_model_tokenize(m, spec->prompt, &job.prompts[0], err))
         return rf_wrap(err, "prompt");
     if (!rf_wan_model_tokenize(m, spec->negative_prompt, &job.prompts[1], err))
         return rf_wrap(err, "negative_prompt");
-    if (!rf_wan_latent_for(spec, m->dims.dit.channels, latent, err))
+    if (!rf_wan_latent_for(spec, &m->dims.dit, latent, err))
         return false;
     latent->values = rf_calloc(rf_latent_count(latent), sizeof *latent->values, err);
     return latent->values && rf_wan_denoise(g, &job, progress, latent, err);

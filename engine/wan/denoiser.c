@@ -1,0 +1,109 @@
+#include "engine/wan/denoiser.h"
+
+#include "engine/ops/elements.h"
+#include "engine/ops/paste.h"
+#include "engine/wan/report.h"
+
+#include <stdlib.h>
+
+/* Every expert's, so that a bad file is refused before any work is done. */
+static bool open_loras(rf_denoiser *d, rf_error *err) {
+    static const rf_expert_choice of_two[] = {RF_HIGH_NOISE_EXPERT, RF_LOW_NOISE_EXPERT};
+    const rf_denoise_job *job = d->job;
+    bool has_two = job->dims->experts == 2;
+    for (size_t i = 0; i < (has_two ? 2 : 1); i++) {
+        rf_expert_choice expert = has_two ? of_two[i] : RF_EVERY_EXPERT;
+        d->loras[i] = rf_graph_is_dry(d->g)
+                          ? rf_loras_assume(job->spec, expert, err)
+                          : rf_loras_open(job->spec, expert, &job->dims->dit, err);
+        if (!d->loras[i])
+            return false;
+    }
+    return true;
+}
+
+static bool encode_prompts(rf_denoiser *d, rf_error *err) {
+    const rf_denoise_job *job = d->job;
+    d->prompt_count = rf_course_uses(&d->course, RF_FRESH_DIRECTION) ? 2 : 1;
+    rf_umt5_encode(d->g, job->text, &job->dims->text, job->prompts, d->encodings, d->prompt_count);
+    for (size_t i = 0; i < d->prompt_count; i++)
+        d->encodings[i] = rf_lasting_copy(d->g, d->encodings[i]);
+    return rf_run_phase(d->g, d->progress, RF_PHASE_TEXT, err);
+}
+
+static bool start_sampler(rf_denoiser *d, rf_error *err) {
+    d->sampler = rf_sampler_start(d->g, d->course.schedule, d->latent->shape, d->job->spec->seed);
+    rf_first_frame_pin(d->g, &d->first_frame, d->sampler.x);
+    if (rf_course_uses(&d->course, RF_CACHED_DIRECTION))
+        d->direction = rf_lasting_zeros(d->g, 1, d->sampler.x.cols);
+    return rf_graph_run(d->g, (rf_watch){0}, err);
+}
+
+static bool load_expert(rf_denoiser *d, size_t expert, rf_leg leg, rf_error *err) {
+    rf_graph *g = d->g;
+    rf_graph_evict(g);
+    free(d->dit);
+    d->expert = expert;
+    d->dit = rf_dit_load(g, rf_loras_source(d->loras[expert], d->job->dits[expert]),
+                         &d->job->dims->dit, err);
+    if (!d->dit)
+        return false;
+    d->layout = rf_dit_lay_out(g, d->dit, rf_dit_grid(d->latent));
+    d->layout.first_frame_is_clean = d->first_frame.pinned.rows != 0;
+    d->layout.condition = d->first_frame.condition;
+    if (d->first_frame.features.rows)
+        d->layout.image = rf_dit_embed_image(g, d->dit, d->first_frame.features);
+    for (size_t i = 0; i < d->prompt_count; i++)
+        d->texts[i] = rf_dit_embed_text(g, d->dit, d->encodings[i]);
+    if (!rf_run_leg(g, leg, err))
+        return false;
+    rf_graph_trim(g);
+    return true;
+}
+
+bool rf_denoiser_start(rf_denoiser *d, rf_graph *g, const rf_denoise_job *job, rf_progress progress,
+                       rf_latent *latent, rf_error *err) {
+    *d = (rf_denoiser){g, job, progress, .latent = latent};
+    return rf_course_init(&d->course, job->dims, job->spec, err) && open_loras(d, err) &&
+           encode_prompts(d, err) &&
+           rf_first_frame_encode(g, job, progress, &d->first_frame, err) && start_sampler(d, err) &&
+           load_expert(d, rf_course_at(&d->course, 0).expert,
+                       (rf_leg){progress, RF_PHASE_LOAD, 0, 1, 1}, err);
+}
+
+static rf_tensor predict(const rf_denoiser *d, double timestep, size_t prompt) {
+    return rf_dit_predict(d->g, d->dit, &d->layout, d->sampler.x, timestep, d->texts[prompt]);
+}
+
+/* wanted + (cfg - 1) * (wanted - unwanted) */
+static rf_tensor guided_velocity(const rf_denoiser *d, rf_course_step step) {
+    rf_tensor wanted = predict(d, step.timestep, 0), direction = d->direction;
+    if (step.guidance == RF_UNGUIDED)
+        return wanted;
+    if (step.guidance == RF_FRESH_DIRECTION) {
+        direction = rf_combine(d->g, (rf_sum){{{1, wanted}, {-1, predict(d, step.timestep, 1)}}});
+        if (d->direction.rows)
+            rf_overwrite(d->g, d->direction, direction);
+    }
+    return rf_combine(d->g, (rf_sum){{{1, wanted}, {step.cfg - 1, direction}}});
+}
+
+bool rf_denoiser_step(rf_denoiser *d, rf_error *err) {
+    rf_sampler *s = &d->sampler;
+    rf_course_step step = rf_course_at(&d->course, s->step);
+    /* Progress stands still while the experts change, and a stop is still heard. */
+    rf_leg leg = {d->progress, RF_PHASE_SAMPLE, s->step, s->step, s->schedule.steps};
+    if (step.expert != d->expert && !load_expert(d, step.expert, leg, err))
+        return false;
+    rf_sampler_advance(d->g, s, guided_velocity(d, step));
+    rf_first_frame_pin(d->g, &d->first_frame, s->x);
+    rf_tensor_download(d->g, d->latent->values, s->x);
+    leg.to = s->step;
+    return rf_run_leg(d->g, leg, err);
+}
+
+void rf_denoiser_end(rf_denoiser *d) {
+    free(d->dit);
+    rf_loras_close(d->loras[1]);
+    rf_loras_close(d->loras[0]);
+}
