@@ -28,19 +28,26 @@ static double convolve_at(const rf_product_case *c, long y, long x, size_t outpu
     return sum;
 }
 
+static size_t side_of_split(size_t row, uint32_t split) {
+    return split && row >= split;
+}
+
 void rf_product_ref(float *result, const rf_product_case *c) {
     for (size_t row = 0; row < (size_t)c->width * c->height; row++)
         for (size_t col = 0; col < c->shape.outputs; col++) {
             size_t at = row * c->shape.outputs + col;
             double y = convolve_at(c, (long)(row / c->width), (long)(row % c->width), col);
             y = activate(c->activation, y + (c->bias ? c->bias[col] : 0));
+            size_t gate_row = c->gate_per_row ? row : side_of_split(row, c->split);
             if (c->gate)
-                y *= c->gate[c->gate_per_row ? at : col];
+                y *= c->gate[gate_row * c->shape.outputs + col];
             result[at] = (float)(y + (c->residual ? c->residual[at] : 0));
         }
 }
 
-static void normalize_row(float *y, const float *x, const rf_rows_case *c) {
+static void normalize_row(float *y, size_t row, const rf_rows_case *c) {
+    const float *x = c->x + row * c->cols;
+    size_t own = side_of_split(row, c->split) * c->cols;
     double mean = 0, variance = 0;
     for (size_t i = 0; c->norm == RF_LAYER_NORM && i < c->cols; i++)
         mean += (double)x[i] / c->cols;
@@ -49,15 +56,15 @@ static void normalize_row(float *y, const float *x, const rf_rows_case *c) {
     for (size_t i = 0; i < c->cols; i++) {
         double value = c->norm == RF_NO_NORM ? x[i] : (x[i] - mean) / sqrt(variance + c->epsilon);
         if (c->scale)
-            value *= c->scale_offset + c->scale[i];
-        y[i] = (float)activate(c->activation, value + (c->shift ? c->shift[i] : 0));
+            value *= c->scale_offset + c->scale[own + i];
+        y[i] = (float)activate(c->activation, value + (c->shift ? c->shift[own + i] : 0));
     }
 }
 
 void rf_rows_ref(float *result, const rf_rows_case *c) {
     for (size_t row = 0; row < c->rows; row++) {
         float *y = result + row * c->cols;
-        normalize_row(y, c->x + row * c->cols, c);
+        normalize_row(y, row, c);
         for (size_t i = 0; c->turns && i < c->cols; i += 2) {
             const float *turn = c->turns + row * c->head + i % c->head;
             float real = y[i], imaginary = y[i + 1];
@@ -120,6 +127,11 @@ void rf_combine_ref(float *result, size_t count, const float *const *terms, cons
             sum += weights[term] * terms[term][i];
         result[i] = (float)sum;
     }
+}
+
+void rf_paste_ref(float *into, size_t stride, const float *x, size_t rows, size_t cols) {
+    for (size_t row = 0; row < rows; row++)
+        memcpy(into + row * stride, x + row * cols, cols * sizeof *x);
 }
 
 void rf_pixels_ref(uint8_t *pixels, const float *x, size_t count) {

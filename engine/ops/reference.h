@@ -20,6 +20,7 @@ typedef struct {
     const float *gate;
     bool gate_per_row;
     const float *residual;
+    uint32_t split;
 } rf_product_case;
 
 void rf_product_ref(float *result, const rf_product_case *c);
@@ -33,6 +34,7 @@ typedef struct {
     float scale_offset;
     rf_activation activation;
     const float *turns;
+    uint32_t split;
 } rf_rows_case;
 
 void rf_rows_ref(float *result, const rf_rows_case *c);
@@ -51,6 +53,7 @@ void rf_attention_ref(float *result, const rf_attention_case *c);
 float rf_gather_ref(const float *x, rf_walk walk, uint32_t index);
 void rf_combine_ref(float *result, size_t count, const float *const *terms, const double *weights,
                     size_t term_count);
+void rf_paste_ref(float *into, size_t stride, const float *x, size_t rows, size_t cols);
 void rf_pixels_ref(uint8_t *pixels, const float *x, size_t count);
 
 #endif

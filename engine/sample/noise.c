@@ -16,7 +16,8 @@ static uint32_t draw(rf_noise *noise) {
     size_t at = noise->next;
     noise->next = (at + 1) % RF_NOISE_WORDS;
     uint32_t joined = (noise->state[at] & 0x80000000U) | (noise->state[noise->next] & 0x7FFFFFFFU);
-    uint32_t y = noise->state[(at + MIDDLE) % RF_NOISE_WORDS] ^ joined >> 1 ^ (joined & 1) * 0x9908B0DFU;
+    uint32_t y =
+        noise->state[(at + MIDDLE) % RF_NOISE_WORDS] ^ joined >> 1 ^ (joined & 1) * 0x9908B0DFU;
     noise->state[at] = y;
     y ^= y >> 11;
     y ^= y << 7 & 0x9D2C5680U;

@@ -11,9 +11,8 @@ bool rf_wan_latent_for(const rf_video_spec *spec, const rf_dit_dims *dit, rf_lat
         spec->frames % RF_VAE_TIME_STRIDE != 1)
         return rf_fail(err, RF_INVALID, "%dx%dx%d: sides must be multiples of %d, and frames %dk+1",
                        spec->width, spec->height, spec->frames, side, RF_VAE_TIME_STRIDE);
-    *latent =
-        (rf_latent){.shape = {(int)dit->channels, spec->frames / RF_VAE_TIME_STRIDE + 1,
-                              spec->height / stride, spec->width / stride}};
+    *latent = (rf_latent){.shape = {(int)dit->channels, spec->frames / RF_VAE_TIME_STRIDE + 1,
+                                    spec->height / stride, spec->width / stride}};
     double bytes = sizeof(float);
     for (size_t i = 0; i < RF_COUNT(latent->shape); i++)
         bytes *= latent->shape[i];

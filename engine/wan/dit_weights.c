@@ -7,7 +7,8 @@ static rf_row_steps load_rms_norm(const rf_loader *l, const char *name, const rf
                           .scale = rf_load_vector(l, name, dims->width)};
 }
 
-static rf_dit_attention load_attention(const rf_loader *outer, const char *name, const rf_dit_dims *dims) {
+static rf_dit_attention load_attention(const rf_loader *outer, const char *name,
+                                       const rf_dit_dims *dims) {
     rf_loader l = rf_loader_within(outer, "%s.", name);
     rf_dit_attention w;
     w.q = rf_load_linear(&l, "to_q", dims->width, dims->width);

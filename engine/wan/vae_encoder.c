@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "engine/ops/elements.h"
+#include "engine/ops/paste.h"
 #include "engine/ops/resample.h"
 #include "engine/wan/report.h"
 #include "engine/wan/vae_blocks.h"
@@ -146,12 +147,6 @@ static rf_tensor upload_patches(rf_graph *g, rf_picture picture, uint32_t side) 
                      3 * side * side);
 }
 
-static rf_tensor zeros_like(rf_graph *g, rf_tensor x) {
-    rf_tensor zeros = rf_tensor_create(g, x.rows, x.cols);
-    rf_graph_clear(g, zeros.at, (uint64_t)x.rows * rf_tensor_pitch(x) * sizeof(float));
-    return zeros;
-}
-
 /* (z - mean) / deviation */
 static rf_tensor normalize(rf_graph *g, rf_tensor z, const rf_latent_statistics *statistics) {
     float *scale = rf_graph_host_memory(g, z.cols * sizeof *scale);
@@ -172,7 +167,8 @@ static rf_tensor encode_video(rf_graph *g, encoder *e, const rf_encode_job *job)
     uint32_t area = (uint32_t)(picture.width / stride * (picture.height / stride));
     rf_tensor z = rf_tensor_create(g, (uint32_t)length * area, job->dims->channels);
 
-    rf_tensor first = upload_patches(g, picture, job->dims->patch), grey = zeros_like(g, first);
+    rf_tensor first = upload_patches(g, picture, job->dims->patch);
+    rf_tensor grey = rf_zeros(g, first.rows, first.cols);
     for (uint32_t t = 0; t < (uint32_t)job->frames; t++) {
         rf_tensor x =
             encode_frame(g, e, t ? grey : first, (uint32_t)picture.width / job->dims->patch);

@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "engine/latent.h"
-#include "engine/wan/lora.h"
 #include "engine/wan/first_frame.h"
+#include "engine/wan/lora.h"
 #include "engine/wan/model.h"
 #include "engine/wan/recipe.h"
 #include "engine/wan/stages.h"

@@ -9,3 +9,7 @@ set_target_properties(vae_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 add_executable(widen_driver widen_driver.c)
 target_link_libraries(widen_driver PRIVATE rf_reference)
 set_target_properties(widen_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_executable(picture_driver picture_driver.c)
+target_link_libraries(picture_driver PRIVATE rf_engine)
+set_target_properties(picture_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

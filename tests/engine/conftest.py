@@ -1,6 +1,8 @@
+from functools import cache
+
 import pytest
 from engine_runner import TIERS, Engine
-from random_wan import make_wan
+from random_wan import FAMILIES, make_wan
 
 
 @pytest.fixture(params=TIERS)
@@ -18,3 +20,9 @@ def plain(build, tmp_path):
 @pytest.fixture(scope="session")
 def wan(tmp_path_factory):
     return make_wan(tmp_path_factory.mktemp("wan"))
+
+
+@pytest.fixture(scope="session")
+def family(tmp_path_factory):
+    """Gives the random model of a family in FAMILIES."""
+    return cache(lambda name: make_wan(tmp_path_factory.mktemp(name), FAMILIES[name]))

@@ -6,6 +6,7 @@
  *                                        SAMPLER SEED
  *   engine_driver TIER MODEL plan    OUT PROMPT ...             as denoise, but only its plan
  *   engine_driver TIER MODEL decode  OUT LATENT                 raw frames, four bytes a pixel
+ *   engine_driver TIER MODEL size    OUT AREA                   the video's size for the image
  *
  * Options may follow, each as two words: a field of rf_model_paths and its path; cfg2 or
  * cfg_cache_stride and its value; image WIDTH,HEIGHT,FILE with three bytes a pixel; and
@@ -151,12 +152,25 @@ static bool decode(driver *d, rf_error *err) {
     return fclose(video.file) == 0 && ok;
 }
 
+static bool fit_size(driver *d, rf_error *err) {
+    int sides[] = {d->spec.first_frame.width, d->spec.first_frame.height};
+    const rf_family *family = rf_family_find(d->info.family, err);
+    return family &&
+           family->fit_size(d->info.dimensions, whole(d->args[0]), &sides[0], &sides[1], err) &&
+           rf_file_write(d->out, sides, sizeof sides, err);
+}
+
 static const struct {
     const char *name;
     int arg_count;
     bool (*run)(driver *, rf_error *);
-} commands[] = {{"encode", 1, encode},      {"predict", 3, predict}, {"denoise", 10, denoise},
-                {"plan", 10, plan_denoise}, {"decode", 1, decode},   {0}};
+} commands[] = {{"encode", 1, encode},
+                {"predict", 3, predict},
+                {"denoise", 10, denoise},
+                {"plan", 10, plan_denoise},
+                {"decode", 1, decode},
+                {"size", 1, fit_size},
+                {0}};
 
 static bool read_image(rf_picture *picture, char *text, rf_error *err) {
     picture->width = (int)strtol(text, &text, 10);

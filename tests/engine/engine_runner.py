@@ -80,13 +80,20 @@ class Engine:
     def predict(self, model, latent, timestep, prompt):
         return self.result(model, "predict", prompt, self.stored(latent), timestep)
 
+    def image_option(self, image):
+        path = self.scratch / "image.rgb"
+        image.tofile(path)
+        return ["image", f"{image.shape[1]},{image.shape[0]},{path}"]
+
+    def fit_size(self, model, area, width, height):
+        image = self.image_option(np.zeros((height, width, 3), np.uint8))
+        return tuple(np.fromfile(self.run(model, "size", area, *image), np.int32))
+
     def words_for(self, video):
         words = [getattr(video, argument.name) for argument in fields(video)[:10]]
         words += ["cfg2", video.cfg2, "cfg_cache_stride", video.cfg_cache_stride]
         if video.image is not None:
-            path = self.scratch / "image.rgb"
-            video.image.tofile(path)
-            words += ["image", f"{video.image.shape[1]},{video.image.shape[0]},{path}"]
+            words += self.image_option(video.image)
         for lora in video.loras:
             words += ["lora", f"{lora.strength},{EXPERTS.index(lora.expert)},{lora.path}"]
         return words

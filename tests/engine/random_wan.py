@@ -133,7 +133,7 @@ SMALL = {
 
 
 def small(dit=None, **others):
-    return SMALL | {"dit": SMALL["dit"] | (dit or {})} | others
+    return SMALL | {"dit": SMALL["dit"] | {"num_layers": 2} | (dit or {})} | others
 
 
 SMALL_VAE_2_2 = SMALL["vae"] | {
@@ -176,6 +176,7 @@ def make_wan(folder, sizes=SMALL, dtype=torch.float32, shard_size="10GB", device
     with torch.device(device):
         networks["transformer"] = randomize(WanTransformer3DModel(**sizes["dit"]), dtype)
         networks["vae"] = randomize(AutoencoderKLWan(**sizes["vae"]), dtype)
+        networks["vae"].quant_conv.weight *= 4  # so that a first frame is heard beside the noise
         if sizes.get("experts") == 2:
             networks["transformer_2"] = randomize(WanTransformer3DModel(**sizes["dit"]), dtype)
         if "clip" in sizes:

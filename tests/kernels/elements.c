@@ -1,4 +1,5 @@
 #include "base/numbers.h"
+#include "engine/ops/paste.h"
 #include "tests/kernels/check.h"
 #include "tests/support/test.h"
 
@@ -44,6 +45,17 @@ static void check_combine(rf_check *t, size_t term_count) {
     rf_check_tensor(t, rf_combine(t->g, sum), want, 1e-6);
 }
 
+static void check_paste(rf_check *t) {
+    enum { ROWS = 41, COLS = 27, FIRST = 5, STRIDE = 30, COUNT = FIRST + ROWS * STRIDE };
+    rf_check_case(t, "paste");
+    const float *x = rf_check_random(t, (size_t)ROWS * COLS, 1);
+    float *want = rf_check_zeros(t, COUNT);
+    rf_paste_ref(want + FIRST, STRIDE, x, ROWS, COLS);
+    rf_tensor into = rf_zeros(t->g, 1, COUNT);
+    rf_paste(t->g, into, FIRST, STRIDE, rf_check_upload(t, x, ROWS, COLS));
+    rf_check_tensor(t, into, want, 0);
+}
+
 static void check_pixels(rf_check *t) {
     enum { COUNT = 301 };
     rf_check_case(t, "pixels");
@@ -81,6 +93,7 @@ void rf_check_elements(rf_check *t) {
     check_gather(t);
     check_combine(t, 1);
     check_combine(t, RF_MAX_TERMS);
+    check_paste(t);
     check_pixels(t);
     check_nan_survives(t);
 }

@@ -1,4 +1,5 @@
 /* What the graph itself promises, the guards that the other checks rely on included. */
+#include "engine/ops/paste.h"
 #include "tests/kernels/check.h"
 #include "tests/support/test.h"
 
@@ -17,6 +18,22 @@ static void check_kept_buffer(rf_check *t) {
     rf_check_run(t);
     rf_check_upload(t, rf_check_zeros(t, 100), 1, 100);
     rf_check_tensor(t, kept, values, 0);
+}
+
+static void check_eviction(rf_check *t) {
+    enum { LARGE = 1 << 20 };
+    rf_check_case(t, "an eviction makes room, and spares what is kept");
+    const float *values = rf_check_random(t, 100, 1);
+    rf_tensor lasting = rf_lasting_copy(t->g, rf_check_upload(t, values, 1, 100));
+    uint64_t peaks[2];
+    for (size_t i = 0; i < 2; i++) {
+        rf_graph_settle(t->g, rf_zeros(t->g, 1, LARGE).at);
+        rf_check_run(t);
+        peaks[i] = rf_graph_measure(t->g).peak_bytes;
+        rf_graph_evict(t->g);
+    }
+    EXPECT(peaks[1] == peaks[0]);
+    rf_check_tensor(t, lasting, values, 0);
 }
 
 typedef struct {
@@ -66,6 +83,7 @@ static void check_oversized_buffer(rf_check *t) {
 void rf_check_graph(rf_check *t) {
     check_guards_trip(t);
     check_kept_buffer(t);
+    check_eviction(t);
     check_long_run(t);
     check_oversized_buffer(t);
 }

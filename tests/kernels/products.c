@@ -34,6 +34,7 @@ typedef struct {
     rf_activation activation;
     enum { NO_GATE, ONE_GATE, GATE_PER_ROW } gate;
     bool residual;
+    uint32_t split;
 } linear_case;
 
 static void check_linear(rf_check *t, linear_case l) {
@@ -44,14 +45,16 @@ static void check_linear(rf_check *t, linear_case l) {
                          .height = 1,
                          .frames = {random_input(t, l.rows, l.inputs, l.values)},
                          .activation = l.activation,
-                         .gate_per_row = l.gate == GATE_PER_ROW};
+                         .gate_per_row = l.gate == GATE_PER_ROW,
+                         .split = l.split};
+    uint32_t gate_rows = c.gate_per_row ? l.rows : l.split ? 2 : 1;
     c.gate = l.gate ? random_input(t, l.rows, l.outputs, ORDINARY) : NULL;
     c.residual = l.residual ? random_input(t, l.rows, l.outputs, ORDINARY) : NULL;
     rf_layer layer = random_layer(t, &c, l.bias);
     rf_operand x = rf_operand_of(t->g, rf_check_upload(t, c.frames[0], l.rows, l.inputs));
-    rf_epilogue epilogue = {l.activation,
-                            rf_check_upload(t, c.gate, c.gate_per_row ? l.rows : 1, l.outputs),
-                            .residual = rf_check_upload(t, c.residual, l.rows, l.outputs)};
+    rf_epilogue epilogue = {l.activation, rf_check_upload(t, c.gate, gate_rows, l.outputs),
+                            .residual = rf_check_upload(t, c.residual, l.rows, l.outputs),
+                            .split = l.split};
     if (l.to_operand)
         rf_check_operand(t, rf_linear_operand(t->g, x, &layer, epilogue), reference(t, &c), 2e-5);
     else
@@ -111,6 +114,8 @@ void rf_check_products(rf_check *t) {
         {128, 128, .inputs = 32},
         {127, 129, 40, .bias = true},
         {1100, 256, 300, OUTLIERS, .bias = true, .gate = ONE_GATE, .residual = true},
+        {150, 256, 300, .bias = true, .gate = ONE_GATE, .residual = true, .split = 37},
+        {20, 40, 33, .bias = true, .activation = RF_GELU_ERF},
         {257, 64, 96, TINY, .to_operand = false},
         {33, 96, 17, .bias = true, .activation = RF_SILU},
         {5, 10, 70, .to_operand = true, .bias = true},

@@ -10,6 +10,7 @@ typedef struct {
     rf_activation activation;
     uint32_t head; /* to rotate */
     bool outliers;
+    uint32_t split;
 } rows_case;
 
 typedef struct {
@@ -28,13 +29,15 @@ static rows_setup set_up(rf_check *t, const char *form, rows_case r) {
         rf_check_add_outliers(x, r.rows, r.cols);
     rf_rows_case c = {
         r.rows, r.cols, r.head, x, r.norm, 1e-6F, .scale_offset = 1, .activation = r.activation};
-    c.scale = r.scale ? rf_check_random(t, r.cols, 1) : NULL;
-    c.shift = r.shift ? rf_check_random(t, r.cols, 1) : NULL;
+    c.split = r.split;
+    uint32_t sides = r.split ? 2 : 1;
+    c.scale = r.scale ? rf_check_random(t, (size_t)sides * r.cols, 1) : NULL;
+    c.shift = r.shift ? rf_check_random(t, (size_t)sides * r.cols, 1) : NULL;
     c.turns = r.head ? rf_check_random(t, (size_t)r.rows * r.head, 0.5F) : NULL;
     rows_setup s = {rf_check_upload(t, x, r.rows, r.cols),
-                    {r.norm, c.epsilon, rf_check_upload(t, c.scale, 1, r.cols),
-                     rf_check_upload(t, c.shift, 1, r.cols), c.scale_offset, r.activation,
-                     .turns = rf_check_upload(t, c.turns, r.rows, r.head)},
+                    {r.norm, c.epsilon, rf_check_upload(t, c.scale, sides, r.cols),
+                     rf_check_upload(t, c.shift, sides, r.cols), c.scale_offset, r.activation,
+                     .turns = rf_check_upload(t, c.turns, r.rows, r.head), .split = r.split},
                     rf_check_zeros(t, (size_t)(r.rows + 1) * r.cols)};
     rf_rows_ref(s.want, &c);
     return s;
@@ -59,6 +62,7 @@ void rf_check_rows(rf_check *t) {
         {1, .cols = 1},
         {300, 31, .outliers = true},
         {37, 1538, RF_LAYER_NORM, .scale = true, .shift = true, .outliers = true},
+        {37, 1030, RF_LAYER_NORM, .scale = true, .shift = true, .split = 13},
         {9, 15, .norm = RF_LAYER_NORM},
         {70, 256, RF_RMS_NORM, .scale = true, .head = 128},
         {33, 96, RF_RMS_NORM, .scale = true, .activation = RF_SILU, .outliers = true},
