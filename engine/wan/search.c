@@ -109,21 +109,23 @@ static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
 
-/* Accepts NULL for either pattern. A folder that cannot be listed is passed over. */
+/* Accepts NULL for either pattern. What cannot be listed is passed over. */
 // NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it
 static void visit(search *s, const char *folder, const char *files, const char *subfolders,
                   int depth) {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_visible, alphasort);
+    for (int i = 0; files && i < count; i++) {
+        rf_path path = rf_path_join(folder, entries[i]->d_name);
+        if (rf_is_named(path.text, files) && !rf_is_folder(path.text) &&
+            !is_stood_for(folder, path.text))
+            consider(s, &path);
+    }
     for (int i = 0; i < count; i++) {
         rf_path path = rf_path_join(folder, entries[i]->d_name);
+        if (subfolders && depth < MAX_DEPTH && rf_is_named(path.text, subfolders))
+            visit(s, path.text, s->quest->files, "*", depth + 1);
         free(entries[i]);
-        if (rf_is_folder(path.text)) {
-            if (subfolders && depth < MAX_DEPTH && rf_is_named(path.text, subfolders))
-                visit(s, path.text, s->quest->files, "*", depth + 1);
-        } else if (files && rf_is_named(path.text, files) && !is_stood_for(folder, path.text)) {
-            consider(s, &path);
-        }
     }
     free(entries);
 }
