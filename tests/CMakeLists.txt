@@ -13,6 +13,7 @@ endfunction()
 add_subdirectory(engine)
 add_subdirectory(fuzz)
 add_subdirectory(kernels)
+add_subdirectory(layouts)
 
 add_unit_test(clean rf_text)
 add_unit_test(json rf_base)

@@ -39,12 +39,15 @@ def type_of(name, values, kind):
     return kind if block_values == 1 or whole_blocks else Type.F16
 
 
-def write_gguf(path, state, kind, architecture="wan", rename=str):
+def write_gguf(path, state, kind, architecture="wan", rename=str, describe=None):
     """Returns the weights that the file stands for, in f32 and under their names in `state`.
 
     `kind` is the name of a type, or a function that gives one for a tensor's name in the file.
+    `describe` may add metadata to the writer.
     """
     writer = gguf.GGUFWriter(path, architecture)
+    if describe:
+        describe(writer)
     random = np.random.default_rng(5)
     dequantized = {}
     for name, tensor in state.items():

@@ -42,9 +42,8 @@ def write_in_tensor(model, path):
     return path
 
 
-def write_in_gguf(model, path, kind="t5"):
+def add_to_gguf(model, writer, kind="t5"):
     """With the keys that llama.cpp's converter writes."""
-    writer = gguf.GGUFWriter(path, "t5encoder")
     writer.add_tokenizer_model(kind)
     writer.add_token_list([piece.piece for piece in model.pieces])
     writer.add_token_scores([piece.score for piece in model.pieces])
@@ -54,6 +53,11 @@ def write_in_gguf(model, path, kind="t5"):
     writer.add_remove_extra_whitespaces(model.normalizer_spec.remove_extra_whitespaces)
     if model.normalizer_spec.precompiled_charsmap:
         writer.add_precompiled_charsmap(model.normalizer_spec.precompiled_charsmap)
+
+
+def write_in_gguf(model, path, kind="t5"):
+    writer = gguf.GGUFWriter(path, "t5encoder")
+    add_to_gguf(model, writer, kind)
     writer.add_tensor("token_embd.weight", np.ones((2, 4), np.float32))
     finish_gguf(writer)
     return path
