@@ -29,7 +29,7 @@ def reelfarm(build, tmp_path, monkeypatch, certificate, hub):
         "HF_TOKEN": "",
         "CURL_CA_BUNDLE": str(certificate),
         "no_proxy": "*",
-        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+        "REELFARM_DOWNLOAD_DIR": str(tmp_path / "downloads"),
         "REELFARM_DOWNLOAD_ATTEMPTS": "3",
     }
     return Program(build, settings)

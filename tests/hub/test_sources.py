@@ -2,11 +2,12 @@
 
 import hashlib
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
 from huggingface_hub import hf_hub_download
-from support.program import DEMO_MODEL, Program
+from support.program import DEMO_MODEL, PATIENCE_SECONDS, QUICK, Program, flags
 
 STORE = "--store=store"
 
@@ -37,9 +38,16 @@ def test_a_push_from_the_hub_equals_one_from_disk(reelfarm, hub, web, demo, loca
     local = reelfarm.json("model", "push", "--store=other", "demo", DEMO_MODEL)
     push = ("model", "push", STORE, "demo", location.format(hub.url))
     assert reelfarm.json(*push) == local
-    assert list(Path("cache/reelfarm/downloads/acme").rglob("recipe.json"))
+    assert list(Path("downloads/acme").rglob("recipe.json"))
     web.seen.clear()
     assert reelfarm.json(*push)["uploaded_bytes"] == 0 and not web.seen
+
+
+def test_the_printed_command_renders(reelfarm, demo):
+    command = reelfarm.run("model", "pull", "hf://acme/demo", "-o", "Ann's model").stdout
+    script = " ".join([command.strip(), *flags(QUICK)])
+    subprocess.run(["sh", "-c", script], env=reelfarm.env, check=True, timeout=PATIENCE_SECONDS)
+    assert Path("fox.mp4").read_bytes()[4:8] == b"ftyp"
 
 
 @pytest.mark.sanitize
@@ -48,9 +56,9 @@ def test_a_model_comes_back_from_the_store_with_its_recipe(reelfarm):
     pushed = reelfarm.json("model", "push", STORE, "wan2.1-t2v-1.3b", DEMO_MODEL, *changes)
     command = words_of(reelfarm.run("model", "pull", STORE, "wan2.1-t2v-1.3b", "-o", "a b").stdout)
     assert command[:2] == [str(reelfarm.path), "render"]
-    flags = command[command.index("--model") + 1 :]
-    assert flags[0] == "a b"
-    again = reelfarm.json("model", "push", STORE, "again", *flags)
+    printed = command[command.index("--model") + 1 :]
+    assert printed[0] == "a b"
+    again = reelfarm.json("model", "push", STORE, "again", *printed)
     assert (again["recipe"], again["bytes"]) == (pushed["recipe"], pushed["bytes"])
     assert again["uploaded_bytes"] == 0
 
