@@ -5,6 +5,7 @@ add_subdirectory(weights)
 add_library(rf_engine STATIC
     family.c
     ops/attention.c
+    ops/census.c
     ops/change.c
     ops/dispatch.c
     ops/elements.c

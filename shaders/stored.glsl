@@ -46,7 +46,8 @@ vec4 fp8_four(uint word) {
     uvec4 bits = DTYPE == F8_E5M2 ? bytes << 8 : (bytes & 0x80) << 8 | (bytes & 0x7F) << 7;
     if (DTYPE == F8_E4M3)
         bits = mix(bits, uvec4(0x7E00), equal(bytes & 0x7F, uvec4(0x7F))); /* its one NaN */
-    vec4 values = vec4(unpackHalf2x16(bits.x | bits.y << 16), unpackHalf2x16(bits.z | bits.w << 16));
+    uvec2 pairs = bits.xz | bits.yw << 16;
+    vec4 values = vec4(unpackHalf2x16(pairs.x), unpackHalf2x16(pairs.y));
     return DTYPE == F8_E5M2 ? values : values * 256;
 }
 

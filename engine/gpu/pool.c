@@ -5,11 +5,14 @@
 
 enum { ALIGNMENT = 256 };
 
-/* Small spans share blocks that grow with the pool: drivers allow as few as 4,096 allocations.
- * A whole number of spans fills a block, since a network asks for the same sizes again and again.
- */
+/* Small spans share blocks that grow with the pool: drivers allow as few as 4,096 allocations. */
+uint64_t rf_pool_shared_block_bytes(uint64_t held_bytes) {
+    return RF_MIN(RF_MAX(held_bytes / 64, RF_MIB), 64 * RF_MIB);
+}
+
+/* A whole number of spans fills a block: a network asks for the same sizes again and again. */
 static uint64_t block_bytes(const rf_pool *pool, uint64_t span_bytes) {
-    uint64_t shared = RF_MIN(RF_MAX(pool->held_bytes / 64, RF_MIB), 64 * RF_MIB);
+    uint64_t shared = rf_pool_shared_block_bytes(pool->held_bytes);
     return span_bytes * RF_MAX(shared / span_bytes, 1);
 }
 

@@ -23,6 +23,9 @@ typedef struct {
     size_t span_count;
 } rf_pool;
 
+/* The size of the next block that small spans would share. */
+uint64_t rf_pool_shared_block_bytes(uint64_t held_bytes);
+
 bool rf_pool_take(rf_pool *pool, uint64_t bytes, rf_span *span, rf_error *err);
 void rf_pool_give(rf_pool *pool, rf_span span);
 /* Frees the blocks that hold nothing. The device must be done with them. */

@@ -5,7 +5,6 @@
 #include "engine/ops/tensor.h"
 
 #include <stddef.h>
-#include <string.h>
 
 typedef struct {
     const char *name;
@@ -63,6 +62,19 @@ static const struct {
               {"vae_dtype", AT(vae.dtype)},
               {"clip_dtype", AT(clip.dtype)}};
 
+static const struct {
+    const char *name;
+    size_t usual;
+} censuses[] = {[RF_WAN_TEXT] = {"text_other_dtypes", AT(text.dtype)},
+                [RF_WAN_DIT] = {"dit_other_dtypes", AT(dit.dtype)},
+                [RF_WAN_SECOND_DIT] = {"second_dit_other_dtypes", AT(dit.dtype)},
+                [RF_WAN_VAE] = {"vae_other_dtypes", AT(vae.dtype)},
+                [RF_WAN_CLIP] = {"clip_other_dtypes", AT(clip.dtype)}};
+
+static rf_dtype dtype_at(const rf_wan_dims *dims, size_t offset) {
+    return *(const rf_dtype *)((const char *)dims + offset);
+}
+
 static uint32_t size_of(const rf_wan_dims *dims, const size_field *field) {
     return *(const uint32_t *)((const char *)dims + field->offset);
 }
@@ -108,9 +120,11 @@ cJSON *rf_wan_dims_write(const rf_wan_dims *dims, rf_error *err) {
     for (const size_field *field = sizes; ok && field < sizes + RF_COUNT(sizes); field++)
         ok = cJSON_AddNumberToObject(json, field->name, size_of(dims, field)) != NULL;
     for (size_t i = 0; ok && i < RF_COUNT(dtypes); i++) {
-        rf_dtype dtype = *(const rf_dtype *)((const char *)dims + dtypes[i].offset);
+        rf_dtype dtype = dtype_at(dims, dtypes[i].offset);
         ok = cJSON_AddStringToObject(json, dtypes[i].name, rf_dtypes[dtype].name) != NULL;
     }
+    for (size_t i = 0; ok && i < RF_COUNT(censuses); i++)
+        ok = cJSON_AddObjectToObject(json, censuses[i].name) != NULL;
     if (ok)
         return json;
     cJSON_Delete(json);
@@ -125,11 +139,9 @@ static uint32_t count_in(const cJSON *number) {
 }
 
 static bool read_dtype(const cJSON *json, const char *key, rf_dtype *dtype, rf_error *err) {
-    const char *name = cJSON_GetStringValue(rf_json_get(json, key));
-    for (*dtype = 0; name && *dtype < RF_DTYPE_OTHER; ++*dtype)
-        if (strcmp(name, rf_dtypes[*dtype].name) == 0)
-            return true;
-    return rf_fail(err, RF_INVALID, "%s is not one that this release knows", key);
+    *dtype = rf_dtype_named(cJSON_GetStringValue(rf_json_get(json, key)));
+    return *dtype != RF_DTYPE_OTHER ||
+           rf_fail(err, RF_INVALID, "%s is not one that this release knows", key);
 }
 
 bool rf_wan_dims_read(const cJSON *json, rf_wan_dims *dims, rf_error *err) {
@@ -144,4 +156,10 @@ bool rf_wan_dims_read(const cJSON *json, rf_wan_dims *dims, rf_error *err) {
         if (!read_dtype(json, dtypes[i].name, (rf_dtype *)((char *)dims + dtypes[i].offset), err))
             return false;
     return rf_wan_dims_check(dims, err);
+}
+
+rf_census rf_wan_census(const cJSON *json, const rf_wan_dims *dims, rf_wan_network network) {
+    return (rf_census){dtype_at(dims, censuses[network].usual),
+                       .exceptions =
+                           cJSON_GetObjectItemCaseSensitive(json, censuses[network].name)};
 }

@@ -2,7 +2,7 @@
 #ifndef RF_ENGINE_WAN_DIMENSIONS_H
 #define RF_ENGINE_WAN_DIMENSIONS_H
 
-#include "engine/weights/weights.h"
+#include "engine/ops/census.h"
 
 #include <cjson/cJSON.h>
 
@@ -91,5 +91,17 @@ bool rf_wan_dims_check(const rf_wan_dims *dims, rf_error *err);
 cJSON *rf_wan_dims_write(const rf_wan_dims *dims, rf_error *err);
 /* Leaves out the epsilons, which a plan does not need. */
 bool rf_wan_dims_read(const cJSON *json, rf_wan_dims *dims, rf_error *err);
+
+typedef enum {
+    RF_WAN_TEXT,
+    RF_WAN_DIT,
+    RF_WAN_SECOND_DIT,
+    RF_WAN_VAE,
+    RF_WAN_CLIP,
+    RF_WAN_NETWORKS
+} rf_wan_network;
+
+/* Its exceptions lie in `json`, the stored form of `dims`, which is written with none. */
+rf_census rf_wan_census(const cJSON *json, const rf_wan_dims *dims, rf_wan_network network);
 
 #endif

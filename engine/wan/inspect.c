@@ -45,27 +45,29 @@ static bool rehearse_vae(rf_graph *g, const rf_wan_model *m, rf_source source, r
     return ok;
 }
 
-/* Passes a network that the model lacks. */
-static bool check_network(const rf_wan_model *m, rf_network *n, rehearsal *rehearse,
-                          rf_error *err) {
+/* Notes its dtypes in `dimensions`. Passes a network that the model lacks. */
+static bool check_network(const rf_wan_model *m, rf_network *n, rf_wan_network which,
+                          rehearsal *rehearse, cJSON *dimensions, rf_error *err) {
     if (!n->weights)
         return true;
+    rf_census census = rf_wan_census(dimensions, &m->dims, which);
+    census.counted = rf_network_source(n);
     rf_graph *g = rf_graph_create_dry(RF_TIER_PLAIN, err);
-    bool ok = g && rehearse(g, m, rf_network_source(n), err) && rf_vet_leftovers(n, err);
+    bool ok = g && rehearse(g, m, rf_census_take(&census), err) && rf_vet_leftovers(n, err);
     rf_graph_destroy(g);
     return ok;
 }
 
-static bool check(rf_wan_model *m, rf_error *err) {
+static bool check(rf_wan_model *m, cJSON *dimensions, rf_error *err) {
     if (m->dims.dit.condition_channels && !rf_vae_has_encoder(&m->dims.vae))
         return rf_fail(err, RF_INVALID, "%s has no encoder, which an image-to-video model needs",
                        m->vae.path);
     return (rf_wan_dims_check(&m->dims, err) || rf_wrap(err, "%s", m->site.path.text)) &&
-           check_network(m, &m->dits[0], rehearse_dit, err) &&
-           check_network(m, &m->dits[1], rehearse_dit, err) &&
-           check_network(m, &m->text, rehearse_text, err) &&
-           check_network(m, &m->clip, rehearse_clip, err) &&
-           check_network(m, &m->vae, rehearse_vae, err);
+           check_network(m, &m->dits[0], RF_WAN_DIT, rehearse_dit, dimensions, err) &&
+           check_network(m, &m->dits[1], RF_WAN_SECOND_DIT, rehearse_dit, dimensions, err) &&
+           check_network(m, &m->text, RF_WAN_TEXT, rehearse_text, dimensions, err) &&
+           check_network(m, &m->clip, RF_WAN_CLIP, rehearse_clip, dimensions, err) &&
+           check_network(m, &m->vae, RF_WAN_VAE, rehearse_vae, dimensions, err);
 }
 
 /* The copy that it describes has diffusers' folders, and in them the files under their own names.
@@ -119,7 +121,7 @@ static bool describe(const rf_wan_model *m, rf_model_info *info, rf_error *err) 
     const rf_wan_dims *dims = &m->dims;
     *info = (rf_model_info){.family = rf_wan_family.name,
                             .experts = (int)dims->experts,
-                            .dimensions = rf_wan_dims_write(dims, err),
+                            .dimensions = info->dimensions,
                             .side_multiple = rf_vae_side_stride(&dims->vae) * RF_DIT_PATCH,
                             .frame_multiple = RF_VAE_TIME_STRIDE};
     if (dims->dit.condition_channels)
@@ -127,7 +129,7 @@ static bool describe(const rf_wan_model *m, rf_model_info *info, rf_error *err) 
     else if (rf_vae_is_2_2(&dims->vae) && rf_vae_has_encoder(&dims->vae))
         info->first_frame = RF_MAY_TAKE_IMAGE;
     file_list list = {.info = info};
-    return info->dimensions && read_recipe(m, info, err) && list_tokenizer(&list, m, err) &&
+    return read_recipe(m, info, err) && list_tokenizer(&list, m, err) &&
            list_network(&list, &m->text, "text_encoder", err) &&
            list_network(&list, &m->clip, "image_encoder", err) &&
            list_network(&list, &m->dits[0], "transformer", err) &&
@@ -139,7 +141,9 @@ bool rf_wan_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error *
     rf_wan_model m;
     *info = (rf_model_info){0};
     bool ok = rf_wan_model_locate(&m, paths, err) && rf_wan_model_open_denoiser(&m, err) &&
-              rf_wan_model_open_decoder(&m, err) && check(&m, err) && describe(&m, info, err);
+              rf_wan_model_open_decoder(&m, err);
+    info->dimensions = ok ? rf_wan_dims_write(&m.dims, err) : NULL;
+    ok = info->dimensions && check(&m, info->dimensions, err) && describe(&m, info, err);
     rf_wan_model_close(&m);
     return ok;
 }

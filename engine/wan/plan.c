@@ -1,3 +1,4 @@
+#include "engine/gpu/pool.h"
 #include "engine/wan/denoiser.h"
 #include "engine/wan/wan.h"
 
@@ -32,18 +33,19 @@ static bool rehearse(rf_denoiser *d, double *skipped_flop, rf_error *err) {
 }
 
 /* Plans for prompts of full length, since no tokenizer is at hand. */
-static bool dry_denoise(rf_graph *g, const rf_wan_dims *dims, const rf_video_spec *spec,
-                        rf_latent *latent, double *skipped_flop, rf_error *err) {
+static bool dry_denoise(rf_graph *g, const rf_wan_dims *dims, const rf_census *censuses,
+                        const rf_video_spec *spec, rf_latent *latent, double *skipped_flop,
+                        rf_error *err) {
     if (!rf_first_frame_check(&dims->dit, spec, err))
         return false;
-    rf_source dit = rf_source_without_data(&dims->dit.dtype);
     rf_denoise_job job = {dims,
                           spec,
                           {{.count = RF_WAN_TEXT_ROWS}, {.count = RF_WAN_TEXT_ROWS}},
-                          .text = rf_source_without_data(&dims->text.dtype),
-                          .dits = {dit, dit},
-                          .vae = rf_source_without_data(&dims->vae.dtype),
-                          .clip = rf_source_without_data(&dims->clip.dtype),
+                          .text = rf_census_source(&censuses[RF_WAN_TEXT]),
+                          .dits = {rf_census_source(&censuses[RF_WAN_DIT]),
+                                   rf_census_source(&censuses[RF_WAN_SECOND_DIT])},
+                          .vae = rf_census_source(&censuses[RF_WAN_VAE]),
+                          .clip = rf_census_source(&censuses[RF_WAN_CLIP]),
                           .statistics = &unread_statistics};
     rf_denoiser d;
     bool ok = rf_denoiser_start(&d, g, &job, (rf_progress){0}, latent, err) &&
@@ -52,11 +54,17 @@ static bool dry_denoise(rf_graph *g, const rf_wan_dims *dims, const rf_video_spe
     return ok;
 }
 
-static bool dry_decode(rf_graph *g, const rf_wan_dims *dims, const rf_latent *latent,
-                       rf_error *err) {
-    rf_decode_job job = {&dims->vae, rf_source_without_data(&dims->vae.dtype), &unread_statistics,
+static bool dry_decode(rf_graph *g, const rf_wan_dims *dims, const rf_census *censuses,
+                       const rf_latent *latent, rf_error *err) {
+    rf_decode_job job = {&dims->vae, rf_census_source(&censuses[RF_WAN_VAE]), &unread_statistics,
                          latent};
     return rf_wan_decode(g, &job, (rf_progress){0}, (rf_frame_sink){0}, err);
+}
+
+/* A shorter prompt needs less, but its buffers fall differently into the blocks that small ones
+ * share, and may open another in each pool. */
+static uint64_t room_for_any_prompt(uint64_t peak_bytes) {
+    return 2 * rf_pool_shared_block_bytes(peak_bytes);
 }
 
 bool rf_wan_plan(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
@@ -69,11 +77,17 @@ bool rf_wan_plan(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_s
     rf_graph *g = rf_graph_create_dry(tier, err);
     if (!g)
         return false;
+    rf_census censuses[RF_WAN_NETWORKS];
+    for (rf_wan_network network = 0; network < RF_WAN_NETWORKS; network++)
+        censuses[network] = rf_wan_census(dimensions, &dims, network);
     double skipped_flop = 0;
-    bool ok = stage == RF_ENGINE_DENOISE ? dry_denoise(g, &dims, spec, &latent, &skipped_flop, err)
-                                         : dry_decode(g, &dims, &latent, err);
+    bool ok = stage == RF_ENGINE_DENOISE
+                  ? dry_denoise(g, &dims, censuses, spec, &latent, &skipped_flop, err)
+                  : dry_decode(g, &dims, censuses, &latent, err);
     rf_graph_totals totals = rf_graph_measure(g);
     rf_graph_destroy(g);
+    if (stage == RF_ENGINE_DENOISE)
+        totals.peak_bytes += room_for_any_prompt(totals.peak_bytes);
     uint64_t values = (uint64_t)latent.shape[1] * latent.shape[2] * latent.shape[3];
     *plan =
         (rf_stage_plan){totals.peak_bytes, values / RF_DIT_PATCH_AREA, totals.flop + skipped_flop};

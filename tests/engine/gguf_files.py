@@ -1,5 +1,8 @@
 """Writes state dicts as GGUF files, and says what the gguf package reads from them."""
 
+import copy
+from dataclasses import replace
+
 import gguf
 import numpy as np
 import torch
@@ -64,3 +67,17 @@ def write_gguf(path, state, kind, architecture="wan", rename=str, describe=None)
     writer.write_tensors_to_file()
     writer.close()
     return dequantized
+
+
+def quantized(wan, folder, *kinds):
+    """A copy of a random model with a GGUF for each DiT, of that DiT's `kind`."""
+    folder.mkdir()
+    for companion in ("text_encoder", "tokenizer", "vae"):
+        (folder / companion).symlink_to(wan.folder / companion)
+    dits = {}
+    homes = {"dit": "transformer", "low_noise_dit": "transformer_2"}
+    for (field, home), kind in zip(homes.items(), kinds, strict=False):
+        (folder / home).mkdir()
+        dit = dits[field] = copy.deepcopy(getattr(wan, field))
+        dit.load_state_dict(write_gguf(folder / home / "dit.gguf", dit.state_dict(), kind))
+    return replace(wan, folder=folder, **dits)
