@@ -105,7 +105,7 @@ typedef struct {
     const char *name;
     /* Checks every file's names and shapes, with no device. */
     bool (*inspect)(const rf_model_paths *paths, rf_model_info *info, rf_error *err);
-    /* A dry run of the stage's graphs, with no device and no files. */
+    /* A dry run of the stage's graphs, with no device. Of files, it reads only LoRAs' headers. */
     bool (*plan)(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
                  rf_tier tier, rf_stage_plan *plan, rf_error *err);
     /* Both stages read only the files that inspection marked as theirs, and hold no device memory

@@ -9,7 +9,7 @@
 
 static_assert((int)RF_MAX_LORAS <= (int)RF_MAX_CHANGES, "each LoRA may change the same tensor");
 
-/* The highest in common use: the largest of lightx2v's. */
+/* Few LoRAs have a higher one. */
 enum { ASSUMED_RANK = 256 };
 
 typedef struct {

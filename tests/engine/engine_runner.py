@@ -54,6 +54,7 @@ class Engine:
     peak_bytes: int = 0
     planned_bytes: int = 0
     planned_flop: int = 0
+    log: str = ""
     paths: dict = field(default_factory=dict)  # by the fields of rf_model_paths
 
     def run(self, model, command, *arguments):
@@ -63,6 +64,7 @@ class Engine:
         done = subprocess.run(list(map(str, words)), capture_output=True, text=True)
         if done.returncode:
             raise EngineError(f"exit {done.returncode}: {done.stderr}")
+        self.log = done.stderr
         self.peak_bytes, self.planned_bytes, self.planned_flop = map(int, done.stdout.split())
         return out
 
