@@ -22,9 +22,8 @@ struct rf_vae {
     bool started;
 };
 
-/* How many frames a stage makes of one. */
-static uint32_t time_factor(uint32_t stage_index) {
-    return 2U << stage_index <= RF_VAE_TIME_STRIDE ? 2 : 1;
+static bool doubles_time(uint32_t stage_index) {
+    return 2U << stage_index <= RF_VAE_TIME_STRIDE;
 }
 
 /* The channels that leave a stage's upsampler. */
@@ -57,7 +56,7 @@ static void load_stage(rf_vae *vae, const rf_loader *decoder, uint32_t index) {
 
     rf_loader l = rf_loader_within(decoder, "up_blocks.%u.%s.", index,
                                    rf_vae_is_2_2(dims) ? "upsampler" : "upsamplers.0");
-    if (time_factor(index) == 2)
+    if (doubles_time(index))
         rf_load_layers(&l, "time_conv",
                        (rf_layer_shape){channels, channels, .frames = 3, .taps = 1}, s->halves, 2);
     s->history.spans_runs = true;
@@ -115,20 +114,14 @@ static void finish_frame(rf_graph *g, rf_vae *vae, rf_tensor x, uint32_t width,
     to->count++;
 }
 
-/* Wan 2.2's shortcut around a stage, for one of the frames that it makes. Each `share` channels of
- * the stage's input feed one of its output, and are dealt out evenly over frames and corners. */
-static void deal_shortcut(rf_graph *g, rf_tensor input, uint32_t outputs, uint32_t frame,
-                          uint32_t frames, rf_tensor corners[RF_CORNERS]) {
-    uint32_t share = input.cols / outputs;
-    rf_walk walk = {UINT32_MAX, {{input.rows, rf_tensor_pitch(input)}, {outputs, share}}};
-    rf_tensor dealt = input;
-    for (uint32_t i = 0; i < RF_CORNERS; i++) {
-        uint32_t first = (frame * RF_CORNERS + i) * share / (frames * RF_CORNERS);
-        if (share != 1 && first != walk.first) {
-            walk.first = first;
-            dealt = rf_gather(g, input, walk, outputs);
-        }
-        corners[i] = dealt;
+/* Wan 2.2's shortcut around a stage repeats its input. Where the stage halves the channels, the
+ * upper corners take the even ones and the lower the odd. */
+static void deal_shortcut(rf_graph *g, rf_tensor input, uint32_t outputs,
+                          rf_tensor corners[RF_CORNERS]) {
+    for (size_t y = 0; y < 2; y++) {
+        rf_walk alternate = {(uint32_t)y, {{input.rows, rf_tensor_pitch(input)}, {outputs, 2}}};
+        corners[2 * y] = corners[2 * y + 1] =
+            input.cols == outputs ? input : rf_gather(g, input, alternate, outputs);
     }
 }
 
@@ -144,17 +137,16 @@ static void run_stages(rf_graph *g, rf_vae *vae, uint32_t index, rf_tensor input
         return;
     }
 
-    /* The video's first frame stays single, as the last of a pair, and never enters the history. */
-    uint32_t frames = time_factor(index);
-    bool doubles = frames == 2 && vae->started;
+    rf_tensor shortcut[RF_CORNERS] = {0};
+    if (rf_vae_is_2_2(&vae->dims))
+        deal_shortcut(g, input, x.cols, shortcut);
+    /* The video's first frame stays single, and never enters the history. */
+    bool doubles = doubles_time(index) && vae->started;
     if (doubles)
         rf_vae_remember(g, &s->history, rf_operand_of(g, x));
-    for (uint32_t frame = doubles ? 0 : frames - 1; frame < frames; frame++) {
+    for (uint32_t frame = 0; frame < (doubles ? 2 : 1); frame++) {
         if (doubles)
             x = rf_convolve(g, s->history.frames, &s->halves[frame], (rf_epilogue){0});
-        rf_tensor shortcut[RF_CORNERS] = {0};
-        if (rf_vae_is_2_2(&vae->dims))
-            deal_shortcut(g, input, x.cols, frame, frames, shortcut);
         rf_tensor zoomed = rf_convolve_doubling(g, x, width, &s->zoom, shortcut);
         run_stages(g, vae, index + 1, zoomed, 2 * width, to);
     }

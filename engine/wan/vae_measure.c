@@ -54,10 +54,9 @@ static bool is_same_or_double(uint32_t narrow, uint32_t wide) {
 /* Wan 2.2's shortcuts have no weights, so they can join only widths that suit each other. */
 static bool check_shortcuts(const rf_network *n, const rf_vae_dims *dims, rf_error *err) {
     const uint32_t *up = dims->widths, *down = dims->encoder_widths;
-    bool suit = down[RF_VAE_STAGES - 1] == down[RF_VAE_STAGES - 2];
-    for (uint32_t i = 1; i + 1 < RF_VAE_STAGES; i++)
-        suit =
-            suit && is_same_or_double(up[i], up[i - 1]) && is_same_or_double(down[i - 1], down[i]);
+    bool suit = up[1] == up[0] && is_same_or_double(up[2], up[1]) &&
+                is_same_or_double(down[0], down[1]) && is_same_or_double(down[1], down[2]) &&
+                down[3] == down[2];
     return suit || !rf_vae_is_2_2(dims) ||
            rf_fail(err, RF_INVALID, "%s has stages whose widths Wan 2.2's shortcuts cannot join",
                    n->path);
