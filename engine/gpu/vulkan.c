@@ -127,7 +127,8 @@ static bool has_gpu(void) {
     for (uint32_t i = 0; i < count; i++) {
         VkPhysicalDeviceProperties properties;
         vkGetPhysicalDeviceProperties(devices[i], &properties);
-        if (properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU)
+        if (properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU &&
+            properties.apiVersion >= VK_API_VERSION_1_2)
             return true;
     }
     return false;

@@ -1,8 +1,19 @@
+import os
 from functools import cache
+from pathlib import Path
 
 import pytest
 from engine_runner import TIERS, Engine
 from random_wan import FAMILIES, make_wan
+
+
+@pytest.fixture(autouse=True)
+def validation(monkeypatch):
+    """Any report of the validation layer aborts the engine. A bare GPU host has no such layer."""
+    if os.environ.get("REELFARM_TEST_VALIDATION") != "off":
+        tools = Path(os.environ.get("REELFARM_TOOLS", "~/.cache/reelfarm")).expanduser()
+        monkeypatch.setenv("VK_ADD_LAYER_PATH", str(tools / "vulkan/share/vulkan/explicit_layer.d"))
+        monkeypatch.setenv("REELFARM_VALIDATE", "1")
 
 
 @pytest.fixture(params=TIERS)
