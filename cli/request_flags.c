@@ -108,7 +108,7 @@ static bool add_loras(const rf_text_list *flags, cJSON *object, rf_error *err) {
             return rf_fail(err, RF_INVALID, "--lora is not UTF-8");
         char *text = rf_strdup(flags->texts[i], err);
         cJSON *lora = text && loras ? cJSON_CreateObject() : NULL;
-        bool ok = cJSON_AddItemToArray(loras, lora) && spell_lora(text, lora);
+        bool ok = lora && cJSON_AddItemToArray(loras, lora) && spell_lora(text, lora);
         free(text);
         if (!ok)
             return rf_fail(err, RF_FATAL, "out of host memory for --lora");

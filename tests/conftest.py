@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["stack_fixture"]
+pytest_plugins = ["stack_fixture", "support.inputs"]
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,85 @@
+"""An image and a LoRA go through Kafka, and the job keeps the bytes that it was admitted with."""
+
+import hashlib
+import json
+
+from support.inputs import PAIR_WIDTH, picture, write_lora
+from support.program import flags, write_batch
+
+SHOT = {"prompt": "a fox", "seed": 1}
+
+
+def test_a_job_renders_what_it_was_admitted_with(farm, pair):
+    run, photo = farm.program.run, farm.folder / "fox.jpg"
+    picture().save(photo)
+    lora = write_lora(farm.folder / "ink.safetensors", width=PAIR_WIDTH)
+    local = farm.folder / "local.mp4"
+    run(
+        "render",
+        "--model",
+        pair,
+        *flags(SHOT),
+        "--image",
+        photo,
+        f"--lora={lora}:0.5:low",
+        "-o",
+        local,
+    )
+    run("model", "push", "pair", pair)
+    run("model", "push", "ink", lora, "--fps=12")
+    url = f"{farm.store}/uploads/a fox.jpg"
+    farm.s3.put_object(**farm.locate(url), Body=photo.read_bytes())
+    shot = {**SHOT, "model": "pair", "fps": 16}
+    shot["loras"] = [{"name": "ink", "strength": 0.5, "expert": "low"}]
+    farm.scheduler()
+
+    farm.request("by-url", shot, image=url)
+    farm.request("by-key", shot, image="uploads/a fox.jpg")
+    batch = write_batch(farm.folder / "batch.jsonl", {**shot, "image": photo.name})
+    (by_file,) = run("submit", batch).stdout.split()
+    digest = hashlib.sha256(photo.read_bytes()).hexdigest()
+    assert farm.status(by_file)["settings"]["image"] == f"images/{digest}"
+
+    farm.s3.delete_object(**farm.locate(url))
+    run("model", "push", "ink", write_lora(lora, seed=1, width=PAIR_WIDTH))
+    farm.worker("one")
+    for job_id in ("by-url", "by-key", by_file):
+        result = farm.outcome(job_id)
+        assert result["settings"]["image_sha256"] == digest
+        assert result["warning"].startswith("the LoRA ink changes the defaults to fps 12")
+        assert farm.download(result["video"]) == local.read_bytes()
+
+    assert run("submit", batch).stdout.split() == [by_file]
+    picture(seed=1).save(photo)
+    assert run("submit", batch).stdout.split() != [by_file]
+    photo.unlink()
+    assert f"there is no file {photo}, and no such key" in run("submit", batch, code=2).stderr
+
+
+def test_bad_images_and_loras_are_dead_letters(farm, pair):
+    photo = farm.folder / "fox.png"
+    picture().save(photo)
+    farm.program.run("model", "push", "pair", pair)
+    farm.program.run("model", "push", "ink", write_lora(farm.folder / "ink.safetensors"))
+    farm.s3.put_object(**farm.locate(f"{farm.store}/half.png"), Body=photo.read_bytes()[:99])
+    refused = {
+        "image is missing": {"model": "pair"},
+        "neither an s3:// URL nor a key": {"model": "pair", "image": str(photo)},
+        "../fox.png is neither": {"model": "pair", "image": "../fox.png"},
+        "the store has no absent.png": {"model": "pair", "image": "absent.png"},
+        "absent.png does not exist": {"model": "pair", "image": f"{farm.store}/absent.png"},
+        "NoSuchBucket": {"model": "pair", "image": f"s3://{farm.name}/fox.png"},
+        "half.png: this PNG file is truncated": {"model": "pair", "image": "half.png"},
+        "ink is a LoRA, not a model": {"model": "ink"},
+        "demo is a model, not a LoRA": {"loras": [{"name": "demo"}]},
+        '"absent" in the store': {"loras": [{"name": "absent"}]},
+        "takes a LoRA by the name": {"loras": [{"name": str(farm.folder / "ink.safetensors")}]},
+    }
+    farm.scheduler()
+    for fields in refused.values():
+        farm.send(json.dumps({"model": "demo", **SHOT, **fields}))
+    farm.request("good")
+
+    for cause, letter in zip(refused, farm.dead_letters(len(refused)), strict=True):
+        assert cause in letter["reason"]
+    assert farm.status("good")["state"] == "queued"

@@ -1,0 +1,35 @@
+"""Images and LoRAs for requests, and a model that takes both."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from safetensors.numpy import save_file
+
+DEMO_WIDTH, PAIR_WIDTH = 128, 256
+PAIR_RECIPE = '{"size": "48x48", "frames": 5, "steps": 2, "shift": 1, "negative_prompt": ""}'
+
+
+def picture(seed=0, size=(90, 40)):
+    colours = np.random.default_rng(seed).integers(0, 256, (3, 4, 3), np.uint8)
+    return Image.fromarray(colours).resize(size)
+
+
+def write_lora(path, seed=0, width=DEMO_WIDTH):
+    random = np.random.default_rng(seed)
+    layer = "diffusion_model.blocks.0.self_attn.o"
+    tensors = {
+        f"{layer}.lora_down.weight": 0.3 * random.standard_normal((4, width), np.float32),
+        f"{layer}.lora_up.weight": 0.3 * random.standard_normal((width, 4), np.float32),
+    }
+    save_file(tensors, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def pair(tmp_path_factory):
+    """The folder of a random I2V model with two experts. Each takes one of its two steps."""
+    from engine.random_wan import FAMILIES, make_wan  # diffusers takes seconds to import
+
+    folder = make_wan(tmp_path_factory.mktemp("pair"), FAMILIES["i2v-a14b"]).folder
+    (folder / "recipe.json").write_text(PAIR_RECIPE)
+    return folder
