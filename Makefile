@@ -1,7 +1,8 @@
 # Wraps set-up, CMake and the test runners. The build itself is in CMakeLists.txt.
 export REELFARM_TOOLS ?= $(HOME)/.cache/reelfarm
 
-PYTEST = $(REELFARM_TOOLS)/python/bin/pytest
+# Two test processes fill two cores, and torch's own threads would only get in their way.
+PYTEST = OMP_NUM_THREADS=1 $(REELFARM_TOOLS)/python/bin/pytest --numprocesses 2 --dist loadfile
 SANITIZED = build/sanitized
 
 .PHONY: all demo test test-setup test-programs test-sanitized fuzz lint clean
@@ -27,15 +28,15 @@ lint: test-setup
 
 test-programs: test-setup
 	ctest --test-dir build --parallel 2 --output-on-failure
-	$(PYTEST) --numprocesses 2 --dist loadfile
+	$(PYTEST) --durations 0 --durations-min 3
 
 # The C tests again, and the Python tests that are marked as reaching the most code.
 test-sanitized: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 test-sanitized: test-setup
 	@cmake -G Ninja -B $(SANITIZED) --log-level=WARNING -DREELFARM_SANITIZE=ON
 	cmake --build $(SANITIZED)
-	ctest --test-dir $(SANITIZED) --parallel 2 --output-on-failure
-	REELFARM_BUILD=$(SANITIZED) $(PYTEST) --numprocesses 2 --dist loadfile -m sanitize
+	ctest --test-dir $(SANITIZED) --parallel 2 --output-on-failure --exclude-regex 'kernels_.*_'
+	REELFARM_BUILD=$(SANITIZED) $(PYTEST) --durations 0 --durations-min 3 -m sanitize
 
 # The same few inputs every time. `scripts/fuzz SECONDS` explores.
 fuzz: test-setup

@@ -159,6 +159,7 @@ static bool run(settings *s, rf_operands names, rf_error *err) {
 }
 
 int main(int argc, char **argv) {
+    setvbuf(stdout, NULL, _IOLBF, 0);
     settings s = {0};
     rf_operands names;
     rf_error err;
