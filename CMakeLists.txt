@@ -20,8 +20,6 @@ if(REELFARM_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
-    # GCC's shared runtimes would load the system's libstdc++, which the validation layer cannot use.
-    add_link_options("$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 

@@ -32,10 +32,11 @@ test-programs: test-setup
 
 # The C tests again, and the Python tests that are marked as reaching the most code.
 test-sanitized: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
+test-sanitized: export REELFARM_TEST_VALIDATION = off
 test-sanitized: test-setup
 	@cmake -G Ninja -B $(SANITIZED) --log-level=WARNING -DREELFARM_SANITIZE=ON
 	cmake --build $(SANITIZED)
-	ctest --test-dir $(SANITIZED) --parallel 2 --output-on-failure --exclude-regex 'kernels_.*_'
+	ctest --test-dir $(SANITIZED) --parallel 2 --output-on-failure
 	REELFARM_BUILD=$(SANITIZED) $(PYTEST) --durations 0 --durations-min 3 -m sanitize
 
 # The same few inputs every time. `scripts/fuzz SECONDS` explores.

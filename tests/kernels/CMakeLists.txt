@@ -3,6 +3,12 @@ add_executable(kernel_check attention.c check.c elements.c graph.c main.c produc
 target_link_libraries(kernel_check PRIVATE rf_engine rf_reference rf_test)
 set_target_properties(kernel_check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+# The validation layer leaks, and the other checks would reach no more of the host's code.
+if(REELFARM_SANITIZE)
+    add_test(NAME kernels_plain COMMAND kernel_check plain)
+    return()
+endif()
+
 # Runs under the validation layer. Further arguments are set in its environment.
 function(add_kernel_check name tier)
     add_test(NAME kernels_${name} COMMAND kernel_check ${tier})
