@@ -33,6 +33,8 @@ test-programs: test-setup
 # The C tests again, and the Python tests that are marked as reaching the most code.
 test-sanitized: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 test-sanitized: export REELFARM_TEST_VALIDATION = off
+# A driver that is probed and unloaded again leaves leaks that no suppression can name.
+test-sanitized: export VK_LOADER_DRIVERS_DISABLE = *
 test-sanitized: test-setup
 	@cmake -G Ninja -B $(SANITIZED) --log-level=WARNING -DREELFARM_SANITIZE=ON
 	cmake --build $(SANITIZED)
