@@ -74,7 +74,8 @@ typedef struct {
 
 /* What one stage of one video takes. */
 typedef struct {
-    uint64_t device_bytes;
+    uint64_t device_bytes; /* preferred: with this much it runs at full speed */
+    uint64_t least_bytes;  /* with less it cannot run */
     uint64_t tokens;
     double flop;
 } rf_stage_plan;

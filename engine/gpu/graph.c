@@ -17,6 +17,7 @@ static rf_graph *create(rf_device *device, rf_target target, rf_error *err) {
         return NULL;
     *g = (rf_graph){.device = device,
                     .target = target,
+                    .limit_bytes = UINT64_MAX,
                     .slot_count = 1,
                     .scratch.device = device,
                     .settled.device = device};
@@ -63,6 +64,21 @@ bool rf_graph_is_dry(const rf_graph *g) {
 
 rf_graph_totals rf_graph_measure(const rf_graph *g) {
     return g->totals;
+}
+
+uint64_t rf_graph_held_bytes(const rf_graph *g) {
+    return g->scratch.held_bytes + g->settled.held_bytes;
+}
+
+uint64_t rf_graph_budget(const rf_graph *g) {
+    if (!g->device)
+        return g->limit_bytes;
+    uint64_t held_by_others = g->device->held_bytes - rf_graph_held_bytes(g);
+    return RF_MIN(g->limit_bytes, rf_device_describe(g->device)->budget_bytes - held_by_others);
+}
+
+void rf_graph_limit(rf_graph *g, uint64_t bytes) {
+    g->limit_bytes = bytes;
 }
 
 void rf_graph_profile(rf_graph *g, rf_profile *profile) {

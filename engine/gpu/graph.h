@@ -48,6 +48,11 @@ void rf_graph_destroy(rf_graph *g);
 const rf_target *rf_graph_target(const rf_graph *g);
 bool rf_graph_is_dry(const rf_graph *g);
 rf_graph_totals rf_graph_measure(const rf_graph *g);
+/* The bytes that the graph may hold in all: the device's budget less what other graphs hold, and
+ * no more than its limit. A stage picks the fastest configuration whose dry run fits this, or else
+ * its smallest. A dry graph may pass its budget, and has none until it is given a limit. */
+uint64_t rf_graph_budget(const rf_graph *g);
+void rf_graph_limit(rf_graph *g, uint64_t bytes);
 /* Later runs add their device time to `profile`, until it is set to NULL. */
 void rf_graph_profile(rf_graph *g, rf_profile *profile);
 /* For tests: later buffers start full of NaNs and lie between guard bytes, and a run fails if a

@@ -27,6 +27,7 @@ typedef struct {
 struct rf_graph {
     rf_device *device; /* NULL if dry */
     rf_target target;
+    uint64_t limit_bytes;
     rf_profile *profile;
     bool guarded;
     rf_error error; /* kind 0 until something fails */
@@ -42,6 +43,8 @@ struct rf_graph {
     rf_pool scratch, settled;
 };
 
+/* The device memory that it holds now. */
+uint64_t rf_graph_held_bytes(const rf_graph *g);
 /* Forgets the nodes, and frees the host memory lent for them. */
 void rf_graph_forget_nodes(rf_graph *g);
 /* Frees a buffer's slot, and gives its memory back to its pool. */

@@ -48,8 +48,7 @@ static bool place(run *r, rf_slot *slot, rf_error *err) {
                       slot->bytes + 2 * slot->guard_bytes, &slot->span, err))
         return false;
     slot->state = RF_SLOT_PLACED;
-    g->totals.peak_bytes =
-        RF_MAX(g->totals.peak_bytes, g->scratch.held_bytes + g->settled.held_bytes);
+    g->totals.peak_bytes = RF_MAX(g->totals.peak_bytes, rf_graph_held_bytes(g));
     return !slot->guard_bytes ||
            rf_queue_fill(r->queue, slot->span, guard_word, (rf_work){.label = "guard"}, err);
 }

@@ -1,3 +1,4 @@
+#include "base/numbers.h"
 #include "engine/gpu/pool.h"
 #include "engine/wan/denoiser.h"
 #include "engine/wan/wan.h"
@@ -67,29 +68,47 @@ static uint64_t room_for_any_prompt(uint64_t peak_bytes) {
     return 2 * rf_pool_shared_block_bytes(peak_bytes);
 }
 
-bool rf_wan_plan(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
-                 rf_tier tier, rf_stage_plan *plan, rf_error *err) {
+typedef struct {
+    const cJSON *dimensions;
+    const rf_video_spec *spec;
+    rf_engine_stage stage;
+    rf_tier tier;
     rf_wan_dims dims;
     rf_latent latent;
-    if (!rf_wan_dims_read(dimensions, &dims, err) ||
-        !rf_wan_latent_for(spec, &dims.dit, &latent, err))
-        return false;
-    rf_graph *g = rf_graph_create_dry(tier, err);
+} question;
+
+static bool dry_run(question *q, uint64_t budget_bytes, rf_graph_totals *totals, rf_error *err) {
+    rf_graph *g = rf_graph_create_dry(q->tier, err);
     if (!g)
         return false;
+    rf_graph_limit(g, budget_bytes);
     rf_census censuses[RF_WAN_NETWORKS];
     for (rf_wan_network network = 0; network < RF_WAN_NETWORKS; network++)
-        censuses[network] = rf_wan_census(dimensions, &dims, network);
+        censuses[network] = rf_wan_census(q->dimensions, &q->dims, network);
     double skipped_flop = 0;
-    bool ok = stage == RF_ENGINE_DENOISE
-                  ? dry_denoise(g, &dims, censuses, spec, &latent, &skipped_flop, err)
-                  : dry_decode(g, &dims, censuses, &latent, err);
-    rf_graph_totals totals = rf_graph_measure(g);
+    bool ok = q->stage == RF_ENGINE_DENOISE
+                  ? dry_denoise(g, &q->dims, censuses, q->spec, &q->latent, &skipped_flop, err)
+                  : dry_decode(g, &q->dims, censuses, &q->latent, err);
+    *totals = rf_graph_measure(g);
     rf_graph_destroy(g);
-    if (stage == RF_ENGINE_DENOISE)
-        totals.peak_bytes += room_for_any_prompt(totals.peak_bytes);
-    uint64_t values = (uint64_t)latent.shape[1] * latent.shape[2] * latent.shape[3];
-    *plan =
-        (rf_stage_plan){totals.peak_bytes, values / RF_DIT_PATCH_AREA, totals.flop + skipped_flop};
+    totals->flop += skipped_flop;
+    if (q->stage == RF_ENGINE_DENOISE)
+        totals->peak_bytes += room_for_any_prompt(totals->peak_bytes);
     return ok;
+}
+
+bool rf_wan_plan(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
+                 rf_tier tier, rf_stage_plan *plan, rf_error *err) {
+    question q = {dimensions, spec, stage, .tier = tier};
+    rf_graph_totals fastest, smallest;
+    if (!rf_wan_dims_read(dimensions, &q.dims, err) ||
+        !rf_wan_latent_for(spec, &q.dims.dit, &q.latent, err) ||
+        !dry_run(&q, UINT64_MAX, &fastest, err) || !dry_run(&q, 1, &smallest, err))
+        return false;
+    const int *shape = q.latent.shape;
+    *plan = (rf_stage_plan){.device_bytes = fastest.peak_bytes,
+                            .least_bytes = RF_MIN(smallest.peak_bytes, fastest.peak_bytes),
+                            .tokens = (uint64_t)shape[1] * shape[2] * shape[3] / RF_DIT_PATCH_AREA,
+                            .flop = fastest.flop};
+    return true;
 }
