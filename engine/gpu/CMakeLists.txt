@@ -1,9 +1,11 @@
 add_library(rf_gpu STATIC
     batch.c
     device.c
+    ferry.c
     graph.c
     layout_probe.c
     memory.c
+    parcels.c
     physical.c
     pipelines.c
     pool.c

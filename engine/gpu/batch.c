@@ -85,13 +85,12 @@ void rf_batch_note(rf_batch *b, rf_command command) {
         stamp(b);
 }
 
-bool rf_batch_submit(rf_batch *b, VkQueue queue, rf_error *err) {
+bool rf_batch_submit(rf_batch *b, VkQueue queue, rf_timeline *own, rf_timeline after,
+                     rf_error *err) {
     stamp(b);
-    VkSubmitInfo info = {RF_VK_TYPE(SUBMIT_INFO), .commandBufferCount = 1,
-                         .pCommandBuffers = &b->buffer};
     if (!rf_vulkan_check(vkEndCommandBuffer(b->buffer), "record commands", err) ||
         !rf_vulkan_check(vkResetFences(b->device->handle, 1, &b->fence), "reset a fence", err) ||
-        !rf_vulkan_check(vkQueueSubmit(queue, 1, &info, b->fence), "submit work", err))
+        !rf_timeline_submit(own, after, queue, b->buffer, b->fence, err))
         return false;
     b->state = RF_BATCH_RUNNING;
     b->submitted_at = rf_clock_seconds();

@@ -2,6 +2,7 @@
 #ifndef RF_ENGINE_GPU_BATCH_H
 #define RF_ENGINE_GPU_BATCH_H
 
+#include "engine/gpu/ferry.h"
 #include "engine/gpu/queue.h"
 
 enum { RF_BATCH_COMMANDS = 512, RF_BATCH_STAGING_BYTES = 32 << 20 };
@@ -37,7 +38,9 @@ void rf_batch_destroy(rf_batch *b);
 bool rf_batch_open(rf_batch *b, rf_profile *profile, rf_error *err);
 /* Follows each command recorded into b->buffer, and makes the next one wait for it. */
 void rf_batch_note(rf_batch *b, rf_command command);
-bool rf_batch_submit(rf_batch *b, VkQueue queue, rf_error *err);
+/* The timelines are as rf_timeline_submit takes them. */
+bool rf_batch_submit(rf_batch *b, VkQueue queue, rf_timeline *own, rf_timeline after,
+                     rf_error *err);
 /* Waits, then delivers the downloads and the timestamps. */
 bool rf_batch_collect(rf_batch *b, rf_error *err);
 

@@ -59,6 +59,7 @@ static bool create_device(rf_device *device, rf_error *err) {
                                             .computeFullSubgroups = true, .maintenance4 = true};
     VkPhysicalDeviceVulkan12Features v12 = {RF_VK_TYPE(PHYSICAL_DEVICE_VULKAN_1_2_FEATURES),
                                             .pNext = matrices ? &v13 : NULL,
+                                            .timelineSemaphore = true,
                                             .bufferDeviceAddress = true,
                                             .shaderFloat16 = matrices,
                                             .vulkanMemoryModel = matrices,
@@ -71,10 +72,13 @@ static bool create_device(rf_device *device, rf_error *err) {
     VkDeviceQueueCreateInfo queue = {RF_VK_TYPE(DEVICE_QUEUE_CREATE_INFO),
                                      .queueFamilyIndex = device->physical.queue_family,
                                      .queueCount = 1, .pQueuePriorities = &priority};
+    VkDeviceQueueCreateInfo queues[] = {queue, queue};
+    queues[1].queueFamilyIndex = device->physical.transfer_family;
     VkDeviceCreateInfo info = {RF_VK_TYPE(DEVICE_CREATE_INFO),
                                .pNext = &features,
-                               .queueCreateInfoCount = 1,
-                               .pQueueCreateInfos = &queue,
+                               .queueCreateInfoCount =
+                                   queues[1].queueFamilyIndex == queue.queueFamilyIndex ? 1 : 2,
+                               .pQueueCreateInfos = queues,
                                .enabledExtensionCount = matrices + bfloat16,
                                .ppEnabledExtensionNames = extensions};
     return rf_vulkan_check(vkCreateDevice(device->physical.handle, &info, NULL, &device->handle),

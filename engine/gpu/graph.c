@@ -20,7 +20,8 @@ static rf_graph *create(rf_device *device, rf_target target, rf_error *err) {
                     .limit_bytes = UINT64_MAX,
                     .slot_count = 1,
                     .scratch.device = device,
-                    .settled.device = device};
+                    .settled.device = device,
+                    .parcels.pool.device = device};
     if (rf_grow(&g->slots, &g->slot_capacity, 1, sizeof *g->slots, err))
         return g;
     free(g);
@@ -48,6 +49,7 @@ void rf_graph_destroy(rf_graph *g) {
     rf_graph_forget_nodes(g);
     rf_pool_free(&g->scratch);
     rf_pool_free(&g->settled);
+    rf_parcels_free(&g->parcels);
     free(g->host_blocks);
     free(g->slots);
     free(g->nodes);
@@ -67,7 +69,7 @@ rf_graph_totals rf_graph_measure(const rf_graph *g) {
 }
 
 uint64_t rf_graph_held_bytes(const rf_graph *g) {
-    return g->scratch.held_bytes + g->settled.held_bytes;
+    return g->scratch.held_bytes + g->settled.held_bytes + g->parcels.pool.held_bytes;
 }
 
 uint64_t rf_graph_budget(const rf_graph *g) {
@@ -110,6 +112,7 @@ void rf_graph_evict(rf_graph *g) {
     for (uint32_t id = 1; id < g->slot_count; id++)
         if (g->slots[id].settled && !g->slots[id].keeps)
             rf_graph_vacate(g, id);
+    rf_parcels_free(&g->parcels);
     rf_pool_trim(&g->settled);
     rf_graph_trim(g);
 }
@@ -146,7 +149,8 @@ void rf_graph_drop(rf_graph *g, rf_buffer buffer) {
 void rf_graph_settle(rf_graph *g, rf_buffer buffer) {
     rf_slot *slot = slot_of(g, buffer);
     assert(slot->state != RF_SLOT_PLACED);
-    slot->settled = true;
+    if (!rf_parcels_adopt(g, buffer.id))
+        slot->settled = true;
 }
 
 void *rf_graph_host_memory(rf_graph *g, size_t bytes) {
@@ -156,7 +160,7 @@ void *rf_graph_host_memory(rf_graph *g, size_t bytes) {
     return g->host_blocks[g->host_count++] = rf_calloc(bytes, 1, &g->error);
 }
 
-static void record(rf_graph *g, const rf_node *node) {
+void rf_graph_record(rf_graph *g, const rf_node *node) {
     if (g->error.kind ||
         !rf_grow(&g->nodes, &g->node_capacity, g->node_count + 1, sizeof *node, &g->error))
         return;
@@ -166,17 +170,19 @@ static void record(rf_graph *g, const rf_node *node) {
 }
 
 void rf_graph_dispatch(rf_graph *g, const rf_dispatch *dispatch) {
-    record(g, &(rf_node){RF_NODE_DISPATCH, .dispatch = *dispatch});
+    rf_graph_record(g, &(rf_node){RF_NODE_DISPATCH, .dispatch = *dispatch});
 }
 
 void rf_graph_clear(rf_graph *g, rf_buffer buffer, uint64_t bytes) {
-    record(g, &(rf_node){RF_NODE_CLEAR, {"clear", .buffers = {buffer}}, .bytes = bytes});
+    rf_graph_record(g, &(rf_node){RF_NODE_CLEAR, {"clear", .buffers = {buffer}}, .bytes = bytes});
 }
 
 void rf_graph_upload(rf_graph *g, rf_buffer to, const void *from, uint64_t bytes) {
-    record(g, &(rf_node){RF_NODE_UPLOAD, {"upload", .buffers = {to}}, bytes, .from = from});
+    rf_graph_record(g,
+                    &(rf_node){RF_NODE_UPLOAD, {"upload", .buffers = {to}}, bytes, .from = from});
 }
 
 void rf_graph_download(rf_graph *g, void *to, rf_buffer from, uint64_t bytes) {
-    record(g, &(rf_node){RF_NODE_DOWNLOAD, {"download", .buffers = {from}}, bytes, .to = to});
+    rf_graph_record(g,
+                    &(rf_node){RF_NODE_DOWNLOAD, {"download", .buffers = {from}}, bytes, .to = to});
 }

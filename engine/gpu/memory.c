@@ -20,6 +20,13 @@ static int find_type(const rf_physical *p, uint32_t allowed, VkMemoryPropertyFla
 static bool allocate(rf_device *device, rf_memory *m, VkBufferUsageFlags usage,
                      VkMemoryPropertyFlags needed, VkMemoryPropertyFlags welcome, rf_error *err) {
     VkBufferCreateInfo buffer = {RF_VK_TYPE(BUFFER_CREATE_INFO), .size = m->bytes, .usage = usage};
+    /* Shared, so that no buffer has to be handed from one queue's family to the other's. */
+    const uint32_t families[] = {device->physical.queue_family, device->physical.transfer_family};
+    if (families[0] != families[1]) {
+        buffer.sharingMode = VK_SHARING_MODE_CONCURRENT;
+        buffer.queueFamilyIndexCount = RF_COUNT(families);
+        buffer.pQueueFamilyIndices = families;
+    }
     if (!rf_vulkan_check(vkCreateBuffer(device->handle, &buffer, NULL, &m->buffer),
                          "create a buffer", err))
         return false;

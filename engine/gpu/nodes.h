@@ -3,10 +3,10 @@
 #define RF_ENGINE_GPU_NODES_H
 
 #include "engine/gpu/graph.h"
-#include "engine/gpu/pool.h"
+#include "engine/gpu/parcels.h"
 
 typedef struct {
-    enum { RF_NODE_DISPATCH, RF_NODE_CLEAR, RF_NODE_UPLOAD, RF_NODE_DOWNLOAD } kind;
+    enum { RF_NODE_DISPATCH, RF_NODE_CLEAR, RF_NODE_UPLOAD, RF_NODE_DOWNLOAD, RF_NODE_STOW } kind;
     rf_dispatch dispatch; /* the other kinds use its label and first buffer */
     uint64_t bytes;
     const void *from;
@@ -19,6 +19,7 @@ typedef struct {
     uint64_t guard_bytes; /* on each side */
     uint32_t keeps;
     bool settled;
+    uint32_t parcel; /* if not 0, it is never placed, and its span is only an offset into that */
     rf_span span;
     size_t last_use; /* one more than the node's index; 0 if the run does not use it */
     uint32_t next_vacant;
@@ -41,8 +42,10 @@ struct rf_graph {
     void **host_blocks;
     size_t host_count, host_capacity;
     rf_pool scratch, settled;
+    rf_parcels parcels;
 };
 
+void rf_graph_record(rf_graph *g, const rf_node *node);
 /* The device memory that it holds now. */
 uint64_t rf_graph_held_bytes(const rf_graph *g);
 /* Forgets the nodes, and frees the host memory lent for them. */

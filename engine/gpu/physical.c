@@ -124,6 +124,15 @@ static void measure_memory(rf_physical *p, bool has_budget) {
     p->info.budget_bytes = free_bytes - RF_MIN(free_bytes / 8, 256 * RF_MIB);
 }
 
+static uint32_t find_transfer_family(const VkQueueFamilyProperties *families, uint32_t count,
+                                     uint32_t fallback) {
+    VkQueueFlags harmless = VK_QUEUE_SPARSE_BINDING_BIT | VK_QUEUE_PROTECTED_BIT;
+    for (uint32_t i = 0; i < count; i++)
+        if ((families[i].queueFlags & ~harmless) == VK_QUEUE_TRANSFER_BIT)
+            return i;
+    return fallback;
+}
+
 static bool find_queue(rf_physical *p, float tick_nanoseconds) {
     VkQueueFamilyProperties families[16];
     uint32_t count = RF_COUNT(families);
@@ -131,6 +140,7 @@ static bool find_queue(rf_physical *p, float tick_nanoseconds) {
     for (uint32_t i = 0; i < count; i++)
         if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) {
             p->queue_family = i;
+            p->transfer_family = find_transfer_family(families, count, i);
             p->tick_seconds = families[i].timestampValidBits ? tick_nanoseconds * 1e-9 : 0;
             return true;
         }

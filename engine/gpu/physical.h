@@ -14,7 +14,8 @@ typedef struct {
     uint32_t heap; /* the largest one on the device */
     uint64_t max_allocation;
     uint32_t queue_family;
-    double tick_seconds; /* of a timestamp; 0 if the queue has none */
+    uint32_t transfer_family; /* one for copies alone, or else the same */
+    double tick_seconds;      /* of a timestamp; 0 if the queue has none */
 } rf_physical;
 
 /* The device at `index` in rf_devices_list. */

@@ -3,8 +3,6 @@
 #include "base/alloc.h"
 #include "base/numbers.h"
 
-enum { ALIGNMENT = 256 };
-
 /* Small spans share blocks that grow with the pool: drivers allow as few as 4,096 allocations. */
 uint64_t rf_pool_shared_block_bytes(uint64_t held_bytes) {
     return RF_MIN(RF_MAX(held_bytes / 64, RF_MIB), 64 * RF_MIB);
@@ -51,7 +49,7 @@ static size_t find_gap(const rf_pool *pool, uint64_t bytes) {
 }
 
 bool rf_pool_take(rf_pool *pool, uint64_t bytes, rf_span *span, rf_error *err) {
-    bytes = rf_round_up(RF_MAX(bytes, 1), ALIGNMENT);
+    bytes = rf_round_up(RF_MAX(bytes, 1), RF_POOL_ALIGNMENT);
     /* Room for every gap that could arise, so that giving back cannot fail. */
     size_t most_gaps = pool->span_count + pool->block_count + 2;
     if (!rf_grow(&pool->gaps, &pool->gap_capacity, most_gaps, sizeof *pool->gaps, err))

@@ -5,6 +5,8 @@
 
 #include "engine/gpu/memory.h"
 
+enum { RF_POOL_ALIGNMENT = 256 };
+
 typedef struct {
     VkBuffer buffer;
     VkDeviceAddress address;

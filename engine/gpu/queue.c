@@ -24,6 +24,8 @@ struct rf_queue {
     VkQueue handle;
     rf_batch batches[2];
     rf_batch *current, *other;
+    rf_ferry ferry;
+    uint64_t awaited_copies;
     rf_queue_observer observer;
     double finished_cost;
     double batch_cost; /* what the device does in batch_seconds */
@@ -38,7 +40,8 @@ rf_queue *rf_queue_create(rf_device *device, rf_error *err) {
     q->other = &q->batches[1];
     q->batch_cost = first_batch_cost;
     vkGetDeviceQueue(device->handle, device->physical.queue_family, 0, &q->handle);
-    if (rf_batch_create(q->current, device, err) && rf_batch_create(q->other, device, err))
+    if (rf_batch_create(q->current, device, err) && rf_batch_create(q->other, device, err) &&
+        rf_ferry_create(&q->ferry, device, err))
         return q;
     rf_queue_destroy(q);
     return NULL;
@@ -47,6 +50,7 @@ rf_queue *rf_queue_create(rf_device *device, rf_error *err) {
 void rf_queue_destroy(rf_queue *q) {
     if (!q)
         return;
+    rf_ferry_destroy(&q->ferry);
     rf_batch_destroy(q->current);
     rf_batch_destroy(q->other);
     free(q);
@@ -72,7 +76,9 @@ static bool collect(rf_queue *q, rf_batch *b, rf_error *err) {
 
 static bool submit_and_swap(rf_queue *q, rf_error *err) {
     rf_batch *submitted = q->current;
-    if (submitted->state == RF_BATCH_RECORDING && !rf_batch_submit(submitted, q->handle, err))
+    rf_timeline awaited = {q->ferry.copies.semaphore, q->awaited_copies};
+    if (submitted->state == RF_BATCH_RECORDING &&
+        !rf_batch_submit(submitted, q->handle, &q->ferry.batches, awaited, err))
         return false;
     q->current = q->other;
     q->other = submitted;
@@ -173,11 +179,37 @@ bool rf_queue_download(rf_queue *q, void *to, rf_span from, rf_work work, rf_err
     return transfer(q, from, NULL, to, work, err);
 }
 
+bool rf_queue_stow(rf_queue *q, const rf_memory *to, rf_span from, rf_work work, rf_error *err) {
+    rf_batch *b = batch_for(q, work.cost, err);
+    if (!b)
+        return false;
+    vkCmdCopyBuffer(b->buffer, from.buffer, to->buffer, 1,
+                    &(VkBufferCopy){from.offset, 0, to->bytes});
+    rf_batch_note(b, (rf_command){.work = work});
+    return true;
+}
+
+/* Semaphores are waited for and signalled only between batches. */
+static bool end_batch(rf_queue *q, rf_error *err) {
+    return q->current->state != RF_BATCH_RECORDING || submit_and_swap(q, err);
+}
+
+bool rf_queue_fetch(rf_queue *q, rf_span to, const rf_memory *from, rf_error *err) {
+    return end_batch(q, err) && rf_ferry_copy(&q->ferry, to, from, err);
+}
+
+bool rf_queue_await_fetches(rf_queue *q, rf_error *err) {
+    if (q->awaited_copies != q->ferry.copies.value && !end_batch(q, err))
+        return false;
+    q->awaited_copies = q->ferry.copies.value;
+    return true;
+}
+
 bool rf_queue_finish(rf_queue *q, rf_error *err) {
-    return submit_and_swap(q, err) && collect(q, q->other, err);
+    return submit_and_swap(q, err) && collect(q, q->other, err) && rf_ferry_finish(&q->ferry, err);
 }
 
 void rf_queue_abandon(rf_queue *q) {
-    vkQueueWaitIdle(q->handle);
+    vkDeviceWaitIdle(q->device->handle);
     q->current->state = q->other->state = RF_BATCH_IDLE;
 }

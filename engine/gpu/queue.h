@@ -35,6 +35,13 @@ bool rf_queue_fill(rf_queue *q, rf_span span, uint32_t word, rf_work work, rf_er
 bool rf_queue_upload(rf_queue *q, rf_span to, const void *from, rf_work work, rf_error *err);
 /* `to` is complete once rf_queue_finish has returned. */
 bool rf_queue_download(rf_queue *q, void *to, rf_span from, rf_work work, rf_error *err);
+/* Fills `to`, which is host memory, from the start of the span. */
+bool rf_queue_stow(rf_queue *q, const rf_memory *to, rf_span from, rf_work work, rf_error *err);
+/* The way back. It follows the commands before it, but runs beside later ones, until it is awaited.
+ */
+bool rf_queue_fetch(rf_queue *q, rf_span to, const rf_memory *from, rf_error *err);
+/* Later commands wait for every fetch so far. The host does not. */
+bool rf_queue_await_fetches(rf_queue *q, rf_error *err);
 bool rf_queue_finish(rf_queue *q, rf_error *err);
 /* Waits for what was submitted and forgets the rest. */
 void rf_queue_abandon(rf_queue *q);

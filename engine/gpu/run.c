@@ -39,6 +39,8 @@ static rf_span part_of(rf_span span, uint64_t offset, uint64_t bytes) {
 
 static rf_span span_of(const rf_graph *g, rf_buffer buffer, uint64_t bytes) {
     const rf_slot *slot = &g->slots[buffer.id];
+    if (slot->parcel)
+        return part_of(g->parcels.bays[0], slot->span.offset + buffer.offset, bytes);
     return part_of(slot->span, slot->guard_bytes + buffer.offset, bytes);
 }
 
@@ -48,7 +50,6 @@ static bool place(run *r, rf_slot *slot, rf_error *err) {
                       slot->bytes + 2 * slot->guard_bytes, &slot->span, err))
         return false;
     slot->state = RF_SLOT_PLACED;
-    g->totals.peak_bytes = RF_MAX(g->totals.peak_bytes, rf_graph_held_bytes(g));
     return !slot->guard_bytes ||
            rf_queue_fill(r->queue, slot->span, guard_word, (rf_work){.label = "guard"}, err);
 }
@@ -92,6 +93,10 @@ static bool enqueue_dispatch(run *r, const rf_dispatch *d, rf_work work, rf_erro
 }
 
 static bool enqueue(run *r, const rf_node *node, rf_error *err) {
+    if (node->kind == RF_NODE_STOW)
+        return rf_parcels_stow(r->g, r->queue, work_of(node), err);
+    if (!r->queue)
+        return true;
     rf_span span = span_of(r->g, node->dispatch.buffers[0], node->bytes);
     switch (node->kind) {
     case RF_NODE_CLEAR:
@@ -109,12 +114,15 @@ static bool run_node(run *r, size_t index, rf_error *err) {
     rf_graph *g = r->g;
     const rf_node *node = &g->nodes[index];
     const rf_buffer *buffers = node->dispatch.buffers;
+    if (!rf_parcels_visit(g, r->queue, index, err))
+        return false;
     for (size_t i = 0; i < RF_KERNEL_BUFFERS; i++) {
         rf_slot *slot = &g->slots[buffers[i].id];
-        if (slot->state == RF_SLOT_DECLARED && !place(r, slot, err))
+        if (slot->state == RF_SLOT_DECLARED && !slot->parcel && !place(r, slot, err))
             return false;
     }
-    if (r->queue && !enqueue(r, node, err))
+    g->totals.peak_bytes = RF_MAX(g->totals.peak_bytes, rf_graph_held_bytes(g));
+    if (!enqueue(r, node, err))
         return false;
     g->totals.flop += work_of(node).flop;
     for (size_t i = 0; i < RF_KERNEL_BUFFERS; i++) {
@@ -136,9 +144,12 @@ static bool run_nodes(run *r, rf_error *err) {
         r->cost += work_of(&g->nodes[i]).cost;
     if (r->queue)
         rf_queue_begin(r->queue, (rf_queue_observer){tell_watch, r, g->profile});
+    if (!rf_parcels_begin(g, r->queue, err))
+        return false;
     for (size_t i = 0; i < g->node_count; i++)
         if (!run_node(r, i, err))
             return false;
+    rf_parcels_end(&g->parcels);
     return !r->queue || rf_queue_finish(r->queue, err);
 }
 

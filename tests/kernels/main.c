@@ -24,6 +24,7 @@ int main(int argc, char **argv) {
            target->fragment.k, target->quad_layout ? ", quad layout" : "");
 
     rf_check_graph(&t);
+    rf_check_parcels(&t);
     rf_check_elements(&t);
     rf_check_rows(&t);
     rf_check_products(&t);
