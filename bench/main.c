@@ -14,6 +14,7 @@ typedef struct {
     rf_device_request device;
     const char *model, *size, *weights;
     rf_workload workload;
+    double vram_gib, host_gib;
     bool json, help;
 } settings;
 
@@ -38,6 +39,11 @@ static const rf_option options[] = {
      .range = {0, RF_MAX_DEVICES - 1}, .help = "As `reelfarm devices` numbers them."},
     {"kernels", .type = RF_OPT_TEXT, AT(device.kernels), .value = "TIER",
      .help = "coop, coop-f16 or plain; by default the device's best."},
+    {"vram-budget", .type = RF_OPT_REAL, AT(vram_gib), .value = "GIB", .range = {0.001, 4096},
+     .help = "Use at most this much device memory; blocks that don't fit stream."},
+    {"host-budget", .type = RF_OPT_REAL, AT(host_gib), .value = "GIB", .fallback = "4096",
+     .range = {0, 4096}, .flag_only = true,
+     .help = "Hold at most this much of those in host memory."},
     {"json", .type = RF_OPT_SWITCH, AT(json), .flag_only = true,
      .help = "Print one JSON object per workload."},
     {"help", 'h', .type = RF_OPT_SWITCH, AT(help), .flag_only = true, .help = "Print this."},
@@ -61,6 +67,10 @@ static void print_table(const settings *s, const char *name, const rf_measuremen
     printf("%s %s %sx%d: %.4f s, %.4g TFLOP/s, peak %.2f GiB\n", s->model, name, s->size,
            s->workload.spec.frames, m->seconds, teraflops(m->flop, m->seconds),
            rf_gib(m->peak_bytes));
+    if (*m->hash.hex)
+        printf("  %u of %u blocks streamed, %.2f GiB of host memory, result %.16s\n",
+               m->streamed_blocks, s->workload.dims->dit.blocks, rf_gib(m->host_bytes),
+               m->hash.hex);
     for (size_t i = 0; i < m->profile.count; i++) {
         rf_profile_entry e = m->profile.entries[i];
         printf("  %-16s %10.2f ms", e.label, e.seconds * 1e3);
@@ -83,6 +93,11 @@ static bool print_json(const settings *s, const rf_device_info *device, const ch
     cJSON_AddNumberToObject(root, "seconds", m->seconds);
     cJSON_AddNumberToObject(root, "flop", m->flop);
     cJSON_AddNumberToObject(root, "peak_bytes", (double)m->peak_bytes);
+    if (*m->hash.hex) {
+        cJSON_AddNumberToObject(root, "streamed_blocks", m->streamed_blocks);
+        cJSON_AddNumberToObject(root, "host_bytes", (double)m->host_bytes);
+        cJSON_AddStringToObject(root, "sha256", m->hash.hex);
+    }
     cJSON *kernels = cJSON_AddObjectToObject(root, "kernels");
     for (size_t i = 0; i < m->profile.count; i++) {
         cJSON *kernel = cJSON_AddObjectToObject(kernels, m->profile.entries[i].label);
@@ -145,6 +160,8 @@ static bool run(settings *s, rf_operands names, rf_error *err) {
     if (!s->workload.dims || !parse_size(s->size, &s->workload.spec, err) ||
         !parse_dtype(s->weights, &s->workload.dtype, err) || !choose(names, chosen, err))
         return false;
+    s->device.budget_bytes = (uint64_t)(s->vram_gib * (double)RF_GIB);
+    s->workload.host_bytes = (uint64_t)(s->host_gib * (double)RF_GIB);
     rf_device *device = rf_device_open(&s->device, err);
     if (!device)
         return false;

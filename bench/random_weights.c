@@ -18,13 +18,23 @@ enum { PERIOD = 1000003 }; /* a prime, so that no two rows are alike */
 /* Any bytes make a block. With these bits alone, any fp8 or f16 in it is finite and below 1. */
 enum { SMALL_BYTES = 0x9F9F };
 
+/* Each name starts at one of these, so that a block in another's place changes the result. */
+enum { STARTS = 4093 };
+
+static size_t start_of(const char *name) {
+    size_t start = 0;
+    for (; *name; name++)
+        start = (start * 131 + (unsigned char)*name) % STARTS;
+    return start;
+}
+
 static bool fill(random_tensor *t, rf_error *err) {
-    size_t drawn = t->count < PERIOD ? t->count + 16 : PERIOD;
+    size_t count = t->count + STARTS, drawn = count < PERIOD ? count : PERIOD;
     float *noise = rf_calloc(drawn, sizeof *noise, err);
-    t->values = noise ? rf_calloc(t->count, sizeof *t->values, err) : NULL;
+    t->values = noise ? rf_calloc(count, sizeof *t->values, err) : NULL;
     if (t->values)
         rf_noise_fill(noise, drawn, t->count);
-    for (uint64_t i = 0; t->values && i < t->count; i++) {
+    for (uint64_t i = 0; t->values && i < count; i++) {
         float value = t->mean + t->deviation * noise[i % PERIOD];
         uint32_t bits;
         memcpy(&bits, &value, sizeof bits);
@@ -54,7 +64,7 @@ static bool find(void *context, const char *name, uint64_t rows, uint64_t count,
             return false;
         w->tensors[w->count++] = wanted;
     }
-    *weight = (rf_weight){.dtype = wanted.dtype, .data = w->tensors[at].values};
+    *weight = (rf_weight){.dtype = wanted.dtype, .data = w->tensors[at].values + start_of(name)};
     return true;
 }
 

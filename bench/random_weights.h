@@ -4,7 +4,7 @@
 
 #include "engine/ops/loader.h"
 
-/* Starts zeroed. Tensors of one kind and size share their values, to spare host memory. */
+/* Starts zeroed. Tensors of one kind and size share most values, to spare host memory. */
 typedef struct {
     rf_dtype dtype; /* if it is a quantized one, layers are random blocks of it */
     struct rf_random_tensor *tensors;

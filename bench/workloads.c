@@ -6,7 +6,7 @@
 #include "bench/random_weights.h"
 #include "engine/latent.h"
 #include "engine/sample/noise.h"
-#include "engine/wan/dit.h"
+#include "engine/wan/dit_fit.h"
 #include "engine/wan/stages.h"
 
 #include <string.h>
@@ -40,7 +40,7 @@ const rf_wan_dims *rf_workload_model(const char *name, rf_error *err) {
 typedef struct {
     rf_device *device;
     const rf_workload *workload;
-    rf_random_weights weights;
+    rf_random_weights *weights;
     rf_latent latent;
     rf_graph *g;
     rf_dit *dit;
@@ -88,13 +88,12 @@ static void clean_up(bench *b) {
     free(b->dit);
     rf_graph_destroy(b->g);
     free(b->latent.values);
-    rf_random_weights_free(&b->weights);
+    rf_random_weights_free(b->weights);
 }
 
-static bool load_dit(bench *b, rf_error *err) {
+static bool load_dit(bench *b, rf_dit_streaming streaming, rf_error *err) {
     const rf_dit_dims *dims = &b->workload->dims->dit;
-    b->g = rf_graph_create(b->device, err);
-    b->dit = b->g ? rf_dit_load(b->g, rf_random_weights_source(&b->weights), dims, err) : NULL;
+    b->dit = rf_dit_load_streamed(b->g, rf_random_weights_source(b->weights), dims, streaming, err);
     if (!b->dit)
         return false;
     b->layout = rf_dit_lay_out(b->g, b->dit, rf_dit_grid(&b->latent));
@@ -114,19 +113,50 @@ static bool load_dit(bench *b, rf_error *err) {
     return ok;
 }
 
+/* The profiled run leaves its result in place of the latent's values. */
 static bool run_pass(bench *b, rf_profile *profile, rf_measurement *m, rf_error *err) {
     double before = rf_graph_measure(b->g).flop;
     rf_graph_profile(b->g, profile);
-    rf_dit_predict(b->g, b->dit, &b->layout, b->x, 500, b->text);
+    rf_tensor velocity = rf_dit_predict(b->g, b->dit, &b->layout, b->x, 500, b->text);
+    if (profile)
+        rf_tensor_download(b->g, b->latent.values, velocity);
     bool ok = rf_graph_run(b->g, (rf_watch){0}, err);
     m->flop = rf_graph_measure(b->g).flop - before;
     return ok;
 }
 
+static bool rehearse_passes(void *context, rf_graph *dry, rf_dit_streaming streaming,
+                            rf_error *err) {
+    bench b = *(const bench *)context;
+    b.g = dry;
+    rf_measurement unread;
+    bool ok = load_dit(&b, streaming, err) && run_pass(&b, NULL, &unread, err) &&
+              run_pass(&b, NULL, &unread, err);
+    free(b.dit);
+    return ok;
+}
+
+static bool load_what_fits(bench *b, rf_measurement *m, rf_error *err) {
+    rf_dit_trial trial = {rehearse_passes, b, b->workload->dims->dit.blocks};
+    b->g = rf_graph_create(b->device, err);
+    if (!b->g)
+        return false;
+    rf_dit_room room = rf_dit_room_of(b->g);
+    room.host_bytes = RF_MIN(room.host_bytes, b->workload->host_bytes);
+    rf_dit_fitting fitting;
+    if (!rf_dit_fit(&trial, room, &fitting, err))
+        return false;
+    m->streamed_blocks = fitting.streaming.blocks;
+    m->host_bytes = fitting.totals.host_bytes;
+    return load_dit(b, fitting.streaming, err);
+}
+
 bool rf_measure_pass(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err) {
-    bench b = {.device = device, .workload = w, .weights.dtype = w->dtype};
+    bench b = {.device = device, .workload = w, .weights = &(rf_random_weights){.dtype = w->dtype}};
     rf_device_take_peak(device);
-    bool ok = draw_latent(&b, err) && load_dit(&b, err) && time_runs(&b, run_pass, m, err);
+    bool ok =
+        draw_latent(&b, err) && load_what_fits(&b, m, err) && time_runs(&b, run_pass, m, err) &&
+        rf_sha256_bytes(b.latent.values, rf_latent_count(&b.latent) * sizeof(float), &m->hash, err);
     clean_up(&b);
     return ok;
 }
@@ -144,7 +174,7 @@ static bool run_decode(bench *b, rf_profile *profile, rf_measurement *m, rf_erro
     if (!g)
         return false;
     rf_graph_profile(g, profile);
-    rf_decode_job job = {&b->workload->dims->vae, rf_random_weights_source(&b->weights), &unit,
+    rf_decode_job job = {&b->workload->dims->vae, rf_random_weights_source(b->weights), &unit,
                          &b->latent};
     bool ok = rf_wan_decode(g, &job, (rf_progress){0}, (rf_frame_sink){.write = discard}, err);
     m->flop = rf_graph_measure(g).flop;
@@ -153,7 +183,7 @@ static bool run_decode(bench *b, rf_profile *profile, rf_measurement *m, rf_erro
 }
 
 bool rf_measure_decode(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err) {
-    bench b = {.device = device, .workload = w};
+    bench b = {.device = device, .workload = w, .weights = &(rf_random_weights){0}};
     rf_device_take_peak(device);
     bool ok = draw_latent(&b, err) && time_runs(&b, run_decode, m, err);
     clean_up(&b);

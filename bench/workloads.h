@@ -2,6 +2,7 @@
 #ifndef RF_BENCH_WORKLOADS_H
 #define RF_BENCH_WORKLOADS_H
 
+#include "base/sha256.h"
 #include "engine/family.h"
 #include "engine/gpu/profile.h"
 #include "engine/wan/dimensions.h"
@@ -12,6 +13,7 @@ typedef struct {
     rf_dtype dtype;     /* of the DiT's layers */
     int prompt_tokens;
     int runs;
+    uint64_t host_bytes; /* that streamed blocks may take */
 } rf_workload;
 
 typedef struct {
@@ -19,12 +21,16 @@ typedef struct {
     double flop;
     uint64_t peak_bytes;
     rf_profile profile; /* of one more run */
+    /* Of a pass alone. */
+    uint32_t streamed_blocks;
+    uint64_t host_bytes;
+    rf_sha256 hash; /* of the velocity */
 } rf_measurement;
 
 /* "1.3b", "5b", "14b" or "tiny". NULL sets err. */
 const rf_wan_dims *rf_workload_model(const char *name, rf_error *err);
 
-/* One DiT pass. */
+/* One DiT pass, with as few blocks streamed as the device's budget allows. */
 bool rf_measure_pass(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err);
 /* The whole VAE decode, from loading its weights to frames in host memory. */
 bool rf_measure_decode(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err);

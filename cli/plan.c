@@ -13,18 +13,22 @@ typedef struct {
 } row;
 
 static bool fits(const row *r) {
-    return r->device->offers[r->device->tier] && r->plan.device_bytes <= r->device->budget_bytes;
+    return r->device->offers[r->device->tier] && r->plan.least_bytes <= r->device->budget_bytes;
+}
+
+static const char *verdict(const row *r) {
+    if (!fits(r))
+        return r->device->offers[r->device->tier] ? "does not fit" : "has no such kernels";
+    return r->plan.device_bytes <= r->device->budget_bytes ? "fits" : "fits, more slowly";
 }
 
 static void print_row(const row *r) {
-    const char *verdict = fits(r)                              ? "fits"
-                          : r->device->offers[r->device->tier] ? "does not fit"
-                                                               : "has no such kernels";
-    printf("%-8s %8llu %10.3f %11s  %-8s  %d: %s, %s: %s\n", rf_stage_name(r->stage),
+    printf("%-8s %8llu %10.3f %11s %11s %11s  %-8s  %d: %s, %s: %s\n", rf_stage_name(r->stage),
            (unsigned long long)r->plan.tokens, r->plan.flop / 1e12,
-           rf_bytes((int64_t)r->plan.device_bytes).text, rf_tier_name(r->device->tier),
-           r->device->index, r->device->name, rf_bytes((int64_t)r->device->budget_bytes).text,
-           verdict);
+           rf_bytes((int64_t)r->plan.least_bytes).text,
+           rf_bytes((int64_t)r->plan.device_bytes).text, rf_bytes((int64_t)r->plan.host_bytes).text,
+           rf_tier_name(r->device->tier), r->device->index, r->device->name,
+           rf_bytes((int64_t)r->device->budget_bytes).text, verdict(r));
 }
 
 static void print_table(const rf_settings *s, const row *rows, size_t count) {
@@ -33,8 +37,8 @@ static void print_table(const rf_settings *s, const row *rows, size_t count) {
     if (s->cfg2 > 0)
         printf(", cfg2 %g", s->cfg2);
     putchar('\n');
-    printf("%-8s %8s %10s %11s  %-8s  %s\n", "STAGE", "TOKENS", "TFLOP", "MEMORY", "KERNELS",
-           "DEVICE");
+    printf("%-8s %8s %10s %11s %11s %11s  %-8s  %s\n", "STAGE", "TOKENS", "TFLOP", "LEAST",
+           "PREFERRED", "HOST", "KERNELS", "DEVICE");
     for (size_t i = 0; i < count; i++)
         print_row(&rows[i]);
 }
@@ -45,6 +49,8 @@ static cJSON *describe(const row *r) {
     cJSON_AddNumberToObject(object, "tokens", (double)r->plan.tokens);
     cJSON_AddNumberToObject(object, "flop", r->plan.flop);
     cJSON_AddNumberToObject(object, "device_bytes", (double)r->plan.device_bytes);
+    cJSON_AddNumberToObject(object, "least_bytes", (double)r->plan.least_bytes);
+    cJSON_AddNumberToObject(object, "host_bytes", (double)r->plan.host_bytes);
     cJSON_AddStringToObject(object, "kernels", rf_tier_name(r->device->tier));
     cJSON_AddNumberToObject(object, "device", r->device->index);
     cJSON_AddNumberToObject(object, "budget_bytes", (double)r->device->budget_bytes);

@@ -29,6 +29,7 @@ add_library(rf_engine STATIC
     wan/denoiser.c
     wan/dimensions.c
     wan/dit.c
+    wan/dit_fit.c
     wan/dit_measure.c
     wan/dit_weights.c
     wan/file_names.c
@@ -49,6 +50,7 @@ add_library(rf_engine STATIC
     wan/plan.c
     wan/positions.c
     wan/recipe.c
+    wan/rehearsal.c
     wan/report.c
     wan/search.c
     wan/umt5.c

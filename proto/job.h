@@ -24,9 +24,10 @@ extern const char *const rf_kernels_names[];
 
 typedef struct {
     rf_stage name;
-    int64_t needs[RF_KERNELS]; /* bytes of device memory on each tier */
-    int attempt;               /* assignments so far */
-    int failures;              /* those that a worker took up and lost or failed */
+    int64_t needs[RF_KERNELS];       /* bytes of device memory on each tier, to run at full speed */
+    int64_t least_needs[RF_KERNELS]; /* to run at all; 0 in an older record: as `needs` */
+    int attempt;                     /* assignments so far */
+    int failures;                    /* those that a worker took up and lost or failed */
     /* Of the assignment that is under way or succeeded; "" and 0 while the stage waits. */
     char worker[RF_WORKER_ID_SIZE];
     char lease[RF_LEASE_SIZE]; /* the attempt's number and a nonce */

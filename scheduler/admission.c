@@ -57,6 +57,7 @@ static bool plan_stages(const rf_pinned_model *model, rf_job *job, rf_error *err
             if (!rf_admission_plan(model, &job->settings, stage, kernels, &plan, err))
                 return false;
             job->stages[stage].needs[kernels] = (int64_t)plan.device_bytes;
+            job->stages[stage].least_needs[kernels] = (int64_t)plan.least_bytes;
         }
     }
     return true;

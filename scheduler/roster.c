@@ -1,6 +1,7 @@
 #include "scheduler/roster.h"
 
 #include "base/alloc.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -36,19 +37,25 @@ size_t rf_roster_idle_count(const rf_roster *roster) {
     return count;
 }
 
+static int64_t least_bytes(const rf_job_stage *stage, rf_kernels kernels) {
+    return stage->least_needs[kernels] ? stage->least_needs[kernels] : stage->needs[kernels];
+}
+
 /* Negative if the stage doesn't fit. */
 static int64_t spare_bytes(const rf_worker_report *worker, const rf_job_stage *stage) {
-    return worker->budget_bytes - stage->needs[worker->kernels];
+    return worker->budget_bytes - least_bytes(stage, worker->kernels);
 }
 
 static bool suits_better(const rf_worker_report *a, const rf_worker_report *b,
-                         const char *shunned) {
+                         const rf_job_stage *stage, const char *shunned) {
     if (strcmp(a->id, shunned) == 0 || strcmp(b->id, shunned) == 0)
         return strcmp(b->id, shunned) == 0;
     if (a->software != b->software)
         return b->software;
     if (a->kernels != b->kernels)
         return a->kernels > b->kernels;
+    if (RF_MIN(a->budget_bytes, b->budget_bytes) < stage->needs[a->kernels])
+        return a->budget_bytes > b->budget_bytes;
     return a->budget_bytes < b->budget_bytes; /* keeps big cards for what only they can run */
 }
 
@@ -58,7 +65,7 @@ rf_roster_worker *rf_roster_choose(const rf_roster *roster, const rf_job_stage *
     for (size_t i = 0; i < roster->count; i++) {
         rf_roster_worker *worker = &roster->workers[i];
         if (!worker->busy && spare_bytes(&worker->report, stage) >= 0 &&
-            (!best || suits_better(&worker->report, &best->report, shunned)))
+            (!best || suits_better(&worker->report, &best->report, stage, shunned)))
             best = worker;
     }
     return best;
@@ -74,6 +81,6 @@ bool rf_roster_check_fit(const rf_roster *roster, const rf_job_stage *stage, rf_
     if (spare_bytes(roomiest, stage) >= 0)
         return true;
     return rf_fail(err, RF_INVALID, "%s needs %s of device memory, and the most on offer is %s",
-                   rf_stage_name(stage->name), rf_bytes(stage->needs[roomiest->kernels]).text,
+                   rf_stage_name(stage->name), rf_bytes(least_bytes(stage, roomiest->kernels)).text,
                    rf_bytes(roomiest->budget_bytes).text);
 }

@@ -16,6 +16,8 @@ add_subdirectory(kernels)
 add_subdirectory(layouts)
 
 add_unit_test(clean rf_text)
+add_unit_test(dit_memory rf_engine)
+add_unit_test(host_memory rf_base)
 add_unit_test(json rf_base)
 add_unit_test(latent rf_weights)
 add_unit_test(pool rf_gpu dep::volk)

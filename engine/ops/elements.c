@@ -50,9 +50,7 @@ rf_tensor rf_combine(rf_graph *g, rf_sum sum) {
 
 void rf_copy_rows(rf_graph *g, rf_tensor to, uint32_t first, rf_tensor x) {
     assert(first + x.rows <= to.rows);
-    to.at.offset += (uint64_t)first * rf_tensor_pitch(to) * sizeof(float);
-    to.rows = x.rows;
-    combine_into(g, to, (rf_sum){{{1, x}}});
+    combine_into(g, rf_tensor_rows(to, first, x.rows), (rf_sum){{{1, x}}});
 }
 
 void rf_pixels_download(rf_graph *g, uint8_t *pixels, rf_tensor x) {

@@ -35,6 +35,12 @@ void rf_tensor_download(rf_graph *g, float *values, rf_tensor x) {
     rf_graph_download(g, values, x.at, count * sizeof *values);
 }
 
+rf_tensor rf_tensor_rows(rf_tensor x, uint32_t first, uint32_t count) {
+    x.at.offset += (uint64_t)first * rf_tensor_pitch(x) * sizeof(float);
+    x.rows = count;
+    return x;
+}
+
 rf_tensor rf_tensor_slice(rf_tensor x, uint32_t first, uint32_t cols) {
     return (rf_tensor){{x.at.id, x.at.offset + first * sizeof(float)}, 1, cols};
 }

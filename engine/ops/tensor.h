@@ -32,6 +32,8 @@ rf_tensor rf_tensor_upload(rf_graph *g, const void *values, rf_dtype dtype, uint
                            uint32_t cols);
 /* `values` gets the rows with their padding, but for the last one's. */
 void rf_tensor_download(rf_graph *g, float *values, rf_tensor x);
+/* A view of `count` rows. */
+rf_tensor rf_tensor_rows(rf_tensor x, uint32_t first, uint32_t count);
 /* A view, as one row, of `cols` values from the multiple of 4 `first`. */
 rf_tensor rf_tensor_slice(rf_tensor x, uint32_t first, uint32_t cols);
 

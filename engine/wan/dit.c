@@ -1,5 +1,6 @@
 #include "engine/wan/dit.h"
 
+#include "base/numbers.h"
 #include "engine/ops/attention.h"
 #include "engine/ops/elements.h"
 #include "engine/ops/paste.h"
@@ -13,10 +14,18 @@ rf_grid rf_dit_grid(const rf_latent *latent) {
                      (uint32_t)latent->shape[3] / RF_DIT_PATCH};
 }
 
+/* Chunks keep the feed-forward's hidden rows from being the largest tensor of a long video. They
+ * follow from the sizes alone, never from the budget: each f16 operand has a scale of its own. */
+static uint32_t rows_per_chunk(const rf_dit_dims *dims, uint64_t tokens) {
+    uint64_t hidden_bytes = tokens * dims->ffn * sizeof(uint16_t);
+    uint64_t allowed_bytes = RF_MAX(tokens * dims->width * sizeof(float), RF_GIB);
+    return (uint32_t)rf_ceil_div(tokens, rf_ceil_div(hidden_bytes, allowed_bytes));
+}
+
 rf_dit_layout rf_dit_lay_out(rf_graph *g, const rf_dit *dit, rf_grid grid) {
     rf_tensor turns = rf_rope_turns(g, grid, dit->dims.width / dit->dims.heads);
     rf_graph_settle(g, turns.at);
-    return (rf_dit_layout){grid, .turns = turns};
+    return (rf_dit_layout){grid, turns, .chunk_rows = rows_per_chunk(&dit->dims, turns.rows)};
 }
 
 rf_operand rf_dit_embed_text(rf_graph *g, const rf_dit *dit, rf_tensor encoding) {
@@ -43,6 +52,7 @@ typedef struct {
     rf_tensor turns;
     rf_operand text, image;
     uint32_t times, split;
+    uint32_t chunk_rows;
     rf_tensor time_modulation;
 } conditions;
 
@@ -94,8 +104,10 @@ static rf_tensor modulation(rf_graph *g, rf_tensor table, rf_tensor of_time, con
 }
 
 static rf_tensor part(rf_tensor m, uint32_t index, const conditions *c) {
-    rf_tensor rows = rf_tensor_slice(m, index * c->times * c->dims->width, c->dims->width);
-    rows.rows = c->times;
+    uint32_t times = c->split ? c->times : 1; /* with no clean tokens, only the last */
+    rf_tensor rows =
+        rf_tensor_slice(m, ((index + 1) * c->times - times) * c->dims->width, c->dims->width);
+    rows.rows = times;
     return rows;
 }
 
@@ -111,6 +123,28 @@ static rf_epilogue gated_onto(rf_tensor x, rf_tensor gate, const conditions *c) 
     return (rf_epilogue){.gate = gate, .residual = x, .split = c->split};
 }
 
+/* x + gate2 * Down GELU(Up (LN(x) * (1 + scale2) + shift2)) */
+static rf_tensor add_feed_forward(rf_graph *g, const rf_dit_block *w, rf_tensor x, rf_tensor m,
+                                  const conditions *c) {
+    rf_operand h = modulate(g, x, part(m, SCALE2, c), part(m, SHIFT2, c), c);
+    h = rf_linear_operand(g, h, &w->ffn_up, (rf_epilogue){.activation = RF_GELU_TANH});
+    return rf_linear_then(g, h, &w->ffn_down, gated_onto(x, part(m, GATE2, c), c));
+}
+
+/* The same, and if it takes several chunks, in place. */
+static rf_tensor add_feed_forward_in_chunks(rf_graph *g, const rf_dit_block *w, rf_tensor x,
+                                            rf_tensor m, const conditions *c) {
+    if (c->chunk_rows >= x.rows)
+        return add_feed_forward(g, w, x, m, c);
+    for (uint32_t first = 0; first < x.rows; first += c->chunk_rows) {
+        conditions own = *c;
+        own.split -= RF_MIN(first, own.split);
+        rf_tensor chunk = rf_tensor_rows(x, first, RF_MIN(c->chunk_rows, x.rows - first));
+        rf_copy_rows(g, x, first, add_feed_forward(g, w, chunk, m, &own));
+    }
+    return x;
+}
+
 static rf_tensor run_block(rf_graph *g, const rf_dit_block *w, rf_tensor x, const conditions *c) {
     rf_tensor m = modulation(g, w->modulation, c->time_modulation, c);
 
@@ -123,10 +157,8 @@ static rf_tensor run_block(rf_graph *g, const rf_dit_block *w, rf_tensor x, cons
     /* x += CrossAttn(LN_affine(x), text and image) */
     x = add_cross_attention(g, w, x, c);
 
-    /* x += gate2 * Down GELU(Up (LN(x) * (1 + scale2) + shift2)) */
-    h = modulate(g, x, part(m, SCALE2, c), part(m, SHIFT2, c), c);
-    h = rf_linear_operand(g, h, &w->ffn_up, (rf_epilogue){.activation = RF_GELU_TANH});
-    return rf_linear_then(g, h, &w->ffn_down, gated_onto(x, part(m, GATE2, c), c));
+    /* x += gate2 * FeedForward(LN(x) * (1 + scale2) + shift2) */
+    return add_feed_forward_in_chunks(g, w, x, m, c);
 }
 
 /* From [C,T,H,W] to a row per token, ordered by channel, then y, then x. */
@@ -175,7 +207,8 @@ static rf_tensor embed_time(rf_graph *g, const rf_dit *dit, double timestep, uin
 rf_tensor rf_dit_predict(rf_graph *g, const rf_dit *dit, const rf_dit_layout *layout,
                          rf_tensor latent, double timestep, rf_operand text) {
     uint32_t width = dit->dims.width;
-    conditions c = {&dit->dims, layout->turns, text, layout->image, .times = 1};
+    conditions c = {&dit->dims,    layout->turns, text,
+                    layout->image, .times = 1,    .chunk_rows = layout->chunk_rows};
     if (layout->first_frame_is_clean) {
         c.times = 2;
         c.split = layout->grid.height * layout->grid.width;
@@ -186,8 +219,10 @@ rf_tensor rf_dit_predict(rf_graph *g, const rf_dit *dit, const rf_dit_layout *la
     c.time_modulation = by_part(g, projected, (rf_axis){MODULATIONS, width}, projected.cols, &c);
 
     rf_tensor x = embed_patches(g, dit, layout, latent);
-    for (uint32_t i = 0; i < dit->dims.blocks; i++)
-        x = run_block(g, &dit->blocks[i], x, &c);
+    for (uint32_t i = 0; i < dit->dims.blocks; i++) {
+        rf_dit_block block = rf_dit_block_for_pass(g, dit, i);
+        x = run_block(g, &block, x, &c);
+    }
 
     /* The head is modulated by the time embedding itself, not by its projection. */
     rf_tensor m = modulation(g, dit->head_modulation,

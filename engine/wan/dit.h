@@ -19,12 +19,23 @@ typedef struct rf_dit rf_dit;
  * graph alone, and is freed with free(). NULL sets err. */
 rf_dit *rf_dit_load(rf_graph *g, rf_source source, const rf_dit_dims *dims, rf_error *err);
 
+/* How a DiT does with less device memory. The result of a pass is the same to the bit. */
+typedef struct {
+    uint32_t blocks;     /* that are on the device only while they run */
+    uint64_t host_bytes; /* for them to wait in; the rest are loaded again in every pass */
+} rf_dit_streaming;
+
+/* As rf_dit_load, but passes may read the source too. */
+rf_dit *rf_dit_load_streamed(rf_graph *g, rf_source source, const rf_dit_dims *dims,
+                             rf_dit_streaming streaming, rf_error *err);
+
 rf_grid rf_dit_grid(const rf_latent *latent);
 
 /* What stays the same from pass to pass. */
 typedef struct {
     rf_grid grid;
     rf_tensor turns;
+    uint32_t chunk_rows; /* the tokens that the feed-forward takes at a time */
     /* The caller adds what the DiT takes of a first frame. */
     bool first_frame_is_clean; /* its tokens are told a timestep of 0 */
     rf_tensor condition;       /* [condition_channels,T,H,W] in one row */

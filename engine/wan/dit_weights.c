@@ -21,7 +21,7 @@ static rf_dit_attention load_attention(const rf_loader *outer, const char *name,
 }
 
 static rf_dit_block load_block(const rf_loader *l, const rf_dit_dims *dims) {
-    rf_dit_block w = {0};
+    rf_dit_block w = {.loaded = true};
     w.modulation = rf_load_vector(l, "scale_shift_table", MODULATIONS * dims->width);
     w.self = load_attention(l, "attn1", dims);
     w.cross_norm = rf_load_layer_norm(l, "norm2", dims->width, dims->epsilon);
@@ -46,11 +46,51 @@ static rf_dit_image_embedder load_image_embedder(const rf_loader *outer, const r
     return w;
 }
 
+static rf_dit_block settle_block(rf_graph *g, const rf_dit *dit, uint32_t index) {
+    rf_loader top = {.g = g, .source = dit->source, .settle = true};
+    rf_loader l = rf_loader_within(&top, "blocks.%u.", index);
+    return load_block(&l, &dit->dims);
+}
+
+static rf_dit_block parcel_block(rf_graph *g, const rf_dit *dit, uint32_t index,
+                                 uint64_t host_bytes) {
+    rf_graph_open_parcel(g);
+    rf_dit_block w = settle_block(g, dit, index);
+    w.loaded = rf_graph_close_parcel(g, host_bytes);
+    return w;
+}
+
+rf_dit_block rf_dit_block_for_pass(rf_graph *g, const rf_dit *dit, uint32_t index) {
+    return dit->blocks[index].loaded ? dit->blocks[index] : parcel_block(g, dit, index, 0);
+}
+
+/* Evenly spread and as late as may be, so that each is fetched while others run. */
+static bool is_streamed(uint32_t index, uint32_t streamed, uint32_t blocks) {
+    return (index + 1) * streamed / blocks != index * streamed / blocks;
+}
+
+static void load_blocks(rf_graph *g, rf_dit *dit, rf_dit_streaming streaming) {
+    bool host_has_room = streaming.host_bytes != 0;
+    for (uint32_t i = 0; i < dit->dims.blocks; i++)
+        if (!is_streamed(i, streaming.blocks, dit->dims.blocks)) {
+            dit->blocks[i] = settle_block(g, dit, i);
+        } else if (host_has_room) {
+            dit->blocks[i] = parcel_block(g, dit, i, streaming.host_bytes);
+            host_has_room = dit->blocks[i].loaded;
+        }
+}
+
 rf_dit *rf_dit_load(rf_graph *g, rf_source source, const rf_dit_dims *dims, rf_error *err) {
+    return rf_dit_load_streamed(g, source, dims, (rf_dit_streaming){0}, err);
+}
+
+rf_dit *rf_dit_load_streamed(rf_graph *g, rf_source source, const rf_dit_dims *dims,
+                             rf_dit_streaming streaming, rf_error *err) {
     rf_dit *dit = rf_calloc(1, sizeof *dit + dims->blocks * sizeof *dit->blocks, err);
     if (!dit)
         return NULL;
     dit->dims = *dims;
+    dit->source = source;
     uint32_t width = dims->width, inputs = dims->channels + dims->condition_channels;
     rf_loader top = {.g = g, .source = source, .settle = true};
     rf_loader l = rf_loader_within(&top, "condition_embedder.");
@@ -64,9 +104,6 @@ rf_dit *rf_dit_load(rf_graph *g, rf_source source, const rf_dit_dims *dims, rf_e
     dit->patch = rf_load_linear(&top, "patch_embedding", width, RF_DIT_PATCH_AREA * inputs);
     dit->head = rf_load_linear(&top, "proj_out", RF_DIT_PATCH_AREA * dims->channels, width);
     dit->head_modulation = rf_load_vector(&top, "scale_shift_table", HEAD_MODULATIONS * width);
-    for (uint32_t i = 0; i < dims->blocks; i++) {
-        l = rf_loader_within(&top, "blocks.%u.", i);
-        dit->blocks[i] = load_block(&l, dims);
-    }
+    load_blocks(g, dit, streaming);
     return dit;
 }

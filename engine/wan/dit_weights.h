@@ -18,6 +18,7 @@ typedef struct {
 } rf_dit_attention;
 
 typedef struct {
+    bool loaded; /* if not, see rf_dit_block_for_pass */
     rf_tensor modulation;
     rf_dit_attention self, cross;
     rf_dit_memory image_keys;
@@ -32,11 +33,15 @@ typedef struct {
 
 struct rf_dit {
     rf_dit_dims dims;
+    rf_source source;
     rf_layer patch, text_in, text_out, time_in, time_out, time_projection, head;
     rf_dit_image_embedder image;
     rf_tensor head_modulation;
     rf_dit_block blocks[];
 };
+
+/* The block's weights, which must be used before those of any other are asked for. */
+rf_dit_block rf_dit_block_for_pass(rf_graph *g, const rf_dit *dit, uint32_t index);
 
 /* The parts of a block's modulation, and of the head's, each as wide as the model. */
 enum { SHIFT1, SCALE1, GATE1, SHIFT2, SCALE2, GATE2, MODULATIONS };

@@ -3,6 +3,7 @@
 #define RF_ENGINE_WAN_STAGES_H
 
 #include "engine/family.h"
+#include "engine/wan/dit.h"
 #include "engine/wan/umt5.h"
 #include "engine/wan/vae.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     /* These, and the VAE's dimensions, are read only for a first frame. */
     rf_source vae, clip;
     const rf_latent_statistics *statistics;
+    rf_dit_streaming streaming; /* see rf_fit_denoise */
 } rf_denoise_job;
 
 /* The shape of a video's latent, with no values. Refuses sizes that this DiT cannot make. */

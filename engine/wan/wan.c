@@ -6,7 +6,7 @@
 #include "engine/wan/lora.h"
 #include "engine/wan/model.h"
 #include "engine/wan/recipe.h"
-#include "engine/wan/stages.h"
+#include "engine/wan/rehearsal.h"
 
 static bool denoise_with(rf_graph *g, rf_wan_model *m, const rf_video_spec *spec,
                          rf_progress progress, rf_latent *latent, rf_error *err) {
@@ -24,7 +24,8 @@ static bool denoise_with(rf_graph *g, rf_wan_model *m, const rf_video_spec *spec
         return rf_wrap(err, "prompt");
     if (!rf_wan_model_tokenize(m, spec->negative_prompt, &job.prompts[1], err))
         return rf_wrap(err, "negative_prompt");
-    if (!rf_wan_latent_for(spec, &m->dims.dit, latent, err))
+    if (!rf_wan_latent_for(spec, &m->dims.dit, latent, err) ||
+        !rf_fit_denoise(g, &job, latent, err))
         return false;
     latent->values = rf_calloc(rf_latent_count(latent), sizeof *latent->values, err);
     return latent->values && rf_wan_denoise(g, &job, progress, latent, err);

@@ -123,7 +123,7 @@ def test_plan_says_what_render_then_does(reelfarm):
         ("denoise", True),
         ("decode", True),
     ]
-    tight = f"--vram-budget={(max(s['device_bytes'] for s in stages) - 1) / 2**30}"
+    tight = f"--vram-budget={(max(s['least_bytes'] for s in stages) - 1) / 2**30}"
     assert "does not fit" in reelfarm.run("plan", *request, tight).stdout
     refusal = reelfarm.run("render", *request, tight, "-o", "a.mp4", code=2).stderr
     assert re.search(r"needs [\d.]+ MiB of device memory", refusal)

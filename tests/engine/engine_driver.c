@@ -12,7 +12,10 @@
  * cfg_cache_stride and its value; image WIDTH,HEIGHT,FILE with three bytes a pixel; and
  * lora STRENGTH,EXPERT,FILE with the expert as a number of rf_expert_choice.
  *
- * It prints the device memory that it held at most, in bytes, then its plan's bytes and FLOP. */
+ * Others are budget, in bytes, and for a pass clean_frame and chunk_rows, as in rf_dit_layout.
+ *
+ * It prints the device memory that it held at most, in bytes, then its plan's bytes, FLOP and least
+ * bytes. */
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/numbers.h"
@@ -36,6 +39,7 @@ typedef struct {
     rf_dit *dit;
     rf_latent input, result;
     rf_stage_plan plan;
+    int budget, clean_frame, chunk_rows;
 } driver;
 
 static int whole(const char *text) {
@@ -78,6 +82,9 @@ static bool predict(driver *d, rf_error *err) {
     if (!d->dit)
         return false;
     rf_dit_layout layout = rf_dit_lay_out(d->g, d->dit, rf_dit_grid(&d->input));
+    layout.first_frame_is_clean = d->clean_frame;
+    if (d->chunk_rows)
+        layout.chunk_rows = (uint32_t)d->chunk_rows;
     rf_tensor x = rf_tensor_upload(d->g, d->input.values, RF_DTYPE_F32, 1,
                                    (uint32_t)rf_latent_count(&d->input));
     rf_operand text = rf_dit_embed_text(d->g, d->dit, encoding);
@@ -203,6 +210,16 @@ static bool read_option(driver *d, const char *name, char *value, rf_error *err)
             *paths[i].path = value;
             return true;
         }
+    const struct {
+        const char *name;
+        int *number;
+    } numbers[] = {
+        {"budget", &d->budget}, {"clean_frame", &d->clean_frame}, {"chunk_rows", &d->chunk_rows}};
+    for (size_t i = 0; i < RF_COUNT(numbers); i++)
+        if (strcmp(name, numbers[i].name) == 0) {
+            *numbers[i].number = whole(value);
+            return true;
+        }
     if (strcmp(name, "image") == 0)
         return read_image(&d->spec.first_frame, value, err);
     if (strcmp(name, "cfg2") == 0)
@@ -227,7 +244,7 @@ static bool run(driver *d, int argc, char **argv, rf_error *err) {
                 return false;
         if (!rf_model_inspect(&d->paths, &d->info, err))
             return false;
-        d->device = rf_device_open(&(rf_device_request){.kernels = argv[1]}, err);
+        d->device = rf_device_open(&(rf_device_request){0, argv[1], (uint64_t)d->budget}, err);
         return d->device && commands[i].run(d, err);
     }
     return rf_fail(err, RF_INVALID, "usage: see the top of engine_driver.c");
@@ -238,8 +255,8 @@ int main(int argc, char **argv) {
     rf_error err = {0};
     bool ok = run(&d, argc, argv, &err);
     if (ok)
-        printf("%" PRIu64 " %" PRIu64 " %.0f\n", rf_device_take_peak(d.device), d.plan.device_bytes,
-               d.plan.flop);
+        printf("%" PRIu64 " %" PRIu64 " %.0f %" PRIu64 "\n", rf_device_take_peak(d.device),
+               d.plan.device_bytes, d.plan.flop, d.plan.least_bytes);
     else
         fprintf(stderr, "%s\n", err.message);
     free(d.spec.first_frame.pixels);

@@ -54,8 +54,11 @@ class Engine:
     peak_bytes: int = 0
     planned_bytes: int = 0
     planned_flop: int = 0
+    least_bytes: int = 0
     log: str = ""
-    paths: dict = field(default_factory=dict)  # by the fields of rf_model_paths
+    paths: dict = field(
+        default_factory=dict
+    )  # the driver's options, such as rf_model_paths' fields
 
     def run(self, model, command, *arguments):
         out = self.scratch / "out"
@@ -65,7 +68,8 @@ class Engine:
         if done.returncode:
             raise EngineError(f"exit {done.returncode}: {done.stderr}")
         self.log = done.stderr
-        self.peak_bytes, self.planned_bytes, self.planned_flop = map(int, done.stdout.split())
+        figures = map(int, done.stdout.split())
+        self.peak_bytes, self.planned_bytes, self.planned_flop, self.least_bytes = figures
         return out
 
     def stored(self, latent):

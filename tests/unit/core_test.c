@@ -140,6 +140,21 @@ static void test_tiers(void) {
     EXPECT_ACTS(tick(0), "denoise d on coop; ");
 }
 
+static void test_the_least_will_do_but_more_is_preferred(void) {
+    static const char *const ids[] = {"a", "b", "c", "d", "e"};
+    join("3", 3);
+    join("4", 4);
+    join("8", 8);
+    join("10", 10);
+    join("80", 80);
+    for (size_t i = 0; i < RF_COUNT(ids); i++) {
+        rf_job job = new_job(ids[i], 10, 1);
+        job.stages[RF_STAGE_DENOISE].least_needs[RF_KERNELS_PLAIN] = 4 * (int64_t)RF_GIB;
+        admit(job);
+    }
+    EXPECT_ACTS(tick(0), "denoise a on 10; denoise b on 80; denoise c on 8; denoise d on 4; ");
+}
+
 static void test_a_misfit_waits_and_blocks_nothing(void) {
     admit(new_job("a", 9, 1));
     const rf_job *a = rf_core_find(core, "a");
@@ -247,6 +262,7 @@ int main(void) {
     void (*const tests[])(void) = {
         test_stages_go_where_they_fit,
         test_tiers,
+        test_the_least_will_do_but_more_is_preferred,
         test_a_misfit_waits_and_blocks_nothing,
         test_order,
         test_ids_are_idempotent,

@@ -1,0 +1,82 @@
+#include "engine/wan/rehearsal.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "engine/wan/denoiser.h"
+
+/* Steps of one expert and one kind of guidance ask for the same buffers in the same order. After
+ * this many the pool has stopped growing, and the rest need only be counted. */
+enum { STEPS_TO_REHEARSE = 3 };
+
+typedef struct {
+    int runs;
+    double flop; /* of the latest */
+} step_kind;
+
+static bool rehearse_steps(rf_denoiser *d, double *skipped_flop, rf_error *err) {
+    step_kind kinds[2][RF_GUIDANCES] = {0};
+    int last = d->course.schedule.steps - 1;
+    for (int i = 0; i <= last; i++) {
+        rf_course_step step = rf_course_at(&d->course, i);
+        step_kind *kind = &kinds[step.expert][step.guidance];
+        if (kind->runs == STEPS_TO_REHEARSE && i != last) {
+            *skipped_flop += kind->flop;
+            continue;
+        }
+        double before = rf_graph_measure(d->g).flop;
+        d->sampler.step = i;
+        if (!rf_denoiser_step(d, err))
+            return false;
+        *kind = (step_kind){kind->runs + 1, rf_graph_measure(d->g).flop - before};
+    }
+    return true;
+}
+
+bool rf_rehearse_denoise(rf_graph *dry, const rf_denoise_job *job, const rf_latent *latent,
+                         rf_graph_totals *totals, rf_error *err) {
+    rf_latent unwritten = *latent;
+    rf_denoiser d;
+    double skipped_flop = 0;
+    bool ok = rf_denoiser_start(&d, dry, job, (rf_progress){0}, &unwritten, err) &&
+              rehearse_steps(&d, &skipped_flop, err);
+    rf_denoiser_end(&d);
+    *totals = rf_graph_measure(dry);
+    totals->flop += skipped_flop;
+    return ok;
+}
+
+typedef struct {
+    rf_denoise_job job;
+    const rf_latent *latent;
+} stage;
+
+static bool rehearse_stage(void *context, rf_graph *dry, rf_dit_streaming streaming,
+                           rf_error *err) {
+    stage *s = context;
+    s->job.streaming = streaming;
+    return rf_rehearse_denoise(dry, &s->job, s->latent, &(rf_graph_totals){0}, err);
+}
+
+bool rf_denoise_fitting(const rf_denoise_job *job, const rf_latent *latent, rf_dit_room room,
+                        rf_dit_fitting *fitting, rf_error *err) {
+    rf_dit_trial trial = {rehearse_stage, &(stage){*job, latent}, job->dims->dit.blocks};
+    return rf_dit_fit(&trial, room, fitting, err);
+}
+
+bool rf_fit_denoise(const rf_graph *g, rf_denoise_job *job, const rf_latent *latent,
+                    rf_error *err) {
+    rf_dit_room room = rf_dit_room_of(g);
+    rf_dit_fitting fitting;
+    if (!rf_denoise_fitting(job, latent, room, &fitting, err))
+        return false;
+    if (fitting.totals.peak_bytes > room.device_bytes)
+        return rf_fail(err, RF_TRANSIENT, "denoise needs %s of device memory, and the budget is %s",
+                       rf_bytes((int64_t)fitting.totals.peak_bytes).text,
+                       rf_bytes((int64_t)room.device_bytes).text);
+    job->streaming = fitting.streaming;
+    if (job->streaming.blocks)
+        rf_log(RF_LOG_INFO, "streaming %u of %u blocks, with %s of host memory",
+               job->streaming.blocks, job->dims->dit.blocks,
+               rf_bytes((int64_t)fitting.totals.host_bytes).text);
+    return true;
+}

@@ -1,0 +1,98 @@
+/* Dry runs of the denoise stage at real sizes, which no test could afford on the software driver.
+ */
+#include "base/numbers.h"
+#include "engine/wan/rehearsal.h"
+#include "engine/wan/wan.h"
+#include "tests/support/test.h"
+
+#include <stdio.h>
+
+#define UMT5_XXL                                                                                   \
+    { 256384, 4096, 64, 64, 10240, 24, 32, 128, 1e-6F, RF_DTYPE_BF16 }
+
+static const rf_wan_dims wan_5b = {
+    UMT5_XXL,
+    {3072, 24, 14336, 30, 48, 4096, 256, 1e-6F, .dtype = RF_DTYPE_BF16},
+    {48, 3, {1024, 1024, 512, 256}, RF_DTYPE_BF16, 2, {160, 320, 640, 640}},
+    .experts = 1};
+static const rf_wan_dims wan_a14b = {
+    UMT5_XXL,
+    {5120, 40, 13824, 40, 16, 4096, 256, 1e-6F, .dtype = RF_DTYPE_BF16},
+    {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16, 1, {96, 192, 384, 384}},
+    .experts = 2};
+
+typedef struct {
+    rf_video_spec spec;
+    rf_denoise_job job;
+    rf_latent latent;
+    rf_stage_plan plan;
+} stage;
+
+static void plan(stage *s, const rf_wan_dims *dims, int width, int height, int frames) {
+    static const rf_latent_statistics statistics;
+    rf_source source = rf_source_without_data(&dims->dit.dtype);
+    s->spec = (rf_video_spec){
+        .width = width, height, frames, .steps = 4, .cfg = 5, .shift = 5, .sampler = "unipc"};
+    if (rf_dit_uses_vae_2_2(&dims->dit))
+        s->spec.first_frame = (rf_picture){width, height, NULL};
+    s->job = (rf_denoise_job){dims,
+                              &s->spec,
+                              {{.count = 77}, {.count = 130}},
+                              source,
+                              {source, source},
+                              source,
+                              .statistics = &statistics};
+    rf_error err = {0};
+    cJSON *json = rf_wan_dims_write(dims, &err);
+    EXPECT_OK(json && rf_wan_latent_for(&s->spec, &dims->dit, &s->latent, &err) &&
+                  rf_wan_plan(json, &s->spec, RF_ENGINE_DENOISE, RF_TIER_COOP, &s->plan, &err),
+              err);
+    cJSON_Delete(json);
+    printf("%dx%dx%d: least %.2f GiB, preferred %.2f, host %.2f\n", width, height, frames,
+           rf_gib(s->plan.least_bytes), rf_gib(s->plan.device_bytes), rf_gib(s->plan.host_bytes));
+}
+
+static rf_dit_fitting fit(const stage *s, uint64_t budget_bytes, uint64_t host_bytes) {
+    rf_error err = {0};
+    rf_dit_fitting f = {0};
+    EXPECT_OK(rf_denoise_fitting(&s->job, &s->latent,
+                                 (rf_dit_room){RF_TIER_COOP, budget_bytes, host_bytes}, &f, &err),
+              err);
+    EXPECT_THAT(f.totals.peak_bytes <= budget_bytes, "%.3f GiB in a budget of %.3f",
+                rf_gib(f.totals.peak_bytes), rf_gib(budget_bytes));
+    EXPECT(f.totals.host_bytes <= RF_MIN(host_bytes, s->plan.host_bytes));
+    return f;
+}
+
+static void test_plan_is_close(const stage *s) {
+    rf_dit_fitting fastest = fit(s, s->plan.device_bytes, UINT64_MAX);
+    EXPECT(fastest.streaming.blocks == 0);
+    EXPECT(s->plan.device_bytes < fastest.totals.peak_bytes / 100 * 105);
+    EXPECT(s->plan.least_bytes < fit(s, s->plan.least_bytes, 0).totals.peak_bytes / 100 * 105);
+}
+
+static void test_it_fits(const stage *s, uint64_t budget_bytes) {
+    rf_dit_fitting f = fit(s, budget_bytes, UINT64_MAX);
+    printf("  in %.0f GiB: %u blocks stream from %.2f GiB, peak %.2f\n", rf_gib(budget_bytes),
+           f.streaming.blocks, rf_gib(f.totals.host_bytes), rf_gib(f.totals.peak_bytes));
+    uint64_t block_bytes = s->plan.host_bytes / s->job.dims->dit.blocks;
+    EXPECT(f.totals.host_bytes == f.streaming.blocks * block_bytes);
+    EXPECT(f.totals.peak_bytes + block_bytes / 10 * 11 > budget_bytes); /* no more than need to */
+    EXPECT(fit(s, budget_bytes, 3 * block_bytes).totals.host_bytes == 3 * block_bytes);
+}
+
+int main(void) {
+    stage s;
+    plan(&s, &wan_5b, 1280, 704, 121);
+    test_plan_is_close(&s);
+    test_it_fits(&s, 6 * RF_GIB);
+
+    plan(&s, &wan_a14b, 1280, 720, 81);
+    test_plan_is_close(&s);
+    test_it_fits(&s, 16 * RF_GIB);
+
+    /* In one piece, its feed-forward would pass the 4 GiB that a tensor may take. */
+    plan(&s, &wan_a14b, 1920, 1088, 81);
+    EXPECT(s.plan.tokens * wan_a14b.dit.ffn * sizeof(uint16_t) > 4 * RF_GIB);
+    return rf_test_finish();
+}
