@@ -26,6 +26,8 @@ static const rf_option options[] = {
     {"weights", .type = RF_OPT_TEXT, AT(weights), .value = "DTYPE", .fallback = "bf16",
      .flag_only = true,
      .help = "Of the DiT's layers: bf16, or a quantized one like f8_e4m3 or q4_k."},
+    {"fast", .type = RF_OPT_SWITCH, AT(workload.spec.fast), .flag_only = true,
+     .help = "Run the pass as `precision: fast` does."},
     {"size", .type = RF_OPT_TEXT, AT(size), .value = "WxH", .fallback = "832x480",
      .flag_only = true, .help = "Of the video."},
     {"frames", .type = RF_OPT_INT, AT(workload.spec.frames), .value = "N", .fallback = "33",
@@ -86,6 +88,8 @@ static bool print_json(const settings *s, const rf_device_info *device, const ch
     cJSON_AddStringToObject(root, "workload", name);
     cJSON_AddStringToObject(root, "model", s->model);
     cJSON_AddStringToObject(root, "weights", s->weights);
+    cJSON_AddStringToObject(root, "precision",
+                            s->workload.spec.fast && device->offers_int8 ? "fast" : "reference");
     cJSON_AddStringToObject(root, "size", s->size);
     cJSON_AddNumberToObject(root, "frames", s->workload.spec.frames);
     cJSON_AddStringToObject(root, "device", device->name);

@@ -93,7 +93,8 @@ static void clean_up(bench *b) {
 
 static bool load_dit(bench *b, rf_dit_streaming streaming, rf_error *err) {
     const rf_dit_dims *dims = &b->workload->dims->dit;
-    b->dit = rf_dit_load_streamed(b->g, rf_random_weights_source(b->weights), dims, streaming, err);
+    b->dit = rf_dit_load_streamed(b->g, rf_random_weights_source(b->weights), dims, streaming,
+                                  b->workload->spec.fast, err);
     if (!b->dit)
         return false;
     b->layout = rf_dit_lay_out(b->g, b->dit, rf_dit_grid(&b->latent));

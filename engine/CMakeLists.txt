@@ -13,6 +13,7 @@ add_library(rf_engine STATIC
     ops/loader.c
     ops/paste.c
     ops/product.c
+    ops/quantize.c
     ops/resample.c
     ops/rows.c
     ops/stored.c

@@ -44,6 +44,7 @@ typedef struct {
     uint64_t seed;
     double cfg2;          /* of the low-noise expert; 0: as cfg */
     int cfg_cache_stride; /* the guidance direction is recomputed every so many steps; 0: each */
+    bool fast;            /* int8 products in the DiT, if the device offers them */
     rf_picture first_frame;
     rf_lora_spec loras[RF_MAX_LORAS];
     size_t lora_count;

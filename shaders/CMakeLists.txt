@@ -36,6 +36,11 @@ foreach(kernel attention_coop attention_quad gemm_coop gemm_quad layout_probe)
     embed_shader(${kernel}_bf16 ${kernel} true --target-env vulkan1.3 -DBF16_FRAGMENTS)
 endforeach()
 
+embed_shader(quantize quantize true --target-env vulkan1.3)
+embed_shader(gemm_coop_int8 gemm_coop true --target-env vulkan1.3 -DINT8_FRAGMENTS)
+embed_shader(gemm_quad_int8 gemm_quad_int8 true --target-env vulkan1.3 -DINT8_FRAGMENTS)
+embed_shader(layout_probe_int8 layout_probe true --target-env vulkan1.3 -DINT8_FRAGMENTS)
+
 file(CONFIGURE OUTPUT shaders.h
      CONTENT "#pragma once\n#include \"engine/gpu/kernel.h\"\n${declarations}")
 file(CONFIGURE OUTPUT shaders.c CONTENT "#include \"shaders.h\"\n${includes}${definitions}")

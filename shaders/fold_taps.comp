@@ -17,10 +17,6 @@ layout(push_constant) uniform Arguments {
 
 #include "output.glsl"
 
-vec2 unpack_pair(uint bits) {
-    return BF16 ? uintBitsToFloat(uvec2(bits << 16, bits & 0xFFFF0000)) : unpackHalf2x16(bits);
-}
-
 /* Along one side: which of the corner's two taps reads the pixel that this one of three does. */
 uint folded(uint tap, uint corner) {
     return (tap + 1 - corner) / 2;

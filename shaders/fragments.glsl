@@ -11,19 +11,20 @@ const uint SUBGROUPS = THREADS / LANES;
 #define Sums SUMS(M, N)
 
 layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer PanelRef {
-    uvec4 words[];
+    uvec2 words[];
 };
 
-/* Both take K columns from `col` of the panel rows that start `row` rows after `address`. */
+/* Both take K columns from `col` of the panel rows that start `row` rows after `address`. `col`
+ * counts in 16 bits, whatever the type. */
 Left load_left(uint64_t address, uint row, uint col) {
     Left fragment;
-    coopMatLoad(fragment, PanelRef(address).words, row * 4 + col / 8, 4, ROW_MAJOR);
+    coopMatLoad(fragment, PanelRef(address).words, row * 8 + col / 4, 8, ROW_MAJOR);
     return fragment;
 }
 
 Right load_right(uint64_t address, uint row, uint col) {
     Right fragment;
-    coopMatLoad(fragment, PanelRef(address).words, row * 4 + col / 8, 4, COLUMN_MAJOR);
+    coopMatLoad(fragment, PanelRef(address).words, row * 8 + col / 4, 8, COLUMN_MAJOR);
     return fragment;
 }
 
@@ -43,7 +44,7 @@ void sync_window() {
 }
 
 void show(Sums fragment, uint row, uint col) {
-    coopMatStore(fragment, windows, window_at(row, col), WINDOW_PITCH, ROW_MAJOR);
+    coopMatStore(FLOATS(M, N)(fragment), windows, window_at(row, col), WINDOW_PITCH, ROW_MAJOR);
 }
 
 vec4 shown(uint row, uint col) {

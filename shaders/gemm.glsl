@@ -19,7 +19,8 @@
 layout(push_constant) uniform Arguments {
     Dispatch dispatch;
     uint rows, cols; /* of the product; an image's rows count one border pixel per line */
-    uint inputs, frame_count;
+    uint inputs; /* counted in 16 bits, so half as many as are int8 */
+    uint frame_count;
     uint x_stride, weights_stride, result_stride;
     uint line; /* an image's width plus 1 */
     uint gate_pitch; /* 0 if all rows share one gate */
@@ -78,6 +79,11 @@ uint64_t weights_slice(uint frame, uint slice, uint col) {
            col * ROW_BYTES;
 }
 
+/* An int8 operand's scales follow its last panel. */
+uint64_t scales_of(uint64_t operand, uint stride) {
+    return panel_address(operand, stride, slices_per_frame());
+}
+
 /* Each frame has its own scale. Sums are kept in that of the frame being read. */
 int sums_exponent = 0;
 
@@ -89,7 +95,7 @@ float enter_frame(uint64_t frame) {
 }
 
 float final_scale() {
-    return power_of_two(-sums_exponent - stored_exponent(p.weights));
+    return INT8 ? 1 : power_of_two(-sums_exponent - stored_exponent(p.weights));
 }
 
 const uint DROPPED = ~0u;
@@ -107,6 +113,9 @@ uint result_row(uint row) {
 vec4 finish(uint row, uint col, vec4 sums) {
     uint pitch = pitch_of(p.cols), at = min(col / 4, pitch - 1);
     row = row == DROPPED ? 0 : row;
+    if (INT8)
+        sums *= FLOAT_AT(scales_of(p.frames[0], p.x_stride), row) *
+                VEC4_AT(scales_of(p.weights, p.weights_stride), at);
     if (BIAS)
         sums += VEC4_AT(p.bias, at);
     sums = activate(ACTIVATION, sums);

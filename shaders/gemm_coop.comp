@@ -23,14 +23,16 @@ void main() {
         uint64_t x = p.frames[frame];
         if (x == 0)
             continue;
+#ifndef INT8_FRAGMENTS
         float rescale = enter_frame(x);
         UNROLLED(i, DOWN * ACROSS)
             sums[i] *= rescale;
+#endif
         for (uint slice = 0; slice < slices_per_frame(); slice++) {
             uint64_t rows = x_slice(x, slice, origin.x);
             uint64_t cols = weights_slice(frame, slice, origin.y);
             uint depth = min(PANEL, p.inputs - slice / TAPS * PANEL);
-            for (uint k = 0; k < depth; k += K) {
+            for (uint k = 0; k < depth; k += INT8 ? K / 2 : K) {
                 Right weights[ACROSS];
                 UNROLLED(j, ACROSS)
                     weights[j] = load_right(cols, j * N, k);

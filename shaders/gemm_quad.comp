@@ -1,6 +1,5 @@
 /* gemm, on cooperative matrices in the quad layout. Contract: gemm.glsl.
- * Data:     the weights are the left operand, since they were packed in its register order, and x
- *           the right, whose registers a plain row fills. So the sums come out transposed.
+ * Data:     a plain row of x fills the registers of a right operand.
  * Tiling:   16 * DOWN rows by 16 * ACROSS columns of the result per subgroup, TOGETHER slices at a
  *           time: while one subgroup waits for its loads, another multiplies. No shared memory.
  * Requires: even DOWN and ACROSS; subgroups that cover TILE_ROWS x TILE_COLS exactly; a number of
@@ -9,14 +8,7 @@
 #include "coop.glsl"
 #include "gemm.glsl"
 #include "quad.glsl"
-
-layout(constant_id = 10) const uint DOWN = 4;
-layout(constant_id = 11) const uint ACROSS = 4;
-layout(constant_id = 12) const uint TOGETHER = 1;
-
-const uint RUNS = DOWN * 2; /* of 8 rows */
-
-Sums sums[ACROSS * DOWN];
+#include "gemm_quad.glsl"
 
 void add_slice(uint frame, uint slice, uvec2 origin) {
     uint64_t weights = weights_slice(frame, slice, origin.y) + LANE * 16;
@@ -33,25 +25,6 @@ void add_slice(uint frame, uint slice, uvec2 origin) {
                 sums[j * DOWN + i] =
                     coopMatMulAdd(left_of(weight_words[j * 2 + step]), values, sums[j * DOWN + i]);
         }
-}
-
-/* Of 32 rows, a lane has 8. Two fragments give it four columns in a row: see pack_weights.comp. */
-void write_results(uvec2 origin, uint first_run, float scale) {
-    uint rows[8];
-    vec4 values[ACROSS * 4];
-    UNROLLED(n, 8) {
-        uint run = first_run + n / 2, e = n % 2;
-        rows[n] = result_row(origin.x + run * 8 + PLACE * 2 + e);
-        UNROLLED(pair, ACROSS / 2) {
-            vec4 four;
-            UNROLLED(col, 4)
-                four[col] = RUN_ELEMENT(sums, (pair * 2 + col / 2) * RUNS + run, col % 2 * 2 + e);
-            values[pair * 8 + n] = finish(rows[n], origin.y + pair * 32 + QUAD * 4, four * scale);
-        }
-    }
-    UNROLLED(n, 8)
-        UNROLLED(pair, ACROSS / 2)
-            store(rows[n], origin.y + pair * 32 + QUAD * 4, values[pair * 8 + n]);
 }
 
 void main() {

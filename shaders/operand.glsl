@@ -7,6 +7,12 @@
  *         magnitude, and where that is far from 1 all values are stored times a power of two. */
 layout(constant_id = 1) const bool BF16 = false;
 
+#ifdef INT8_FRAGMENTS /* see coop.glsl */
+const bool INT8 = true;
+#else
+const bool INT8 = false;
+#endif
+
 const uint HEADER_BYTES = 256, PANEL = 32, ROW_BYTES = 64;
 
 uint64_t panel_address(uint64_t operand, uint panel_rows, uint panel) {
@@ -40,4 +46,17 @@ uint upper_halves(uvec2 bits) {
 uint pack_pair(vec2 values) {
     uvec2 bits = nudged_bits(values);
     return BF16 ? upper_halves(bits) : packHalf2x16(uintBitsToFloat(bits & 0xFFFFE000));
+}
+
+vec2 unpack_pair(uint word) {
+    return BF16 ? uintBitsToFloat(uvec2(word << 16, word & 0xFFFF0000)) : unpackHalf2x16(word);
+}
+
+/* For the quad kernels, each 32 rows of a panel of weights are four fragments in the order of their
+ * registers. This is the uvec4 that holds an eighth of a row, with that of its odd or even partner.
+ * Row 4g + 2f + u becomes row g + 8u of fragment f, so that a lane ends up with the sums of four
+ * outputs in a row. Eighth 2t + h goes to lane t of the quad, in step h. */
+uint register_order(uint row, uint eighth) {
+    uint fragment = row / PANEL * 4 + row / 2 % 2 * 2 + eighth % 2;
+    return fragment * 32 + row % PANEL / 4 * 4 + eighth / 2;
 }

@@ -2,7 +2,7 @@
  * that gemm.glsl reads. A tensor with a row per output, if there is one, is added to them in f32.
  * Checked through the products that use it.
  * Layout: one row per output, and one panel per frame, 32 inputs and tap, in that order. With QUAD,
- *         each 32 rows of a panel are instead four fragments in the order of their registers.
+ *         a panel is in operand.glsl's register order.
  * Heads:  where outputs or inputs come in heads, each is padded with zeros to whole panels.
  * Tiling: four inputs of two outputs per thread, in each of SPAN panels. So a workgroup reads whole
  *         blocks of 64 rows of a linear layer, and writes 4 KiB in one piece to each panel. */
@@ -62,15 +62,6 @@ vec4 weights_of(uint to, uint panel, uint col) {
                       : scattered_weights(to, panel, col);
 }
 
-/* Row 4g + 2f + u of 32 becomes row g + 8u of fragment f, so that a lane ends up with the sums of
- * four outputs in a row. Inputs 8t + 4h to 8t + 4h + 3 go to lane t of the quad, in step h. */
-void put_in_register_order(uint panel, uint row, uint col, vec4 even, vec4 odd) {
-    uint fragment = row / PANEL * 4 + row / 2 % 2 * 2 + col / 4 % 2;
-    uint lane = row % PANEL / 4 * 4 + col / 8;
-    UVEC4_AT(panel_address(p.result, p.rows, panel), fragment * 32 + lane) =
-        uvec4(pack_output(even), pack_output(odd)).xzyw;
-}
-
 void main() {
     uint col = ITEM % 8 * 4, row = ITEM / 8 * 2 % p.rows, first = ITEM / 8 * 2 / p.rows * SPAN;
     uint end = min(first + SPAN, p.frames * p.panels_per_tap * p.taps);
@@ -81,7 +72,8 @@ void main() {
     [[dont_unroll]] for (uint panel = first; panel < end; panel++) {
         vec4 even = weights_of(to.x, panel, col), odd = weights_of(to.y, panel, col);
         if (QUAD) {
-            put_in_register_order(panel, row, col, even, odd);
+            UVEC4_AT(panel_address(p.result, p.rows, panel), register_order(row, col / 4)) =
+                uvec4(pack_output(even), pack_output(odd)).xzyw;
         } else {
             put(row, panel * PANEL + col, p.rows, even);
             put(row + 1, panel * PANEL + col, p.rows, odd);

@@ -37,7 +37,9 @@ static bool apply_request(rf_device *device, const rf_device_request *request, r
         info->budget_bytes = request->budget_bytes;
     device->target = (rf_target){.tier = tier,
                                  .subgroup_size = info->subgroup_size,
-                                 .fragment = device->physical.fragments[tier]};
+                                 .fragment = device->physical.fragments[tier],
+                                 .int8_depth = device->physical.int8_depths[tier]};
+    info->offers_int8 = device->target.int8_depth != 0;
     return true;
 }
 
@@ -62,6 +64,7 @@ static bool create_device(rf_device *device, rf_error *err) {
                                             .timelineSemaphore = true,
                                             .bufferDeviceAddress = true,
                                             .shaderFloat16 = matrices,
+                                            .shaderInt8 = device->target.int8_depth != 0,
                                             .vulkanMemoryModel = matrices,
                                             .vulkanMemoryModelDeviceScope = matrices};
     VkPhysicalDeviceFeatures2 features = {

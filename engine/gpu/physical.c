@@ -31,36 +31,43 @@ static extensions find_extensions(VkPhysicalDevice handle) {
 
 static bool kernels_can_use(const VkCooperativeMatrixPropertiesKHR *shape, VkComponentTypeKHR type,
                             uint32_t subgroup_size) {
+    VkComponentTypeKHR sums = type == VK_COMPONENT_TYPE_SINT8_KHR ? VK_COMPONENT_TYPE_SINT32_KHR
+                                                                  : VK_COMPONENT_TYPE_FLOAT32_KHR;
     return shape->scope == VK_SCOPE_SUBGROUP_KHR && shape->AType == type && shape->BType == type &&
-           shape->CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
-           shape->ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR && !shape->saturatingAccumulation &&
+           shape->CType == sums && shape->ResultType == sums && !shape->saturatingAccumulation &&
            (shape->MSize == 8 || shape->MSize == 16) && shape->MSize <= subgroup_size &&
            (shape->NSize == 8 || shape->NSize == 16) &&
            (shape->KSize == 8 || shape->KSize == 16 || shape->KSize == 32);
 }
 
-/* The largest usable shape, or zeros. */
-static rf_fragment_shape find_fragment(const rf_physical *p, VkComponentTypeKHR type) {
+typedef struct {
+    VkCooperativeMatrixPropertiesKHR list[128];
+    uint32_t count;
+} matrix_shapes;
+
+static void list_shapes(VkPhysicalDevice handle, matrix_shapes *shapes) {
     /* volk's packaged release is older than this function. */
     rf_error unused;
-    PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR list_shapes =
+    PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR ask =
         (PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)vkGetInstanceProcAddr(
             rf_vulkan_instance(&unused), "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
-    VkCooperativeMatrixPropertiesKHR shapes[128];
-    uint32_t count = RF_COUNT(shapes);
-    for (uint32_t i = 0; i < count; i++)
-        shapes[i] =
+    shapes->count = RF_COUNT(shapes->list);
+    for (uint32_t i = 0; i < shapes->count; i++)
+        shapes->list[i] =
             (VkCooperativeMatrixPropertiesKHR){RF_VK_TYPE(COOPERATIVE_MATRIX_PROPERTIES_KHR)};
-    if (!list_shapes || list_shapes(p->handle, &count, shapes) < 0)
-        count = 0;
+    if (!ask || ask(handle, &shapes->count, shapes->list) < 0)
+        shapes->count = 0;
+}
 
+/* The largest usable shape, or zeros. */
+static rf_fragment_shape find_fragment(const matrix_shapes *shapes, VkComponentTypeKHR type,
+                                       uint32_t subgroup_size) {
     rf_fragment_shape best = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        rf_fragment_shape shape = {shapes[i].MSize, shapes[i].NSize, shapes[i].KSize};
-        if (kernels_can_use(&shapes[i], type, p->info.subgroup_size) &&
-            shape.m * shape.n * shape.k > best.m * best.n * best.k)
-            best = shape;
-    }
+    for (const VkCooperativeMatrixPropertiesKHR *s = shapes->list; s < shapes->list + shapes->count;
+         s++)
+        if (kernels_can_use(s, type, subgroup_size) &&
+            s->MSize * s->NSize * s->KSize > best.m * best.n * best.k)
+            best = (rf_fragment_shape){s->MSize, s->NSize, s->KSize};
     return best;
 }
 
@@ -91,15 +98,24 @@ static void find_matrix_tiers(rf_physical *p, bool has_bfloat16) {
         !subgroups_suffice(p->handle))
         return;
 
-    p->fragments[RF_TIER_COOP_F16] = find_fragment(p, VK_COMPONENT_TYPE_FLOAT16_KHR);
+    matrix_shapes shapes;
+    list_shapes(p->handle, &shapes);
+    uint32_t lanes = p->info.subgroup_size;
+    p->fragments[RF_TIER_COOP_F16] = find_fragment(&shapes, VK_COMPONENT_TYPE_FLOAT16_KHR, lanes);
     if (bfloat16.shaderBFloat16Type && bfloat16.shaderBFloat16CooperativeMatrix)
-        p->fragments[RF_TIER_COOP] = find_fragment(p, VK_COMPONENT_TYPE_BFLOAT16_KHR);
+        p->fragments[RF_TIER_COOP] = find_fragment(&shapes, VK_COMPONENT_TYPE_BFLOAT16_KHR, lanes);
+    rf_fragment_shape int8 = {0};
+    if (v12.shaderInt8)
+        int8 = find_fragment(&shapes, VK_COMPONENT_TYPE_SINT8_KHR, lanes);
     for (rf_tier tier = RF_TIER_COOP_F16; tier < RF_TIER_COUNT; tier++)
         if (p->fragments[tier].m) {
             p->info.offers[tier] = true;
+            if (int8.m == p->fragments[tier].m && int8.n == p->fragments[tier].n)
+                p->int8_depths[tier] = int8.k;
             /* A CPU only emulates matrix cores, at half the speed of the plain kernels. */
             p->info.tier = p->info.software ? RF_TIER_PLAIN : tier;
         }
+    p->info.offers_int8 = p->int8_depths[p->info.tier] != 0;
 }
 
 static void measure_memory(rf_physical *p, bool has_budget) {

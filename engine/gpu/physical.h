@@ -10,6 +10,7 @@ typedef struct {
     VkPhysicalDeviceType type;
     rf_device_info info;
     rf_fragment_shape fragments[RF_TIER_COUNT];
+    uint32_t int8_depths[RF_TIER_COUNT];
     VkPhysicalDeviceMemoryProperties memory;
     uint32_t heap; /* the largest one on the device */
     uint64_t max_allocation;

@@ -13,6 +13,7 @@ typedef struct {
     rf_tier tier;
     uint32_t subgroup_size;
     rf_fragment_shape fragment; /* zero on the plain tier */
+    uint32_t int8_depth;        /* the k of int8 fragments of that m and n; 0 if there are none */
     bool quad_layout;           /* verified to be the one in shaders/quad.glsl */
 } rf_target;
 

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "engine/ops/dispatch.h"
+#include "engine/ops/quantize.h"
 #include "shaders/shaders.h"
 
 enum { VALUES_PER_THREAD = 8, SPAN = 8 }; /* the tiling of shaders/pack_weights.comp */
@@ -25,7 +26,7 @@ static rf_kernel packing_kernel(const rf_graph *g, const rf_layer *layer) {
     return (rf_kernel){&rf_shader_pack_weights,
                        .constants = {RF_TO_OPERAND, stored.dtype,
                                      rf_dtypes[stored.dtype].block_bytes,
-                                     rf_graph_target(g)->quad_layout, contiguous}};
+                                     rf_graph_target(g)->quad_layout && !layer->int8, contiguous}};
 }
 
 rf_operand rf_layer_weights(rf_graph *g, const rf_layer *layer) {
@@ -48,5 +49,5 @@ rf_operand rf_layer_weights(rf_graph *g, const rf_layer *layer) {
                                  s.output_head ? s.output_head : s.outputs,
                                  s.input_head ? s.input_head : s.inputs},
                       .buffers = {weights.at, stored.at, stored.scales, delta.at}, .bytes = bytes});
-    return weights;
+    return layer->int8 ? rf_quantize_weights(g, weights) : weights;
 }

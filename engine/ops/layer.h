@@ -18,6 +18,7 @@ typedef struct {
     rf_tensor bias;           /* may be absent */
     uint32_t outputs, inputs; /* with their heads' padding */
     uint32_t frames, taps;
+    bool int8; /* set before it is packed, and only where rf_can_quantize its inputs */
     struct {
         rf_stored stored;
         rf_delta delta;

@@ -1,6 +1,7 @@
 #include "engine/ops/loader.h"
 
 #include "engine/ops/elements.h"
+#include "engine/ops/quantize.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -89,6 +90,7 @@ rf_tensor rf_load_rows(const rf_loader *l, const char *name, uint32_t rows, uint
 static rf_layer upload_layer(const rf_loader *l, const found *f, rf_layer_shape shape,
                              rf_row_choice choice) {
     rf_layer layer = rf_layer_of(rf_stored_upload(l->g, &f->weight, choice), shape);
+    layer.int8 = l->int8 && rf_can_quantize(l->g, layer.inputs);
     layer.unpacked.delta = rf_delta_upload(l->g, &f->changes, choice);
     /* A whole difference is larger than the operand that it can be merged into. */
     if (l->settle && rf_dtype_is_compact(f->weight.dtype) && !layer.unpacked.delta.whole.at.id) {

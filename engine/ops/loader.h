@@ -25,6 +25,7 @@ typedef struct {
     rf_source source;
     /* What is loaded stays for the graph's life, not for one run. Quantized layers then stay so. */
     bool settle;
+    bool int8; /* linear layers multiply in int8, where the device and their size allow it */
     char prefix[128];
 } rf_loader;
 

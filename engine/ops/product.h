@@ -13,6 +13,9 @@ typedef struct {
     uint32_t split; /* from this row on, the second row of the gate applies */
 } rf_epilogue;
 
+/* x in the form that the layer reads. Products see to this; ask for it if several share one x. */
+rf_operand rf_input_for(rf_graph *g, rf_operand x, const rf_layer *layer);
+
 rf_tensor rf_linear(rf_graph *g, rf_operand x, const rf_layer *layer);
 rf_tensor rf_linear_then(rf_graph *g, rf_operand x, const rf_layer *layer, rf_epilogue epilogue);
 /* For a result that only the next product reads. */

@@ -17,6 +17,7 @@ typedef struct {
     uint32_t rows, cols;
     uint32_t stride;        /* rows per panel */
     uint32_t width, height; /* of an image, whose rows include a border; otherwise 0 */
+    bool int8;              /* as quantize.h leaves it */
 } rf_operand;
 
 enum { RF_PANEL = 32 };

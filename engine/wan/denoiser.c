@@ -45,7 +45,7 @@ static bool load_expert(rf_denoiser *d, size_t expert, rf_leg leg, rf_error *err
     free(d->dit);
     d->expert = expert;
     d->dit = rf_dit_load_streamed(g, rf_loras_source(d->loras[expert], d->job->dits[expert]),
-                                  &d->job->dims->dit, d->job->streaming, err);
+                                  &d->job->dims->dit, d->job->streaming, d->job->spec->fast, err);
     if (!d->dit)
         return false;
     d->layout = rf_dit_lay_out(g, d->dit, rf_dit_grid(d->latent));

@@ -150,6 +150,7 @@ static rf_tensor run_block(rf_graph *g, const rf_dit_block *w, rf_tensor x, cons
 
     /* x += gate1 * SelfAttn(LN(x) * (1 + scale1) + shift1) */
     rf_operand h = modulate(g, x, part(m, SCALE1, c), part(m, SHIFT1, c), c);
+    h = rf_input_for(g, h, &w->self.q);
     rf_operand q = normed_product(g, h, &w->self.q, w->self.q_norm, c->turns);
     h = attend(g, &w->self.keys, c->dims, q, h, c->turns, 0);
     x = rf_linear_then(g, h, &w->self.o, gated_onto(x, part(m, GATE1, c), c));

@@ -25,9 +25,10 @@ typedef struct {
     uint64_t host_bytes; /* for them to wait in; the rest are loaded again in every pass */
 } rf_dit_streaming;
 
-/* As rf_dit_load, but passes may read the source too. */
+/* As rf_dit_load, but passes may read the source too. If `fast`, the blocks' linear layers multiply
+ * in int8 where the device can. */
 rf_dit *rf_dit_load_streamed(rf_graph *g, rf_source source, const rf_dit_dims *dims,
-                             rf_dit_streaming streaming, rf_error *err);
+                             rf_dit_streaming streaming, bool fast, rf_error *err);
 
 rf_grid rf_dit_grid(const rf_latent *latent);
 

@@ -47,7 +47,7 @@ static rf_dit_image_embedder load_image_embedder(const rf_loader *outer, const r
 }
 
 static rf_dit_block settle_block(rf_graph *g, const rf_dit *dit, uint32_t index) {
-    rf_loader top = {.g = g, .source = dit->source, .settle = true};
+    rf_loader top = {.g = g, .source = dit->source, .settle = true, .int8 = dit->fast};
     rf_loader l = rf_loader_within(&top, "blocks.%u.", index);
     return load_block(&l, &dit->dims);
 }
@@ -81,15 +81,16 @@ static void load_blocks(rf_graph *g, rf_dit *dit, rf_dit_streaming streaming) {
 }
 
 rf_dit *rf_dit_load(rf_graph *g, rf_source source, const rf_dit_dims *dims, rf_error *err) {
-    return rf_dit_load_streamed(g, source, dims, (rf_dit_streaming){0}, err);
+    return rf_dit_load_streamed(g, source, dims, (rf_dit_streaming){0}, false, err);
 }
 
 rf_dit *rf_dit_load_streamed(rf_graph *g, rf_source source, const rf_dit_dims *dims,
-                             rf_dit_streaming streaming, rf_error *err) {
+                             rf_dit_streaming streaming, bool fast, rf_error *err) {
     rf_dit *dit = rf_calloc(1, sizeof *dit + dims->blocks * sizeof *dit->blocks, err);
     if (!dit)
         return NULL;
     dit->dims = *dims;
+    dit->fast = fast;
     dit->source = source;
     uint32_t width = dims->width, inputs = dims->channels + dims->condition_channels;
     rf_loader top = {.g = g, .source = source, .settle = true};

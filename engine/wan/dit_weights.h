@@ -34,6 +34,7 @@ typedef struct {
 struct rf_dit {
     rf_dit_dims dims;
     rf_source source;
+    bool fast;
     rf_layer patch, text_in, text_out, time_in, time_out, time_projection, head;
     rf_dit_image_embedder image;
     rf_tensor head_modulation;

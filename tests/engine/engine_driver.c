@@ -8,8 +8,8 @@
  *   engine_driver TIER MODEL decode  OUT LATENT                 raw frames, four bytes a pixel
  *   engine_driver TIER MODEL size    OUT AREA                   the video's size for the image
  *
- * Options may follow, each as two words: a field of rf_model_paths and its path; cfg2 or
- * cfg_cache_stride and its value; image WIDTH,HEIGHT,FILE with three bytes a pixel; and
+ * Options may follow, each as two words: a field of rf_model_paths and its path; cfg2,
+ * cfg_cache_stride or fast and its value; image WIDTH,HEIGHT,FILE with three bytes a pixel; and
  * lora STRENGTH,EXPERT,FILE with the expert as a number of rf_expert_choice.
  *
  * Others are budget, in bytes, and for a pass clean_frame and chunk_rows, as in rf_dit_layout.
@@ -226,6 +226,8 @@ static bool read_option(driver *d, const char *name, char *value, rf_error *err)
         d->spec.cfg2 = strtod(value, NULL);
     else if (strcmp(name, "cfg_cache_stride") == 0)
         d->spec.cfg_cache_stride = whole(value);
+    else if (strcmp(name, "fast") == 0)
+        d->spec.fast = whole(value);
     else if (strcmp(name, "lora") == 0 && d->spec.lora_count < RF_MAX_LORAS)
         read_lora(&d->spec.loras[d->spec.lora_count++], value);
     else

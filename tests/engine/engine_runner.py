@@ -38,6 +38,7 @@ class Video:
     seed: int = 7
     cfg2: float = 0
     cfg_cache_stride: int = 0
+    fast: bool = False
     image: np.ndarray | None = None  # [H,W,3] of uint8
     loras: tuple[Lora, ...] = ()
 
@@ -98,6 +99,7 @@ class Engine:
     def words_for(self, video):
         words = [getattr(video, argument.name) for argument in fields(video)[:10]]
         words += ["cfg2", video.cfg2, "cfg_cache_stride", video.cfg_cache_stride]
+        words += ["fast", int(video.fast)]
         if video.image is not None:
             words += self.image_option(video.image)
         for lora in video.loras:

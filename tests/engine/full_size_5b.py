@@ -132,3 +132,12 @@ def test_pass(engine, wan, video, latent):
     assert figure >= 0.999
     assert pinned >= 0.999
     assert engine.peak_bytes <= engine.planned_bytes
+
+
+def test_fast_pass(engine, wan, video):
+    want = engine.denoise(wan.folder / FILE, video)
+    got = engine.denoise(wan.folder / FILE, replace(video, fast=True))
+    figure = cosine(*first_velocities(wan, video, got, want))
+    print(f"\n{engine.tier}: fast 5B pass cosine {figure:.7f} to the reference precision's")
+    assert 0.999 <= figure < 1 - 1e-7
+    assert engine.peak_bytes <= engine.planned_bytes

@@ -31,6 +31,10 @@ int main(int argc, char **argv) {
     rf_check_weights(&t);
     rf_check_resampling(&t);
     rf_check_attention(&t);
+    if (target->int8_depth)
+        rf_check_int8(&t);
+    else
+        puts("this tier has no int8 products here, so they are not checked");
     rf_check_end(&t);
     rf_device_close(t.device);
     return rf_test_finish();
