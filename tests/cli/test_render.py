@@ -123,6 +123,10 @@ def test_plan_says_what_render_then_does(reelfarm):
         ("denoise", True),
         ("decode", True),
     ]
+    denoise = stages[0]
+    assert denoise["host_bytes"] > 0 and denoise["least_bytes"] < denoise["device_bytes"]
+    snug = f"--vram-budget={denoise['least_bytes'] / 2**30}"
+    assert re.search("denoise .*fits, more slowly", reelfarm.run("plan", *request, snug).stdout)
     tight = f"--vram-budget={(max(s['least_bytes'] for s in stages) - 1) / 2**30}"
     assert "does not fit" in reelfarm.run("plan", *request, tight).stdout
     refusal = reelfarm.run("render", *request, tight, "-o", "a.mp4", code=2).stderr

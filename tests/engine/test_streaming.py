@@ -57,12 +57,14 @@ def test_quantized_blocks_stream_with_their_lora(plain, deep, tmp_path):
     assert torch.equal(got, want) and not from_host
 
 
-@pytest.mark.parametrize("rows", [4, 6, 7], ids=["within", "at the end of", "past"])
-def test_feed_forward_in_chunks(plain, wan, rows):
-    """The first chunk ends within a clean first frame of six tokens, and so on."""
+def test_feed_forward_in_chunks(plain, wan):
+    """The first chunk ends within a clean first frame of six tokens, at its end, and past it."""
     noise = torch.randn(16, 3, 4, 6, generator=torch.Generator().manual_seed(1))
 
     def predict(**options):
-        return replace(plain, paths=options).predict(wan.folder, noise, 700, "a red circle")
+        engine = replace(plain, paths={"clean_frame": 1, **options})
+        return engine.predict(wan.folder, noise, 700, "a red circle")
 
-    assert torch.equal(predict(clean_frame=1, chunk_rows=rows), predict(clean_frame=1))
+    whole = predict()
+    for rows in (4, 6, 7):
+        assert torch.equal(predict(chunk_rows=rows), whole), rows
