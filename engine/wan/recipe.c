@@ -39,9 +39,13 @@ typedef struct {
 
 /* The first row that matches a name decides. */
 static const distillation distillations[] = {
-    {"*fast?([-_ ])wan*", "FastWan", "fastwan", 3, 1},    {"*turbo*", "Turbo", "renoise", 4, 1},
-    {"*lightning*", "Lightning", "euler", 4, 5},          {"*lightx2v*", "lightx2v", "euler", 4, 5},
+    {"*fast?([-_ ])wan*", "FastWan", "fastwan", 3, 1},
+    {"*turbo*", "Turbo", "renoise", 4, 1},
+    {"*lightning*", "Lightning", "euler", 4, 5},
+    {"*lightx2v*", "lightx2v", "euler", 4, 5},
     {"?(*[!0-9])4?([-_ ])step*", "4step", "euler", 4, 5},
+    {"*step?([-_ ])distill*", "StepDistill", "euler", 4, 5},
+    {"*rapid*@(aio|allinone)*", "Rapid AIO", "euler", 4, 5},
 };
 
 static bool is_like(const char *name, const char *pattern) {

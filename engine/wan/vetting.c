@@ -10,8 +10,9 @@ static const struct {
     const char *noun;
     const char *harmless; /* a pattern of standard names */
 } kinds[RF_NETWORK_KINDS] = {
-    /* diffusers' converter leaves this tensor behind. */
-    [RF_NETWORK_DIT] = {"a Wan DiT", "*.norm_added_q.weight"},
+    /* What diffusers and ComfyUI leave behind, and the rest of an all-in-one checkpoint. */
+    [RF_NETWORK_DIT] = {"a Wan DiT",
+                        "@(*.norm_added_q.weight|model_sampling.*|vae.*|text_encoders.*)"},
     /* The tokenizer, a copy of the embedding, and the decoder of a whole UMT5. */
     [RF_NETWORK_TEXT] = {"a text encoder",
                          "@(spiece_model|encoder.embed_tokens.weight|decoder.*|lm_head.weight)"},

@@ -8,7 +8,7 @@ import pytest
 import torch
 import weight_files as files
 from checkpoints import checkpoint, seeded
-from downloads import comfy_org, diffusers, official
+from downloads import comfy_org, diffusers, official, prefixed
 from safetensors.torch import load_file
 
 pytestmark = pytest.mark.sanitize
@@ -150,6 +150,8 @@ def test_a_vae_without_an_encoder_takes_no_image(inspector, tmp_path):
 
 def test_known_leftovers_are_passed_over(inspector, models):
     want = inspector.accept(models / HIGH)
+    edit(models / LOW, prefixed(load_file(models / VAE), "vae.") | {"model_sampling.sigmas": ONE})
+    edit(models / LOW, prefixed(load_file(models / TEXT), "text_encoders.umt5xxl.transformer."))
     edit(
         models / HIGH, {"blocks.0.attn2.norm_added_q.weight": ONE, "head.head.scale_weight": ONE[0]}
     )
