@@ -1,11 +1,13 @@
 #include "engine/wan/dit.h"
 #include "engine/wan/measure.h"
 
-/* A DiT reads the latent alone, or after it a first frame's mask and encoding. */
+/* A DiT reads the latent alone, or after it a first frame's mask and encoding. Of the 5B models
+ * only Fun InP does the second, and it is sampled in another way. */
 static bool measure_condition(const rf_network *n, uint32_t patch_values, rf_dit_dims *dims,
                               rf_error *err) {
     uint32_t inputs = patch_values / RF_DIT_PATCH_AREA;
-    if (inputs != dims->channels && inputs != 2 * dims->channels + RF_DIT_MASK_CHANNELS)
+    if (inputs != dims->channels &&
+        (rf_dit_uses_vae_2_2(dims) || inputs != 2 * dims->channels + RF_DIT_MASK_CHANNELS))
         return rf_fail(err, RF_INVALID,
                        "%s reads %u channels and gives %u, so it is a variant of Wan that this "
                        "release cannot run",

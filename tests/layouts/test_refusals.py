@@ -113,6 +113,12 @@ def test_a_missing_companion_names_its_flag(inspector, models, file, flag):
     )
 
 
+def test_a_5b_model_with_a_mask_is_no_14b_image_model(inspector, tmp_path):
+    model, _ = comfy_org(tmp_path, checkpoint("ti2v-5b"))
+    edit(model, {"patch_embedding.weight": torch.ones(128, 100, 1, 2, 2)})
+    assert f"{model} reads 100 channels and gives 48, so it is a variant" in inspector.refuse(model)
+
+
 def test_a_text_encoder_without_a_tokenizer(inspector, models):
     edit(models / TEXT, without="spiece_model")
     assert "found no tokenizer" in inspector.refuse(models / HIGH)
