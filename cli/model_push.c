@@ -27,7 +27,9 @@ static bool override_recipe(rf_manifest *manifest, const cJSON *flags, rf_error 
     if (rf_json_get(flags, "cfg2") && manifest->experts == 1)
         return rf_fail(err, RF_INVALID, "--cfg2 guides a second expert, and this model has one");
     if (rf_json_get(flags, "steps") || rf_json_get(flags, "sampler") || rf_json_get(flags, "cfg"))
-        manifest->note[0] = '\0'; /* it explains values that no longer hold */
+        manifest->note[0] = '\0';  /* it explains values that no longer hold */
+    if (rf_json_get(flags, "cfg")) /* as in a request, it guides both experts */
+        cJSON_DeleteItemFromObjectCaseSensitive(manifest->recipe, "cfg2");
     const cJSON *flag;
     cJSON_ArrayForEach(flag, flags) {
         cJSON_DeleteItemFromObjectCaseSensitive(manifest->recipe, flag->string);

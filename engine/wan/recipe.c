@@ -115,6 +115,8 @@ static bool overlay(cJSON *recipe, const cJSON *changes, rf_error *err) {
                                                     cJSON_Duplicate(change, true)))
             return rf_fail(err, RF_TRANSIENT, "out of host memory for a recipe");
     }
+    if (rf_json_get(changes, "cfg") && !rf_json_get(changes, "cfg2"))
+        cJSON_DeleteItemFromObjectCaseSensitive(recipe, "cfg2");
     return true;
 }
 

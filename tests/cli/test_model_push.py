@@ -42,6 +42,16 @@ def test_flags_override_the_recipe(reelfarm):
     assert changed == usual | {"steps": 3, "size": "96x32", "cfg": 1.5}
 
 
+def test_cfg_alone_guides_both_experts(reelfarm):
+    Path("wan").mkdir()
+    for part in DEMO_MODEL.glob("*/"):  # without its recipe.json
+        Path("wan", part.name).symlink_to(part)
+    twice = ("pair", "wan", "--second-expert=wan/transformer")
+    assert push(reelfarm, *twice)["recipe"]["cfg2"] == 3
+    assert "cfg2" not in push(reelfarm, *twice, "--cfg=1")["recipe"]
+    assert push(reelfarm, *twice, "--cfg2=2", "--cfg=1")["recipe"]["cfg2"] == 2
+
+
 @pytest.mark.parametrize(
     ("name", "file", "flags", "recipe"),
     [

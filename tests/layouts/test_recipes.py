@@ -48,6 +48,13 @@ def test_only_the_name_tells_720p_from_480p(inspector, tmp_path):
     assert (recipe["size"], recipe["shift"]) == ("1280x720", 5)
 
 
+@pytest.mark.parametrize("changes", [{"cfg": 1}, {"cfg2": 2, "cfg": 1}])
+def test_cfg_alone_guides_both_experts(inspector, tmp_path, changes):
+    model, _ = comfy_org(tmp_path, checkpoint("t2v-a14b"))
+    files.write_json(model.with_name("recipe.json"), changes)
+    assert inspector.accept(model)["recipe"].get("cfg2") == changes.get("cfg2")
+
+
 def test_a_recipe_file_has_the_last_word(inspector, tmp_path):
     model, _ = official(tmp_path / "Wan-Turbo", checkpoint("ti2v-5b"))
     files.write_json(model / "recipe.json", {"steps": 6})
