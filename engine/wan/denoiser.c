@@ -13,11 +13,11 @@ static bool open_loras(rf_denoiser *d, rf_error *err) {
     bool has_two = job->dims->experts == 2;
     for (size_t i = 0; i < (has_two ? 2 : 1); i++) {
         rf_expert_choice expert = has_two ? of_two[i] : RF_EVERY_EXPERT;
-        d->loras[i] = rf_graph_is_dry(d->g)
-                          ? rf_loras_assume(job->spec, expert, err)
-                          : rf_loras_open(job->spec, expert, &job->dims->dit, err);
+        d->loras[i] = rf_loras_open(job->spec, expert, &job->dims->dit, err);
         if (!d->loras[i])
             return false;
+        if (!rf_graph_is_dry(d->g))
+            rf_loras_warn(d->loras[i]);
     }
     return true;
 }

@@ -71,28 +71,43 @@ static bool load_dry(rf_source source, const rf_dit_dims *dims, rf_error *err) {
     return ok;
 }
 
+/* `last` is a key of one of them. */
+static size_t count_unclaimed(const rf_lora_file *file, const rf_weight **last) {
+    size_t count = 0;
+    for (size_t i = 0; i < file->count; i++)
+        if (!file->entries[i].claimed) {
+            *last = rf_lora_entry_key(&file->entries[i]);
+            count++;
+        }
+    return count;
+}
+
 static bool check_claimed(const rf_lora_file *file, bool has_clip, const char *model,
                           rf_error *err) {
-    size_t skipped = 0;
-    const rf_weight *key = NULL;
-    for (const rf_lora_entry *e = file->entries; e < file->entries + file->count; e++) {
-        if (e->claimed)
-            continue;
-        key = rf_lora_entry_key(e);
-        if (has_clip || !rf_lora_targets_image(e->target.text))
+    for (size_t i = 0; i < file->count; i++) {
+        const rf_lora_entry *e = &file->entries[i];
+        const rf_weight *key = rf_lora_entry_key(e);
+        if (!e->claimed && (has_clip || !rf_lora_targets_image(e->target.text)))
             return rf_fail(err, RF_INVALID, "%s: %s is for a layer that %s does not have",
                            key->file, key->name, model);
-        skipped++;
     }
-    if (skipped == file->count && key)
+    const rf_weight *key = NULL;
+    if (count_unclaimed(file, &key) == file->count && key)
         return rf_fail(err, RF_INVALID, "%s changes only image attention, which %s does not have",
                        key->file, model);
-    if (key)
-        rf_log(RF_LOG_WARNING,
-               "%s: this model has no image attention, so its changes to %zu such tensors are "
-               "left out, %s among them",
-               key->file, skipped, key->name);
     return true;
+}
+
+void rf_loras_warn(const rf_loras *loras) {
+    for (size_t i = 0; i < loras->count; i++) {
+        const rf_weight *key = NULL;
+        size_t skipped = count_unclaimed(&loras->list[i].file, &key);
+        if (key)
+            rf_log(RF_LOG_WARNING,
+                   "%s: this model has no image attention, so its changes to %zu such tensors are "
+                   "left out, %s among them",
+                   key->file, skipped, key->name);
+    }
 }
 
 static bool add_if_it_serves(rf_loras *loras, const rf_lora_spec *spec, rf_expert_choice expert,
@@ -110,32 +125,25 @@ static bool add_if_it_serves(rf_loras *loras, const rf_lora_spec *spec, rf_exper
     return !spec->path || rf_lora_file_open(&l->file, spec->path, err);
 }
 
-static rf_loras *closed_unless(bool ok, rf_loras *loras) {
-    if (ok)
-        return loras;
-    rf_loras_close(loras);
-    return NULL;
-}
-
-rf_loras *rf_loras_assume(const rf_video_spec *spec, rf_expert_choice expert, rf_error *err) {
-    rf_loras *loras = rf_calloc(1, sizeof *loras, err);
-    bool ok = loras != NULL;
-    for (size_t i = 0; ok && i < spec->lora_count; i++)
-        ok = add_if_it_serves(loras, &spec->loras[i], expert, err);
-    return closed_unless(ok, loras);
+static bool check_fit(rf_loras *loras, const rf_dit_dims *dims, rf_error *err) {
+    bool ok = load_dry(rf_loras_source(loras, rf_source_without_data(&dims->dtype)), dims, err);
+    for (size_t i = 0; ok && i < loras->count; i++)
+        ok = check_claimed(&loras->list[i].file, dims->image_width != 0, "this model", err);
+    return ok;
 }
 
 rf_loras *rf_loras_open(const rf_video_spec *spec, rf_expert_choice expert, const rf_dit_dims *dims,
                         rf_error *err) {
-    rf_loras *loras = rf_loras_assume(spec, expert, err);
-    if (!loras || !loras->count)
-        return loras;
-    bool ok = load_dry(rf_loras_source(loras, rf_source_without_data(&dims->dtype)), dims, err);
-    for (size_t i = 0; ok && i < loras->count; i++) {
-        assert(loras->list[i].file.weights);
-        ok = check_claimed(&loras->list[i].file, dims->image_width != 0, "this model", err);
+    rf_loras *loras = rf_calloc(1, sizeof *loras, err);
+    bool ok = loras != NULL, has_files = false;
+    for (size_t i = 0; ok && i < spec->lora_count; i++) {
+        ok = add_if_it_serves(loras, &spec->loras[i], expert, err);
+        has_files |= spec->loras[i].path != NULL;
     }
-    return closed_unless(ok, loras);
+    if (ok && (!has_files || check_fit(loras, dims, err)))
+        return loras;
+    rf_loras_close(loras);
+    return NULL;
 }
 
 void rf_loras_close(rf_loras *loras) {

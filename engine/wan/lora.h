@@ -10,12 +10,12 @@ typedef struct rf_loras rf_loras;
 
 /* Opens those of the spec's LoRAs that serve `expert`, which may be none. A model with one DiT
  * passes RF_EVERY_EXPERT, and then refuses a LoRA that is meant for one of two. Checks, with no
- * device, that every key is used by a DiT of these sizes and fits it. NULL sets err. */
+ * device, that every key is used by a DiT of these sizes and fits it. For a plan, a LoRA without a
+ * path stands for one of a generous rank on every layer. NULL sets err. */
 rf_loras *rf_loras_open(const rf_video_spec *spec, rf_expert_choice expert, const rf_dit_dims *dims,
                         rf_error *err);
-/* For a plan. A LoRA with a path is read; any other stands for one of a generous rank on every
- * layer. */
-rf_loras *rf_loras_assume(const rf_video_spec *spec, rf_expert_choice expert, rf_error *err);
+/* Logs the keys for image attention that the DiT has no use for. */
+void rf_loras_warn(const rf_loras *loras);
 /* Only once the runs that load from its source have ended. Accepts NULL. */
 void rf_loras_close(rf_loras *loras);
 

@@ -111,6 +111,7 @@ REFUSALS = {
     "cannot open absent.safetensors": ["--lora=absent.safetensors"],
     "fox.png": ["--lora=fox.png"],
     "too_wide.safetensors": ["--lora=too_wide.safetensors"],
+    "is for a layer that this model does not have": ["--lora=too_deep.safetensors"],
     "would replace its own input": ["--lora=ink.safetensors", "--latent-out=./ink.safetensors"],
 }
 
@@ -120,6 +121,7 @@ def test_a_refusal_comes_before_any_device(reelfarm, cause):
     picture().save("fox.png")
     write_lora("ink.safetensors")
     write_lora("too_wide.safetensors", width=192)
+    write_lora("too_deep.safetensors", layer="blocks.39.self_attn.o")
     before = os.listdir()
     errors = reelfarm.run(*ONE, "-o", "a.mp4", *REFUSALS[cause], code=2).stderr
     assert cause in errors

@@ -14,9 +14,9 @@ def picture(seed=0, size=(90, 40)):
     return Image.fromarray(colours).resize(size)
 
 
-def write_lora(path, seed=0, width=DEMO_WIDTH):
+def write_lora(path, seed=0, width=DEMO_WIDTH, layer="blocks.0.self_attn.o"):
     random = np.random.default_rng(seed)
-    layer = "diffusion_model.blocks.0.self_attn.o"
+    layer = f"diffusion_model.{layer}"
     tensors = {
         f"{layer}.lora_down.weight": 0.3 * random.standard_normal((4, width), np.float32),
         f"{layer}.lora_up.weight": 0.3 * random.standard_normal((width, 4), np.float32),
