@@ -46,7 +46,7 @@ static const role text_role = {RF_NETWORK_TEXT,
 static const role clip_role = {RF_NETWORK_CLIP,
                                .noun = "image encoder",
                                .flag = "--image-encoder",
-                               .subfolders = "@(image_encoder|clip_vision|text_encoders)",
+                               .subfolders = "@(image_encoder|clip?(_vision)|text_encoders)",
                                .hint = "@(*clip*|image_encoder)",
                                .measure = measure_clip};
 static const role vae_role = {RF_NETWORK_VAE,        .noun = "VAE",   .flag = "--vae",

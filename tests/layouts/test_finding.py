@@ -73,6 +73,12 @@ def test_each_dit_of_a_comfyui_tree_finds_its_own_companions(inspector, models):
         ]
 
 
+def test_clip_is_the_old_name_of_text_encoders(inspector, models):
+    moved = (models / "clip_vision/clip_vision_h.safetensors").rename(models / "clip/h.safetensors")
+    info = inspector.accept(models / "diffusion_models/wan_14B.safetensors")
+    assert sources(info, "image_encoder") == [moved]
+
+
 def test_a_folder_linked_into_the_tree_belongs_to_it(inspector, models, tmp_path_factory):
     elsewhere = shutil.move(models / "diffusion_models", tmp_path_factory.mktemp("disk") / "big")
     (models / "diffusion_models").symlink_to(elsewhere)
