@@ -34,7 +34,8 @@ static bool measure_vae(rf_wan_model *m, const rf_network *n, rf_error *err) {
            (vae->channels == m->dims.dit.channels ||
             rf_fail(err, RF_INVALID,
                     "%s is the wrong VAE: it is Wan %s's, with %u channels, and the latent has %u",
-                    n->path, vae->patch == 2 ? "2.2" : "2.1", vae->channels, m->dims.dit.channels));
+                    n->path, rf_vae_is_2_2(vae) ? "2.2" : "2.1", vae->channels,
+                    m->dims.dit.channels));
 }
 
 static const role text_role = {RF_NETWORK_TEXT,

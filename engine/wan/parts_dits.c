@@ -125,7 +125,7 @@ static bool find_second(rf_wan_model *m, rf_path *found, rf_error *err) {
     *found = rf_path_of("");
     rf_noise_level level = rf_noise_level_of(first);
     /* Neither the 5B model nor the one with CLIP comes in pairs, whatever its name. */
-    if (level == RF_ANY_NOISE || m->dims.dit.image_width || m->dims.dit.channels != 16)
+    if (level == RF_ANY_NOISE || m->dims.dit.image_width || rf_dit_uses_vae_2_2(&m->dims.dit))
         return true;
     rf_quest quest = {expert_nouns[opposite_of(level)],
                       "--second-expert",

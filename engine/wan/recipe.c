@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "base/numbers.h"
+#include "engine/wan/file_names.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,24 +48,20 @@ static const distillation distillations[] = {
     {"*rapid*@(aio|allinone)*", "Rapid AIO", "euler", 4, 5},
 };
 
-static bool is_like(const char *name, const char *pattern) {
-    return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
-}
-
 static const official_recipe *official_for(const rf_wan_dims *dims, const char *title) {
     bool needs_image = dims->dit.condition_channels != 0;
     if (dims->experts == 2)
         return needs_image ? &i2v_experts : &t2v_experts;
     if (needs_image)
-        return is_like(title, "*720p*") ? &i2v_720p : &i2v_480p;
-    if (dims->vae.patch == 2)
+        return rf_is_named(title, "*720p*") ? &i2v_720p : &i2v_480p;
+    if (rf_vae_is_2_2(&dims->vae))
         return &ti2v;
     return dims->dit.width <= SMALL_MODEL_WIDTH ? &t2v_small : &t2v_large;
 }
 
 static const distillation *distillation_for(const char *name) {
     for (size_t i = 0; i < RF_COUNT(distillations); i++)
-        if (is_like(name, distillations[i].pattern))
+        if (rf_is_named(name, distillations[i].pattern))
             return &distillations[i];
     return NULL;
 }

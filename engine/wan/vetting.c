@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "engine/wan/file_names.h"
+#include "engine/wan/wan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,14 +39,6 @@ static const struct {
     {"*.to_gate_compress.*", "sparse attention"},
 };
 
-static bool is_lora(const rf_network *n) {
-    const rf_weight *w;
-    for (size_t i = 0; (w = rf_weights_at(n->weights, i)); i++)
-        if (strstr(w->name, ".lora_") || strstr(w->name, ".lora."))
-            return true;
-    return false;
-}
-
 static bool vet_variant(const rf_network *n, rf_error *err) {
     for (size_t v = 0; v < RF_COUNT(variants); v++)
         for (size_t i = 0; i < n->inventory.count; i++)
@@ -64,7 +57,7 @@ bool rf_vet_kind(const rf_network *n, rf_network_kind kind, rf_error *err) {
     if (found != RF_NETWORK_OTHER)
         return rf_fail(err, RF_INVALID, "%s is %s, not %s", n->path, kinds[found].noun,
                        kinds[kind].noun);
-    if (is_lora(n))
+    if (rf_wan_is_lora(n->path))
         return rf_fail(err, RF_INVALID, "%s is a LoRA, not %s: add it to a model with --lora",
                        n->path, kinds[kind].noun);
     return rf_fail(err, RF_INVALID, "%s is not %s", n->path, kinds[kind].noun);
