@@ -26,13 +26,15 @@ bool rf_is_shard_name(const char *path, rf_path *index) {
 }
 
 /* Hugging Face's cache keeps a repository in models--OWNER--NAME/snapshots/COMMIT. */
-static bool says_nothing(const char *path) {
-    return rf_is_generic_name(path) || rf_is_named(path, RF_PART_FOLDERS) ||
-           rf_is_named(path, "snapshots") || rf_is_named(rf_path_folder(path).text, "snapshots");
+static bool says_nothing(const char *folder) {
+    return rf_is_named(folder, RF_PART_FOLDERS) || rf_is_named(folder, "snapshots") ||
+           rf_is_named(rf_path_folder(folder).text, "snapshots");
 }
 
 rf_path rf_title_of(const char *path) {
-    rf_path at = rf_path_of(path);
+    if (!rf_is_generic_name(path) && !rf_is_named(path, "@(high|low)?(?([-_ ])noise?(_model)).*"))
+        return rf_path_of(basename(path));
+    rf_path at = rf_path_folder(path);
     while (strchr(at.text, '/') && *basename(at.text) && says_nothing(at.text))
         at = rf_path_folder(at.text);
     return rf_path_of(basename(at.text));

@@ -21,6 +21,7 @@ def sampling(info):
         ("wan-4-steps", "4step", ("euler", 4, 5, 1)),
         ("Wan2.1-14B-StepDistill-CfgDistill", "StepDistill", ("euler", 4, 5, 1)),
         ("wan2.2-t2v-rapid-aio-v10", "Rapid AIO", ("euler", 4, 5, 1)),
+        ("high_noise_lightx2v", "lightx2v", ("euler", 4, 5, 1)),
         ("wan_24steps", None, ("unipc", 50, 5, 5)),
     ],
 )
