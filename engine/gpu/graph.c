@@ -102,7 +102,7 @@ void rf_graph_fail(rf_graph *g, const rf_error *err) {
 void rf_graph_vacate(rf_graph *g, uint32_t id) {
     rf_slot *slot = &g->slots[id];
     if (slot->state == RF_SLOT_PLACED)
-        rf_pool_give(slot->settled ? &g->settled : &g->scratch, slot->span);
+        rf_pool_give(slot->settled || slot->apart ? &g->settled : &g->scratch, slot->span);
     *slot = (rf_slot){.next_vacant = g->first_vacant};
     g->first_vacant = id;
 }
@@ -154,6 +154,12 @@ void rf_graph_settle(rf_graph *g, rf_buffer buffer) {
     assert(slot->state != RF_SLOT_PLACED);
     if (!rf_parcels_adopt(g, buffer.id))
         slot->settled = true;
+}
+
+void rf_graph_set_apart(rf_graph *g, rf_buffer buffer) {
+    rf_slot *slot = slot_of(g, buffer);
+    assert(slot->state != RF_SLOT_PLACED);
+    slot->apart = true;
 }
 
 void *rf_graph_host_memory(rf_graph *g, size_t bytes) {

@@ -28,7 +28,8 @@ typedef struct {
     double flop, bytes; /* the arithmetic, or the traffic, that its time goes to */
 } rf_dispatch;
 
-/* Hears how much of a run is finished, from 0 to 1. Returning false stops it with RF_STOPPED. */
+/* Hears how much of a run is finished, from 0 to 1. The first call comes as soon as the device has
+ * work, so what the host does in it costs no time. Returning false stops it with RF_STOPPED. */
 typedef struct {
     bool (*advanced)(void *context, double fraction); /* may be NULL */
     void *context;
@@ -74,6 +75,9 @@ void rf_graph_settle(rf_graph *g, rf_buffer buffer);
  * before it is in use. Otherwise it lasts only until another parcel is used or the run ends. */
 void rf_graph_open_parcel(rf_graph *g);
 bool rf_graph_close_parcel(rf_graph *g, uint64_t host_limit);
+/* For a buffer that comes and goes, but stays for long: it takes its place among the settled ones,
+ * where it cannot pin a larger block that passing ones need. Call before its run. */
+void rf_graph_set_apart(rf_graph *g, rf_buffer buffer);
 /* Zeroed host memory that lasts until the next run ends. NULL if the graph is dry or has failed. */
 void *rf_graph_host_memory(rf_graph *g, size_t bytes);
 

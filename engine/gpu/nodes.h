@@ -18,7 +18,7 @@ typedef struct {
     uint64_t bytes;
     uint64_t guard_bytes; /* on each side */
     uint32_t keeps;
-    bool settled;
+    bool settled, apart;
     uint32_t parcel; /* if not 0, it is never placed, and its span is only an offset into that */
     rf_span span;
     size_t last_use; /* one more than the node's index; 0 if the run does not use it */

@@ -64,12 +64,12 @@ static void adjust_pace(rf_queue *q, const rf_batch *b) {
 }
 
 static bool collect(rf_queue *q, rf_batch *b, rf_error *err) {
-    if (b->state != RF_BATCH_RUNNING)
-        return true;
-    if (!rf_batch_collect(b, err))
-        return false;
-    adjust_pace(q, b);
-    q->finished_cost += b->cost;
+    if (b->state == RF_BATCH_RUNNING) {
+        if (!rf_batch_collect(b, err))
+            return false;
+        adjust_pace(q, b);
+        q->finished_cost += b->cost;
+    }
     return q->observer.finished(q->observer.context, q->finished_cost) ||
            rf_fail(err, RF_STOPPED, "stopped on request");
 }

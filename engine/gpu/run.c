@@ -46,7 +46,7 @@ static rf_span span_of(const rf_graph *g, rf_buffer buffer, uint64_t bytes) {
 
 static bool place(run *r, rf_slot *slot, rf_error *err) {
     rf_graph *g = r->g;
-    if (!rf_pool_take(slot->settled ? &g->settled : &g->scratch,
+    if (!rf_pool_take(slot->settled || slot->apart ? &g->settled : &g->scratch,
                       slot->bytes + 2 * slot->guard_bytes, &slot->span, err))
         return false;
     slot->state = RF_SLOT_PLACED;

@@ -38,13 +38,14 @@ static void check_eviction(rf_check *t) {
 
 typedef struct {
     int calls, calls_allowed;
-    double last;
+    double first, last;
     bool went_back;
 } listener;
 
 static bool listen(void *context, double fraction) {
     listener *l = context;
     l->went_back |= fraction < l->last;
+    l->first = l->calls ? l->first : fraction;
     l->last = fraction;
     return ++l->calls != l->calls_allowed;
 }
@@ -65,7 +66,7 @@ static void check_long_run(rf_check *t) {
     while (same < COUNT && back[same] == values[same])
         same++;
     EXPECT(same == COUNT);
-    EXPECT(heard.calls > 2 && !heard.went_back && heard.last == 1);
+    EXPECT(heard.calls > 2 && !heard.went_back && heard.first == 0 && heard.last == 1);
 
     heard = (listener){.calls_allowed = 1};
     rf_check_upload(t, values, 1, COUNT);
