@@ -5,6 +5,7 @@ add_subdirectory(weights)
 add_library(rf_engine STATIC
     family.c
     ops/attention.c
+    ops/bands.c
     ops/census.c
     ops/change.c
     ops/dispatch.c
@@ -18,6 +19,7 @@ add_library(rf_engine STATIC
     ops/rows.c
     ops/stored.c
     ops/tensor.c
+    ops/wide_attention.c
     picture.c
     sample/noise.c
     sample/sampler.c

@@ -1,7 +1,7 @@
 /* rows: all that happens to a row between two products. Reference: rf_rows_ref.
  *   result = rotate(activate(normalize(x) * (scale + scale_offset) + shift))
- * Images:   with p.width set, the result gets a border of zeros. Otherwise rows past
- *           p.source_rows are zeros.
+ * Images:   with p.width set, the result gets a border: the lines p.above and p.below, where x is
+ *           a band that has them, and else zeros. Without it, rows past p.source_rows are zeros.
  * Tiling:   LANES threads share a row, which they read once per sum and once more to write it.
  * Requires: with ROTATE, a row of p.turns per row of x, holding a head's cosines and sines. */
 #version 460
@@ -18,7 +18,7 @@ layout(push_constant) uniform Arguments {
     float epsilon, scale_offset;
     uint split; /* the first row that takes the second scale and shift */
     layout(offset = 64) uint64_t result;
-    uint64_t x, scale, shift, turns;
+    uint64_t x, scale, shift, turns, above, below;
 } p;
 
 #include "output.glsl"
@@ -46,12 +46,21 @@ float row_mean(uint which, vec4 terms) {
     return sum / float(p.cols);
 }
 
-/* p.source_rows or more, for a row of zeros. */
-uint source_row(uint row) {
+/* The tensor that a row of the result comes from, and its row there; 0 for a row of zeros. */
+uint64_t find_source(uint row, out uint source) {
+    source = row;
     if (p.width == 0)
-        return row;
+        return row < p.source_rows ? p.x : 0;
     uint y = row / (p.width + 1), x = row % (p.width + 1);
-    return x == 0 || y == 0 ? p.source_rows : (y - 1) * p.width + x - 1;
+    if (x == 0 || row >= p.rows)
+        return 0;
+    source = x - 1;
+    if (y == 0)
+        return p.above;
+    if (y * p.width > p.source_rows)
+        return p.below;
+    source += (y - 1) * p.width;
+    return p.x;
 }
 
 vec4 without_padding(vec4 values, uint at) {
@@ -75,9 +84,10 @@ vec4 transform(vec4 normal, uint row, uint at) {
 void main() {
     if (!start_output())
         return;
-    uint row = ITEM / LANES, lane = THREAD % LANES, source = source_row(row);
-    uint pitch = source < p.source_rows ? pitch_of(p.cols) : 0;
-    uint64_t x = p.x + uint64_t(source * pitch) * 16;
+    uint row = ITEM / LANES, lane = THREAD % LANES, source;
+    uint64_t x = find_source(row, source);
+    uint pitch = x != 0 ? pitch_of(p.cols) : 0;
+    x += uint64_t(source * pitch) * 16;
 
     float mean = 0, gain = 1;
     if (NORM == LAYER_NORM) {

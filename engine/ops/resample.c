@@ -52,11 +52,11 @@ rf_doubling_layer rf_layer_fold(rf_graph *g, const rf_layer *layer) {
     return folded;
 }
 
-rf_tensor rf_convolve_doubling(rf_graph *g, rf_tensor x, uint32_t width,
+rf_tensor rf_convolve_doubling(rf_graph *g, const rf_bands *x, uint32_t band,
                                const rf_doubling_layer *layer,
                                const rf_tensor residuals[RF_CORNERS]) {
-    rf_operand image = rf_image(g, x, (rf_row_steps){0}, width);
-    rf_tensor y = rf_tensor_create(g, RF_CORNERS * x.rows, layer->corners[0].outputs);
+    rf_operand image = rf_image(g, x, band, (rf_row_steps){0});
+    rf_tensor y = rf_tensor_create(g, RF_CORNERS * x->parts[band].rows, layer->corners[0].outputs);
     for (uint32_t corner = 0; corner < RF_CORNERS; corner++)
         rf_convolve_into(g, y, image, &layer->corners[corner], (rf_stencil){RF_DOUBLING, corner},
                          residuals[corner]);

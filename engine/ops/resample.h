@@ -2,6 +2,7 @@
 #ifndef RF_ENGINE_OPS_RESAMPLE_H
 #define RF_ENGINE_OPS_RESAMPLE_H
 
+#include "engine/ops/bands.h"
 #include "engine/ops/product.h"
 
 /* Of 2 x 2 pixels, numbered 2y + x. */
@@ -19,8 +20,9 @@ typedef struct {
 } rf_doubling_layer;
 
 rf_doubling_layer rf_layer_fold(rf_graph *g, const rf_layer *layer);
-/* Each residual has a row per row of x, is added to its own corner, and may be absent. */
-rf_tensor rf_convolve_doubling(rf_graph *g, rf_tensor x, uint32_t width,
+/* Of one band. Each residual has a row per row of that, is added to its own corner, and may be
+ * absent. */
+rf_tensor rf_convolve_doubling(rf_graph *g, const rf_bands *x, uint32_t band,
                                const rf_doubling_layer *layer,
                                const rf_tensor residuals[RF_CORNERS]);
 

@@ -8,6 +8,7 @@ typedef struct {
     rf_buffer at;
     uint32_t rows, stride;
     uint32_t width;
+    rf_buffer above, below; /* what an image's first and last line are made from */
 } destination;
 
 /* Enough to fill a panel's row together, and few enough that each has several loads in flight. */
@@ -27,7 +28,8 @@ static void process(rf_graph *g, rf_tensor x, rf_row_steps steps, destination to
             .values = {to.rows, x.cols, to.stride, x.rows, to.width, steps.turns.cols / 4,
                        rf_float_bits(steps.epsilon), rf_float_bits(steps.scale_offset),
                        steps.split ? steps.split : x.rows},
-            .buffers = {to.at, x.at, steps.scale.at, steps.shift.at, steps.turns.at},
+            .buffers = {to.at, x.at, steps.scale.at, steps.shift.at, steps.turns.at, to.above,
+                        to.below},
             .bytes = 6.0 * to.rows * x.cols});
 }
 
@@ -52,12 +54,15 @@ rf_tensor rf_rows_tensor(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t 
     return y;
 }
 
-rf_operand rf_image(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t width) {
-    uint32_t height = x.rows / width;
-    rf_operand y = rf_operand_create(g, (height + 2) * (width + 1) + 1, x.cols);
-    y.width = width;
+rf_operand rf_image(rf_graph *g, const rf_bands *x, uint32_t band, rf_row_steps steps) {
+    rf_tensor part = x->parts[band];
+    uint32_t height = part.rows / x->width;
+    rf_operand y = rf_operand_create(g, (height + 2) * (x->width + 1) + 1, part.cols);
+    y.width = x->width;
     y.height = height;
-    process(g, x, steps, (destination){RF_TO_OPERAND, y.at, y.rows, y.stride, width});
+    process(g, part, steps,
+            (destination){RF_TO_OPERAND, y.at, y.rows, y.stride, x->width,
+                          rf_bands_line_above(x, band).at, rf_bands_line_below(x, band).at});
     return y;
 }
 

@@ -3,6 +3,7 @@
 #define RF_ENGINE_OPS_ROWS_H
 
 #include "engine/ops/activation.h"
+#include "engine/ops/bands.h"
 #include "engine/ops/loader.h"
 
 typedef enum { RF_NO_NORM, RF_LAYER_NORM, RF_RMS_NORM } rf_norm;
@@ -28,8 +29,9 @@ rf_row_steps rf_load_layer_norm(const rf_loader *l, const char *name, uint32_t w
 rf_operand rf_rows(rf_graph *g, rf_tensor x, rf_row_steps steps);
 /* The same, in f32, and with rows of zeros added up to `rows`. */
 rf_tensor rf_rows_tensor(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t rows);
-/* The same, as the input of a 3 x 3 convolution. x has a row per pixel, `width` to a line. */
-rf_operand rf_image(rf_graph *g, rf_tensor x, rf_row_steps steps, uint32_t width);
+/* The same, of one band, as the input of a 3 x 3 convolution. Its border holds the lines that touch
+ * it, so the bands' results join without a seam. */
+rf_operand rf_image(rf_graph *g, const rf_bands *x, uint32_t band, rf_row_steps steps);
 /* x as it is, ready for a product. */
 rf_operand rf_operand_of(rf_graph *g, rf_tensor x);
 

@@ -34,7 +34,11 @@ typedef struct {
     const rf_latent *latent;
 } rf_decode_job;
 
+/* In the fewest bands that fit the graph's budget, or else in those that take the least memory. */
 bool rf_wan_decode(rf_graph *g, const rf_decode_job *job, rf_progress progress, rf_frame_sink sink,
                    rf_error *err);
+/* The same in so many: see rf_vae_decode. */
+bool rf_wan_decode_in_bands(rf_graph *g, const rf_decode_job *job, uint32_t bands,
+                            rf_progress progress, rf_frame_sink sink, rf_error *err);
 
 #endif

@@ -103,14 +103,19 @@ static rf_tensor unfold_patches(rf_graph *g, rf_tensor x, uint32_t width, uint32
 }
 
 typedef struct {
-    uint8_t *pixels;
+    uint32_t bands;  /* of a finished frame */
+    uint8_t *pixels; /* where the next band goes; NULL in a dry run */
     uint32_t count;
 } finished_frames;
 
-static void finish_frame(rf_graph *g, rf_vae *vae, rf_tensor x, uint32_t width,
-                         finished_frames *to) {
-    x = unfold_patches(g, rf_vae_convolve(g, &vae->out, x, width), width, vae->dims.patch);
-    rf_pixels_download(g, to->pixels ? to->pixels + (size_t)to->count * x.rows * 4 : NULL, x);
+static void finish_frame(rf_graph *g, rf_vae *vae, rf_bands x, finished_frames *to) {
+    x = rf_vae_convolve(g, &vae->out, x);
+    for (uint32_t i = 0; i < x.count; i++) {
+        rf_tensor colours = unfold_patches(g, x.parts[i], x.width, vae->dims.patch);
+        rf_pixels_download(g, to->pixels, colours);
+        if (to->pixels)
+            to->pixels += (size_t)colours.rows * 4;
+    }
     to->count++;
 }
 
@@ -125,42 +130,53 @@ static void deal_shortcut(rf_graph *g, rf_tensor input, uint32_t outputs,
     }
 }
 
+static rf_bands zoom(rf_graph *g, const rf_vae *vae, const stage *s, const rf_bands *x,
+                     const rf_bands *input) {
+    rf_bands y = {.count = x->count, .width = 2 * x->width};
+    for (uint32_t i = 0; i < x->count; i++) {
+        rf_tensor shortcut[RF_CORNERS] = {0};
+        if (rf_vae_is_2_2(&vae->dims))
+            deal_shortcut(g, input->parts[i], x->parts[i].cols, shortcut);
+        y.parts[i] = rf_convolve_doubling(g, x, i, &s->zoom, shortcut);
+    }
+    return y;
+}
+
 /* Takes one frame through this stage, and each frame that comes of it through the later ones. */
-static void run_stages(rf_graph *g, rf_vae *vae, uint32_t index, rf_tensor input, uint32_t width,
+static void run_stages(rf_graph *g, rf_vae *vae, uint32_t index, rf_bands input,
                        finished_frames *to) {
+    /* The count doubles with the sides in the last stages, so all bands are about as large. */
+    if (input.count < to->bands >> (RF_VAE_STAGES - 1 - index))
+        input = rf_bands_split(&input);
     stage *s = &vae->stages[index];
-    rf_tensor x = input;
+    rf_bands x = input;
     for (uint32_t i = 0; i < vae->dims.blocks_per_stage; i++)
-        x = rf_vae_run_residual(g, &s->blocks[i], x, width);
+        x = rf_vae_run_residual(g, &s->blocks[i], x);
     if (index + 1 == RF_VAE_STAGES) {
-        finish_frame(g, vae, x, width, to);
+        finish_frame(g, vae, x, to);
         return;
     }
 
-    rf_tensor shortcut[RF_CORNERS] = {0};
-    if (rf_vae_is_2_2(&vae->dims))
-        deal_shortcut(g, input, x.cols, shortcut);
     /* The video's first frame stays single, and never enters the history. */
     bool doubles = doubles_time(index) && vae->started;
-    if (doubles)
-        rf_vae_remember(g, &s->history, rf_operand_of(g, x));
+    for (uint32_t i = 0; doubles && i < x.count; i++)
+        rf_vae_remember(g, &s->history, i, rf_operand_of(g, x.parts[i]));
     for (uint32_t frame = 0; frame < (doubles ? 2 : 1); frame++) {
-        if (doubles)
-            x = rf_convolve(g, s->history.frames, &s->halves[frame], (rf_epilogue){0});
-        rf_tensor zoomed = rf_convolve_doubling(g, x, width, &s->zoom, shortcut);
-        run_stages(g, vae, index + 1, zoomed, 2 * width, to);
+        for (uint32_t i = 0; doubles && i < x.count; i++)
+            x.parts[i] = rf_convolve(g, s->history.bands[i], &s->halves[frame], (rf_epilogue){0});
+        run_stages(g, vae, index + 1, zoom(g, vae, s, &x, &input), to);
     }
 }
 
-uint32_t rf_vae_decode(rf_graph *g, rf_vae *vae, rf_tensor latent, uint32_t width,
+uint32_t rf_vae_decode(rf_graph *g, rf_vae *vae, rf_tensor latent, uint32_t width, uint32_t bands,
                        uint8_t *pixels) {
-    rf_tensor x = rf_linear(g, rf_rows(g, latent, vae->denormalize), &vae->mix);
-    x = rf_vae_convolve(g, &vae->in, x, width);
-    x = rf_vae_run_middle(g, &vae->middle, x, width);
+    rf_tensor mixed = rf_linear(g, rf_rows(g, latent, vae->denormalize), &vae->mix);
+    rf_bands x = rf_vae_convolve(g, &vae->in, rf_bands_of(mixed, width));
+    x = rf_vae_run_middle(g, &vae->middle, x);
 
-    finished_frames frames = {0};
+    finished_frames frames = {.bands = bands};
     frames.pixels = pixels;
-    run_stages(g, vae, 0, x, width, &frames);
+    run_stages(g, vae, 0, x, &frames);
     vae->started = true;
     return frames.count;
 }

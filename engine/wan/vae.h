@@ -20,7 +20,9 @@ rf_vae *rf_vae_load(rf_graph *g, rf_source source, const rf_vae_dims *dims,
 
 /* Records the decoding of the next latent frame, a row per value and `width` to a line. Returns
  * how many frames the run will put in `pixels`, at four bytes each: 1, and from then on the time
- * stride. A dry graph accepts NULL. */
-uint32_t rf_vae_decode(rf_graph *g, rf_vae *vae, rf_tensor latent, uint32_t width, uint8_t *pixels);
+ * stride. A dry graph accepts NULL. `bands` is a power of two up to RF_MAX_BANDS, the same for the
+ * whole video: more of them take less memory and more time, and give the same frames. */
+uint32_t rf_vae_decode(rf_graph *g, rf_vae *vae, rf_tensor latent, uint32_t width, uint32_t bands,
+                       uint8_t *pixels);
 
 #endif

@@ -1,9 +1,12 @@
 #include "engine/wan/vae_blocks.h"
 
-#include "engine/ops/attention.h"
 #include "engine/ops/product.h"
+#include "engine/ops/wide_attention.h"
 
-#include <math.h>
+#include <assert.h>
+
+/* Enough to keep a large GPU busy, in memory that the convolutions need anyway. */
+enum { SCORES_AT_ONCE = 16 << 20 };
 
 static rf_row_steps load_norm(const rf_loader *l, const char *name, uint32_t channels,
                               rf_activation activation) {
@@ -45,43 +48,62 @@ rf_vae_middle rf_vae_load_middle(const rf_loader *network, uint32_t channels) {
 }
 
 /* The frame that falls out of reach is still there for the convolutions recorded in this run. */
-void rf_vae_remember(rf_graph *g, rf_vae_history *history, rf_operand frame) {
-    rf_operand *frames = history->frames;
+const rf_operand *rf_vae_remember(rf_graph *g, rf_vae_history *history, uint32_t band,
+                                  rf_operand frame) {
+    rf_operand *frames = history->bands[band];
     frames[0] = frames[1];
     frames[1] = frames[2];
     frames[2] = frame;
     if (history->spans_runs) {
+        rf_graph_set_apart(g, frame.at);
         rf_graph_keep(g, frame.at);
         rf_graph_drop(g, frames[0].at);
     }
+    return frames;
 }
 
-static rf_tensor convolve_onto(rf_graph *g, rf_vae_convolution *w, rf_tensor x, uint32_t width,
+static rf_tensor convolve_band(rf_graph *g, rf_vae_convolution *w, const rf_bands *x, uint32_t band,
                                rf_tensor residual) {
-    rf_vae_remember(g, &w->history, rf_image(g, x, w->before, width));
-    return rf_convolve(g, w->history.frames, &w->layer, (rf_epilogue){.residual = residual});
+    const rf_operand *frames =
+        rf_vae_remember(g, &w->history, band, rf_image(g, x, band, w->before));
+    return rf_convolve(g, frames, &w->layer, (rf_epilogue){.residual = residual});
 }
 
-rf_tensor rf_vae_convolve(rf_graph *g, rf_vae_convolution *w, rf_tensor x, uint32_t width) {
-    return convolve_onto(g, w, x, width, (rf_tensor){0});
+rf_bands rf_vae_convolve(rf_graph *g, rf_vae_convolution *w, rf_bands x) {
+    rf_bands y = x;
+    for (uint32_t i = 0; i < x.count; i++)
+        y.parts[i] = convolve_band(g, w, &x, i, (rf_tensor){0});
+    return y;
 }
 
-rf_tensor rf_vae_run_residual(rf_graph *g, rf_vae_residual *w, rf_tensor x, uint32_t width) {
-    /* First, so that a wider x can leave the device before the convolutions need room. */
-    rf_tensor shortcut = w->shortcut.outputs ? rf_linear(g, rf_operand_of(g, x), &w->shortcut) : x;
-    return convolve_onto(g, &w->second, rf_vae_convolve(g, &w->first, x, width), width, shortcut);
+/* The second convolution follows one band behind the first, since it needs a line of that band. So
+ * the frame between the two is never whole. */
+rf_bands rf_vae_run_residual(rf_graph *g, rf_vae_residual *w, rf_bands x) {
+    rf_bands around = x, between = x, y = x;
+    for (uint32_t i = 0; i <= x.count; i++) {
+        /* First, so that a wider x can leave the device before the convolutions need room. */
+        if (i < x.count && w->shortcut.outputs)
+            around.parts[i] = rf_linear(g, rf_operand_of(g, x.parts[i]), &w->shortcut);
+        if (i < x.count)
+            between.parts[i] = convolve_band(g, &w->first, &x, i, (rf_tensor){0});
+        if (i > 0)
+            y.parts[i - 1] = convolve_band(g, &w->second, &between, i - 1, around.parts[i - 1]);
+    }
+    return y;
 }
 
 static rf_tensor attend(rf_graph *g, const rf_vae_middle *w, rf_tensor x) {
     rf_operand h = rf_rows(g, x, w->norm);
-    rf_operand q = rf_linear_operand(g, h, &w->qkv[0], (rf_epilogue){0});
-    rf_operand k = rf_linear_operand(g, h, &w->qkv[1], (rf_epilogue){0});
-    h = rf_attention(g, q, k, rf_linear(g, h, &w->qkv[2]),
-                     (rf_attention_options){1, .scale = 1 / sqrtf((float)x.cols)});
+    rf_tensor q = rf_linear(g, h, &w->qkv[0]);
+    rf_tensor k = rf_linear(g, h, &w->qkv[1]);
+    rf_tensor v = rf_linear(g, h, &w->qkv[2]);
+    h = rf_operand_of(g, rf_wide_attention(g, q, k, v, SCORES_AT_ONCE));
     return rf_linear_then(g, h, &w->out, (rf_epilogue){.residual = x});
 }
 
-rf_tensor rf_vae_run_middle(rf_graph *g, rf_vae_middle *w, rf_tensor x, uint32_t width) {
-    x = rf_vae_run_residual(g, &w->before, x, width);
-    return rf_vae_run_residual(g, &w->after, attend(g, w, x), width);
+rf_bands rf_vae_run_middle(rf_graph *g, rf_vae_middle *w, rf_bands x) {
+    assert(x.count == 1);
+    x = rf_vae_run_residual(g, &w->before, x);
+    x.parts[0] = attend(g, w, x.parts[0]);
+    return rf_vae_run_residual(g, &w->after, x);
 }

@@ -1,14 +1,14 @@
-/* What the VAE's encoder and decoder are both made of. A frame has a row per pixel, `width` to a
- * line. Running a block takes it one frame on in time. */
+/* What the VAE's encoder and decoder are both made of. Running a block takes it one frame on in
+ * time, and every frame comes to it in the same bands. */
 #ifndef RF_ENGINE_WAN_VAE_BLOCKS_H
 #define RF_ENGINE_WAN_VAE_BLOCKS_H
 
 #include "engine/ops/loader.h"
 #include "engine/ops/rows.h"
 
-/* The inputs of a convolution along time, oldest first; absent before the video's start. */
+/* Each band's inputs to a convolution along time, oldest first; absent before the video's start. */
 typedef struct {
-    rf_operand frames[3];
+    rf_operand bands[RF_MAX_BANDS][3];
     bool spans_runs;
 } rf_vae_history;
 
@@ -37,9 +37,12 @@ rf_vae_convolution rf_vae_load_convolution(const rf_loader *l, const char *norm,
 rf_vae_residual rf_vae_load_residual(const rf_loader *l, uint32_t outputs, uint32_t inputs);
 rf_vae_middle rf_vae_load_middle(const rf_loader *network, uint32_t channels);
 
-void rf_vae_remember(rf_graph *g, rf_vae_history *history, rf_operand frame);
-rf_tensor rf_vae_convolve(rf_graph *g, rf_vae_convolution *w, rf_tensor x, uint32_t width);
-rf_tensor rf_vae_run_residual(rf_graph *g, rf_vae_residual *w, rf_tensor x, uint32_t width);
-rf_tensor rf_vae_run_middle(rf_graph *g, rf_vae_middle *w, rf_tensor x, uint32_t width);
+/* Returns the band's three frames, which now end with this one. */
+const rf_operand *rf_vae_remember(rf_graph *g, rf_vae_history *history, uint32_t band,
+                                  rf_operand frame);
+rf_bands rf_vae_convolve(rf_graph *g, rf_vae_convolution *w, rf_bands x);
+rf_bands rf_vae_run_residual(rf_graph *g, rf_vae_residual *w, rf_bands x);
+/* x is one band. */
+rf_bands rf_vae_run_middle(rf_graph *g, rf_vae_middle *w, rf_bands x);
 
 #endif

@@ -1,4 +1,5 @@
-/* A whole video is one run, so each weight and remembered frame leaves after its last use. */
+/* A whole video is one run, so each weight and remembered frame leaves after its last use. A frame
+ * is one band. */
 #include "engine/wan/vae_encoder.h"
 
 #include "base/alloc.h"
@@ -102,7 +103,7 @@ static rf_tensor run_stage(rf_graph *g, encoder *e, uint32_t index, rf_tensor x,
     rf_tensor around = waits ? (rf_tensor){0} : shortcut(g, e, index, width);
 
     for (uint32_t i = 0; i < e->blocks_per_stage; i++)
-        x = rf_vae_run_residual(g, &s->blocks[i], x, width);
+        x = rf_vae_run_residual(g, &s->blocks[i], rf_bands_of(x, width)).parts[0];
     if (!halves_sides(index))
         return plus(g, x, around);
     if (!halves_time(index))
@@ -110,24 +111,24 @@ static rf_tensor run_stage(rf_graph *g, encoder *e, uint32_t index, rf_tensor x,
 
     /* The video's first frame stays as it is, but does enter the history. */
     x = rf_convolve_halving(g, x, width, &s->shrink, (rf_tensor){0});
-    rf_vae_remember(g, &s->history, rf_operand_of(g, x));
+    const rf_operand *frames = rf_vae_remember(g, &s->history, 0, rf_operand_of(g, x));
     if (waits)
         return (rf_tensor){0};
-    return frame == 0
-               ? plus(g, x, around)
-               : rf_convolve(g, s->history.frames, &s->merge, (rf_epilogue){.residual = around});
+    return frame == 0 ? plus(g, x, around)
+                      : rf_convolve(g, frames, &s->merge, (rf_epilogue){.residual = around});
 }
 
 /* Gives a frame of the latent for the video's first frame, and then for every fourth. */
 static rf_tensor encode_frame(rf_graph *g, encoder *e, rf_tensor x, uint32_t width) {
-    x = rf_vae_convolve(g, &e->in, x, width);
+    x = rf_vae_convolve(g, &e->in, rf_bands_of(x, width)).parts[0];
     for (uint32_t i = 0; i < RF_VAE_STAGES; i++) {
         x = run_stage(g, e, i, x, width);
         if (!x.rows)
             return x;
         width /= halves_sides(i) ? 2 : 1;
     }
-    x = rf_vae_convolve(g, &e->out, rf_vae_run_middle(g, &e->middle, x, width), width);
+    x = rf_vae_convolve(g, &e->out, rf_vae_run_middle(g, &e->middle, rf_bands_of(x, width)))
+            .parts[0];
     return rf_linear(g, rf_operand_of(g, x), &e->moments[0]);
 }
 

@@ -93,10 +93,10 @@ class VaeDriver:
         self.peak_bytes, self.planned_bytes = map(int, done.stdout.split())
         return out
 
-    def decode(self, vae, latent):
+    def decode(self, vae, latent, bands=1):
         path = self.engine.scratch / "in.safetensors"
         save_file({"latent": latent.contiguous()}, path)
-        pixels = np.fromfile(self.run(vae, "decode", path), np.uint8)
+        pixels = np.fromfile(self.run(vae, "decode", path, bands), np.uint8)
         height, width = (vae.stride * side for side in latent.shape[2:])
         return pixels.reshape(-1, height, width, 4)[..., :3]
 

@@ -62,6 +62,23 @@ def test_decode(engine, vae):
     assert driver.peak_bytes == driver.planned_bytes
 
 
+def test_bands_leave_no_seams(plain, vae):
+    driver, latent = VaeDriver(plain), vae.noise(3, 3, 2)
+    want = driver.decode(vae, latent)
+    for bands in (2, 8):
+        assert np.array_equal(driver.decode(vae, latent, bands), want)
+        assert driver.peak_bytes == driver.planned_bytes
+
+
+@pytest.mark.parametrize(("damaged", "frame"), [(1, 2), (2, 6)])
+def test_the_first_frame_that_is_not_finite_is_named(plain, vaes, damaged, frame):
+    """Frames are delivered during the next run, but for the last ones."""
+    latent = vaes["2.2"].noise(3, 1, 2)
+    latent[:, damaged] = torch.nan
+    with pytest.raises(EngineError, match=f"^exit 1: frame {frame} is not finite"):
+        VaeDriver(plain).decode(vaes["2.2"], latent)
+
+
 def test_encode(engine, vae):
     driver, picture = VaeDriver(engine), random_picture(5 * vae.stride, 3 * vae.stride)
     got, want = driver.encode(vae, picture, 9), vae.encode(picture, 9)

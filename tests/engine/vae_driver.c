@@ -1,6 +1,6 @@
 /* Runs a VAE alone for the Python tests. Latents travel as latent files, and pixels raw.
  *
- *   vae_driver TIER VAE decode OUT LATENT                          four bytes a pixel
+ *   vae_driver TIER VAE decode OUT LATENT BANDS                    four bytes a pixel
  *   vae_driver TIER VAE encode OUT PICTURE WIDTH HEIGHT FRAMES     from three bytes a pixel
  *
  * It prints the device memory that it held at most, and that of the same work on a dry graph. */
@@ -38,14 +38,16 @@ static bool write_frame(void *context, const uint8_t *pixels, rf_error *err) {
 static bool decode(driver *d, rf_error *err) {
     rf_decode_job job = {&d->dims, rf_source_without_data(&d->dims.dtype), &d->statistics,
                          &d->latent};
+    uint32_t bands = (uint32_t)strtoul(d->args[1], NULL, 10);
     if (!rf_latent_load(d->args[0], &d->latent, err) ||
-        !rf_wan_decode(d->dry, &job, (rf_progress){0}, (rf_frame_sink){0}, err))
+        !rf_wan_decode_in_bands(d->dry, &job, bands, (rf_progress){0}, (rf_frame_sink){0}, err))
         return false;
     d->video = fopen(d->out, "wb");
     if (!d->video)
         return rf_fail_errno(err, "create", d->out);
     job.source = rf_network_source(&d->network);
-    bool ok = rf_wan_decode(d->real, &job, (rf_progress){0}, (rf_frame_sink){write_frame, d}, err);
+    bool ok = rf_wan_decode_in_bands(d->real, &job, bands, (rf_progress){0},
+                                     (rf_frame_sink){write_frame, d}, err);
     return fclose(d->video) == 0 && ok;
 }
 
@@ -92,7 +94,7 @@ static bool set_up(driver *d, const char *tier, const char *path, rf_error *err)
 }
 
 static bool run(driver *d, int argc, char **argv, rf_error *err) {
-    bool decodes = argc == 6 && strcmp(argv[3], "decode") == 0;
+    bool decodes = argc == 7 && strcmp(argv[3], "decode") == 0;
     if (!decodes && (argc != 9 || strcmp(argv[3], "encode") != 0))
         return rf_fail(err, RF_INVALID, "usage: see the top of vae_driver.c");
     d->out = argv[4];

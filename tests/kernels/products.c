@@ -80,8 +80,9 @@ static void check_convolution(rf_check *t, convolution_case v) {
     for (uint32_t i = v.absent_frames; i < s.frames; i++) {
         c.frames[i] = random_input(t, rows, s.inputs, i == v.absent_frames ? v.oldest : ORDINARY);
         rf_tensor x = rf_check_upload(t, c.frames[i], rows, s.inputs);
+        rf_bands whole = rf_bands_of(x, v.width);
         frames[i] =
-            s.taps == 9 ? rf_image(t->g, x, (rf_row_steps){0}, v.width) : rf_operand_of(t->g, x);
+            s.taps == 9 ? rf_image(t->g, &whole, 0, (rf_row_steps){0}) : rf_operand_of(t->g, x);
     }
     c.residual = v.residual ? random_input(t, rows, s.outputs, ORDINARY) : NULL;
     rf_layer layer = random_layer(t, &c, true);

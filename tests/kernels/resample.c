@@ -49,7 +49,8 @@ static void check_doubling(rf_check *t, rf_resample_case c, float unit) {
     float *want = rf_check_zeros(t, (size_t)v.x.rows * RF_CORNERS * c.outputs);
     rf_doubling_ref(want, &v.c);
     rf_doubling_layer folded = rf_layer_fold(t->g, &v.layer);
-    rf_check_tensor(t, rf_convolve_doubling(t->g, v.x, c.width, &folded, v.residuals), want, 5e-5);
+    rf_bands x = rf_bands_of(v.x, c.width);
+    rf_check_tensor(t, rf_convolve_doubling(t->g, &x, 0, &folded, v.residuals), want, 5e-5);
 }
 
 static void check_average(rf_check *t, rf_averaging how, uint32_t absent_frames) {

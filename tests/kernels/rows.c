@@ -43,17 +43,23 @@ static rows_setup set_up(rf_check *t, const char *form, rows_case r) {
     return s;
 }
 
-static void check_image(rf_check *t, uint32_t width, uint32_t height) {
-    enum { COLS = 38 };
+/* Of one of `count` bands, each two lines high. */
+static void check_image(rf_check *t, uint32_t band, uint32_t count) {
+    enum { WIDTH = 7, LINES = 2, COLS = 38 };
     rows_setup s = set_up(t, "image",
-                          (rows_case){width * height, COLS, RF_RMS_NORM, .scale = true,
+                          (rows_case){count * LINES * WIDTH, COLS, RF_RMS_NORM, .scale = true,
                                       .shift = true, .activation = RF_SILU});
-    rf_operand got = rf_image(t->g, s.x, s.steps, width);
+    rf_bands bands = rf_bands_of(s.x, WIDTH);
+    while (bands.count < count)
+        bands = rf_bands_split(&bands);
+    rf_operand got = rf_image(t->g, &bands, band, s.steps);
     float *want = rf_check_zeros(t, (size_t)got.rows * COLS);
-    for (size_t y = 0; y < got.height; y++)
-        for (size_t x = 0; x < got.width; x++)
-            memcpy(want + ((y + 1) * (got.width + 1) + x + 1) * COLS,
-                   s.want + (y * width + x) * COLS, COLS * sizeof *want);
+    for (size_t y = 0; y < LINES + 2; y++) {
+        size_t line = (size_t)band * LINES + y; /* from 1 */
+        if (line >= 1 && line <= (size_t)count * LINES)
+            memcpy(want + (y * (WIDTH + 1) + 1) * COLS, s.want + (line - 1) * WIDTH * COLS,
+                   sizeof *want * WIDTH * COLS);
+    }
     rf_check_operand(t, got, want, 1e-4);
 }
 
@@ -73,5 +79,7 @@ void rf_check_rows(rf_check *t) {
         s = set_up(t, "tensor", cases[i]);
         rf_check_tensor(t, rf_rows_tensor(t->g, s.x, s.steps, s.x.rows + 1), s.want, 1e-4);
     }
-    check_image(t, 7, 5);
+    check_image(t, 0, 1);
+    for (uint32_t band = 0; band < 4; band++)
+        check_image(t, band, 4);
 }
