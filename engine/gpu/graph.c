@@ -40,6 +40,10 @@ rf_graph *rf_graph_create_dry(rf_tier tier, rf_error *err) {
                   err);
 }
 
+rf_graph *rf_graph_create_dry_for(const rf_target *target, rf_error *err) {
+    return create(NULL, *target, err);
+}
+
 void rf_graph_forget_nodes(rf_graph *g) {
     for (size_t i = 0; i < g->host_count; i++)
         free(g->host_blocks[i]);

@@ -4,7 +4,7 @@
 
 rf_dit_room rf_dit_room_of(const rf_graph *g) {
     /* The last quarter is for the latent, the video's encoder and the file that is being read. */
-    return (rf_dit_room){rf_graph_target(g)->tier, rf_graph_budget(g),
+    return (rf_dit_room){*rf_graph_target(g), rf_graph_budget(g),
                          rf_host_memory_available("") / 4 * 3};
 }
 
@@ -14,7 +14,7 @@ typedef struct {
 } search;
 
 static bool try_out(const search *s, rf_dit_streaming streaming, rf_dit_fitting *f, rf_error *err) {
-    rf_graph *dry = rf_graph_create_dry(s->room.tier, err);
+    rf_graph *dry = rf_graph_create_dry_for(&s->room.target, err);
     if (!dry)
         return false;
     rf_graph_limit(dry, s->room.device_bytes);

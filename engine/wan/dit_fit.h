@@ -12,7 +12,7 @@ typedef struct {
 } rf_dit_trial;
 
 typedef struct {
-    rf_tier tier;
+    rf_target target;
     uint64_t device_bytes, host_bytes;
 } rf_dit_room;
 

@@ -3,7 +3,7 @@
 #include "tests/kernels/check.h"
 #include "tests/support/test.h"
 
-enum { PARCELS = 5, PARTS = 2, VALUES = 1 << 18, PARCEL_BYTES = PARTS * VALUES * sizeof(float) };
+enum { PARCELS = 5, PARTS = 2, VALUES = 1 << 18, PARCEL_BYTES = sizeof(float) * PARTS * VALUES };
 
 typedef struct {
     const float *values;

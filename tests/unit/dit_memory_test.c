@@ -21,6 +21,8 @@ static const rf_wan_dims wan_a14b = {
     {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16, 1, {96, 192, 384, 384}},
     .experts = 2};
 
+static const rf_target without_int8 = {RF_TIER_COOP, .subgroup_size = 32, .fragment = {16, 16, 16}};
+
 typedef struct {
     rf_video_spec spec;
     rf_denoise_job job;
@@ -56,7 +58,7 @@ static rf_dit_fitting fit(const stage *s, uint64_t budget_bytes, uint64_t host_b
     rf_error err = {0};
     rf_dit_fitting f = {0};
     EXPECT_OK(rf_denoise_fitting(&s->job, &s->latent,
-                                 (rf_dit_room){RF_TIER_COOP, budget_bytes, host_bytes}, &f, &err),
+                                 (rf_dit_room){without_int8, budget_bytes, host_bytes}, &f, &err),
               err);
     EXPECT_THAT(f.totals.peak_bytes <= budget_bytes, "%.3f GiB in a budget of %.3f",
                 rf_gib(f.totals.peak_bytes), rf_gib(budget_bytes));
@@ -81,11 +83,18 @@ static void test_it_fits(const stage *s, uint64_t budget_bytes) {
     EXPECT(fit(s, budget_bytes, 3 * block_bytes).totals.host_bytes == 3 * block_bytes);
 }
 
+static void test_fast_saves_nothing_without_int8(stage *s, uint64_t budget_bytes) {
+    uint32_t blocks = fit(s, budget_bytes, UINT64_MAX).streaming.blocks;
+    s->spec.fast = true;
+    EXPECT(fit(s, budget_bytes, UINT64_MAX).streaming.blocks == blocks);
+}
+
 int main(void) {
     stage s;
     plan(&s, &wan_5b, 1280, 704, 121);
     test_plan_is_close(&s);
     test_it_fits(&s, 6 * RF_GIB);
+    test_fast_saves_nothing_without_int8(&s, 6 * RF_GIB);
 
     plan(&s, &wan_a14b, 1280, 720, 81);
     test_plan_is_close(&s);
