@@ -49,6 +49,11 @@ def test_a_job_renders_what_it_was_admitted_with(farm, pair):
         assert result["warning"].startswith("the LoRA ink changes the defaults to fps 12")
         assert farm.download(result["video"]) == local.read_bytes()
 
+    run("model", "push", "narrow", write_lora(farm.folder / "narrow.safetensors"))
+    farm.request("misfit", shot, image=f"images/{digest}", loras=[{"name": "narrow"}])
+    assert "narrow.safetensors is for another model" in farm.outcome("misfit", "failed")["reason"]
+    assert farm.status("misfit")["stages"][0]["attempt"] == 1
+
     assert run("submit", batch).stdout.split() == [by_file]
     picture(seed=1).save(photo)
     assert run("submit", batch).stdout.split() != [by_file]
