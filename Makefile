@@ -1,8 +1,8 @@
 # Wraps set-up, CMake and the test runners. The build itself is in CMakeLists.txt.
 export REELFARM_TOOLS ?= $(HOME)/.cache/reelfarm
 
-# Two test processes fill two cores, and torch's own threads would only get in their way.
-PYTEST = OMP_NUM_THREADS=1 $(REELFARM_TOOLS)/python/bin/pytest --numprocesses 2 --dist loadfile
+# Three test processes keep two cores busy, and torch's own threads would only get in their way.
+PYTEST = OMP_NUM_THREADS=1 $(REELFARM_TOOLS)/python/bin/pytest --numprocesses 3 --dist loadfile
 SANITIZED = build/sanitized
 
 .PHONY: all demo test test-setup test-programs test-sanitized fuzz lint clean
@@ -28,18 +28,18 @@ lint: test-setup
 
 test-programs: test-setup
 	ctest --test-dir build --parallel 2 --output-on-failure
-	$(PYTEST) --durations 0 --durations-min 3
+	$(PYTEST) -m "not sanitize"
 
-# The C tests again, and the Python tests that are marked as reaching the most code.
+# The C tests again, and those Python tests that are marked as reaching the most host code.
 test-sanitized: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 test-sanitized: export REELFARM_TEST_VALIDATION = off
 # A driver that is probed and unloaded again leaves leaks that no suppression can name.
-test-sanitized: export VK_LOADER_DRIVERS_DISABLE = *
+test-sanitized: export VK_LOADER_DISABLE_DYNAMIC_LIBRARY_UNLOADING = 1
 test-sanitized: test-setup
 	@cmake -G Ninja -B $(SANITIZED) --log-level=WARNING -DREELFARM_SANITIZE=ON
 	cmake --build $(SANITIZED)
 	ctest --test-dir $(SANITIZED) --parallel 2 --output-on-failure
-	REELFARM_BUILD=$(SANITIZED) $(PYTEST) --durations 0 --durations-min 3 -m sanitize
+	REELFARM_BUILD=$(SANITIZED) $(PYTEST) -m sanitize
 
 # The same few inputs every time. `scripts/fuzz SECONDS` explores.
 fuzz: test-setup

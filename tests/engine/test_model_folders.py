@@ -8,8 +8,6 @@ import torch
 from engine_runner import EngineError, Video
 from safetensors.torch import load_file, save_file
 
-pytestmark = pytest.mark.sanitize
-
 DIT = "transformer/diffusion_pytorch_model.safetensors"
 VAE = "vae/diffusion_pytorch_model.safetensors"
 TEXT = "text_encoder/model.safetensors"
