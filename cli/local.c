@@ -99,6 +99,13 @@ bool rf_local_fingerprint(const rf_model_info *info, rf_sha256 *hash, rf_error *
     return ok;
 }
 
+/* A model that is one file has the rest picked from among others, so the user may want to check. */
+static void tell_companions(const rf_model_info *info, const char *model) {
+    for (const rf_model_file *file = info->files; file < info->files + info->file_count; file++)
+        if (!rf_is_same_file(file->source, model))
+            rf_log(RF_LOG_INFO, "with %s", file->source);
+}
+
 bool rf_local_inspect_model(const rf_args *args, rf_pinned_model *model, rf_error *err) {
     rf_model_paths paths = rf_local_model_paths(args, args->model_path);
     rf_model_info info = {0};
@@ -106,6 +113,8 @@ bool rf_local_inspect_model(const rf_args *args, rf_pinned_model *model, rf_erro
     bool ok = rf_model_inspect(&paths, &info, err) &&
               rf_local_fingerprint(&info, &model->hash, err) &&
               rf_manifest_of_model(&info, &model->manifest, err);
+    if (ok && rf_is_file(paths.model))
+        tell_companions(&info, paths.model);
     rf_model_info_free(&info);
     return ok;
 }

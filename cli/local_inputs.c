@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "cli/local.h"
+#include "worker/model_manifest.h"
 
 #include <string.h>
 
@@ -31,17 +32,14 @@ static bool pin_image(void *context, rf_image_ref *image, rf_error *err) {
     return ok;
 }
 
-static bool pin_lora(void *context, rf_lora_use *lora, cJSON **recipe, rf_error *err) {
+static bool pin_lora(void *context, rf_lora_use *lora, rf_manifest *manifest, rf_error *err) {
     const rf_local_inputs *inputs = context;
     const rf_family *family = rf_family_find(inputs->model->manifest.family, err);
     rf_model_info info = {0};
     bool ok = family && locate(inputs, &lora->name, inputs->request->loras_are_default, err) &&
               rf_lora_describe(family, lora->name, NULL, &info, err) &&
-              rf_local_fingerprint(&info, &lora->manifest, err);
-    if (ok) {
-        *recipe = info.recipe;
-        info.recipe = NULL;
-    }
+              rf_local_fingerprint(&info, &lora->manifest, err) &&
+              rf_manifest_of_lora(&info, manifest, err);
     rf_model_info_free(&info);
     return ok;
 }

@@ -56,7 +56,9 @@ bool rf_lora_describe(const rf_family *family, const char *path, const char *tit
     info->files[0] = (rf_model_file){.source = rf_strdup(path, err),
                                      .path = rf_strdup(basename(path), err),
                                      .read_by[RF_ENGINE_DENOISE] = true};
-    return info->files[0].source && info->files[0].path && family->inspect_lora(path, err);
+    if (info->files[0].source && info->files[0].path)
+        info->dimensions = family->inspect_lora(path, err);
+    return info->dimensions != NULL;
 }
 
 void rf_model_info_free(rf_model_info *info) {

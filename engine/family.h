@@ -124,8 +124,13 @@ typedef struct {
     cJSON *(*recipe_for_name)(const char *name);
     /* Whether the file is meant as a LoRA, be it sound or not. */
     bool (*is_lora)(const char *path);
-    /* Whether every key in it is of a kind that can be applied. */
-    bool (*inspect_lora)(const char *path, rf_error *err);
+    /* Checks that every key in it is of a kind that can be applied. The caller deletes the result:
+     * the LoRA's dimensions, which only the family reads. NULL sets err. */
+    cJSON *(*inspect_lora)(const char *path, rf_error *err);
+    /* What a user should hear of such a LoRA on a model, as static text that follows its name. NULL
+     * if all is as they would expect. */
+    const char *(*lora_warning)(const cJSON *lora_dimensions, const cJSON *dimensions,
+                                rf_expert_choice expert);
 } rf_family;
 
 const rf_family *rf_family_find(const char *name, rf_error *err);

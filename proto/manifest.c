@@ -115,8 +115,7 @@ static bool read_shards(const cJSON *files, rf_manifest *manifest, rf_error *err
 
 static bool read_model(cJSON *json, rf_manifest *manifest, rf_error *err) {
     manifest->experts = 1;
-    return take_object(json, "dimensions", &manifest->dimensions, err) &&
-           read_int(json, "side_multiple", 1, MAX_MULTIPLE, &manifest->side_multiple, err) &&
+    return read_int(json, "side_multiple", 1, MAX_MULTIPLE, &manifest->side_multiple, err) &&
            read_int(json, "frame_multiple", 1, MAX_MULTIPLE, &manifest->frame_multiple, err) &&
            read_int(json, "least_pixels", 0, INT_MAX, &manifest->least_pixels, err) &&
            rf_fields_overlay(ability_fields, json, manifest, err);
@@ -132,6 +131,7 @@ static bool read_manifest(cJSON *json, rf_manifest *manifest, rf_error *err) {
     if (!rf_fields_overlay(kind_fields, json, manifest, err) ||
         !read_text(json, "family", &manifest->family, err) ||
         !take_object(json, "recipe", &manifest->recipe, err) ||
+        !take_object(json, "dimensions", &manifest->dimensions, err) ||
         (manifest->kind == RF_MANIFEST_MODEL && !read_model(json, manifest, err)) ||
         !read_shards(rf_json_get(json, "files"), manifest, err))
         return false;
@@ -169,7 +169,6 @@ static bool write_shard(cJSON *files, const rf_shard *shard) {
 }
 
 static bool write_model(cJSON *json, const rf_manifest *manifest, rf_error *err) {
-    cJSON_AddItemReferenceToObject(json, "dimensions", manifest->dimensions);
     cJSON_AddNumberToObject(json, "side_multiple", manifest->side_multiple);
     cJSON_AddNumberToObject(json, "frame_multiple", manifest->frame_multiple);
     cJSON_AddNumberToObject(json, "least_pixels", manifest->least_pixels);
@@ -180,6 +179,7 @@ static bool write_manifest(cJSON *json, const rf_manifest *manifest, rf_error *e
     cJSON_AddNumberToObject(json, "version", VERSION);
     cJSON_AddStringToObject(json, "family", manifest->family);
     cJSON_AddItemReferenceToObject(json, "recipe", manifest->recipe);
+    cJSON_AddItemReferenceToObject(json, "dimensions", manifest->dimensions);
     bool ok = rf_fields_write(kind_fields, manifest, NULL, json, err) &&
               (manifest->kind == RF_MANIFEST_LORA || write_model(json, manifest, err));
     cJSON *files = cJSON_AddArrayToObject(json, "files");

@@ -22,8 +22,8 @@ typedef enum { RF_IMAGE_REFUSED, RF_IMAGE_OPTIONAL, RF_IMAGE_REQUIRED } rf_image
 
 extern const char *const rf_manifest_kind_names[];
 
-/* Owns all that it points to. A LoRA's has only its kind, its family, one shard, and as its recipe
- * what it changes in a model's, which may be nothing. */
+/* Owns all that it points to. A LoRA's has only its kind, its family, its dimensions, one shard,
+ * and as its recipe what it changes in a model's, which may be nothing. */
 typedef struct {
     rf_manifest_kind kind;
     char *family;

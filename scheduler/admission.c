@@ -88,24 +88,32 @@ static void tell_recipe(const rf_lora_use *lora, const cJSON *recipe, char *warn
 }
 
 /* The first LoRA that brings a recipe decides. One that is turned off brings none. */
+static bool take_lora(const applicant *a, const rf_lora_use *lora, const rf_manifest *manifest,
+                      bool *amended, rf_error *err) {
+    const char *warning = a->family->lora_warning(manifest->dimensions, a->model->dimensions,
+                                                  (rf_expert_choice)lora->expert);
+    if (warning)
+        rf_warning_add(a->job->warning, "the LoRA %s %s", lora->name, warning);
+    if (*amended || lora->strength <= 0 || cJSON_GetArraySize(manifest->recipe) == 0)
+        return true;
+    *amended = true;
+    tell_recipe(lora, manifest->recipe, a->job->warning);
+    return rf_settle_amend(a->request, a->model, manifest->recipe, &a->job->settings, err) ||
+           rf_wrap(err, "the recipe of the LoRA %s", lora->name);
+}
+
 static bool take_loras(const applicant *a, rf_error *err) {
     rf_settings *settings = &a->job->settings;
-    bool amended = false;
-    for (size_t i = 0; i < settings->lora_count; i++) {
-        rf_lora_use *lora = &settings->loras[i];
-        cJSON *recipe;
-        if (!a->inputs.pin_lora(a->inputs.context, lora, &recipe, err))
-            return rf_wrap(err, "loras");
-        bool decides = !amended && lora->strength > 0 && cJSON_GetArraySize(recipe) > 0;
-        bool ok = !decides || rf_settle_amend(a->request, a->model, recipe, settings, err);
-        if (decides)
-            tell_recipe(lora, recipe, a->job->warning);
-        amended = amended || decides;
-        cJSON_Delete(recipe);
-        if (!ok)
-            return rf_wrap(err, "the recipe of the LoRA %s", lora->name);
+    bool ok = true, amended = false;
+    for (rf_lora_use *lora = settings->loras; ok && lora < settings->loras + settings->lora_count;
+         lora++) {
+        rf_manifest manifest = {0};
+        ok = (a->inputs.pin_lora(a->inputs.context, lora, &manifest, err) ||
+              rf_wrap(err, "loras")) &&
+             take_lora(a, lora, &manifest, &amended, err);
+        rf_manifest_free(&manifest);
     }
-    return true;
+    return ok;
 }
 
 static bool follow_aspect(const applicant *a, rf_settings *s, rf_error *err) {

@@ -22,8 +22,8 @@ bool rf_admission_pin(rf_store *store, const rf_request *request, rf_pinned_mode
  * the name stands for and fill in the pins. They may replace the name with a fuller one. */
 typedef struct {
     bool (*pin_image)(void *context, rf_image_ref *image, rf_error *err);
-    /* On success the caller deletes *recipe: what the LoRA changes in the model's. */
-    bool (*pin_lora)(void *context, rf_lora_use *lora, cJSON **recipe, rf_error *err);
+    /* The caller frees the manifest, which starts zeroed, even after a failure. */
+    bool (*pin_lora)(void *context, rf_lora_use *lora, rf_manifest *manifest, rf_error *err);
     void *context;
 } rf_inputs;
 

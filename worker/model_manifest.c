@@ -50,9 +50,10 @@ bool rf_manifest_of_lora(const rf_model_info *info, rf_manifest *manifest, rf_er
         .kind = RF_MANIFEST_LORA,
         .family = rf_strdup(info->family, err),
         .recipe = cJSON_Duplicate(info->recipe, true),
+        .dimensions = cJSON_Duplicate(info->dimensions, true),
         .shards = rf_calloc(1, sizeof *manifest->shards, err),
     };
-    if (!manifest->family || !manifest->recipe || !manifest->shards)
+    if (!manifest->family || !manifest->recipe || !manifest->dimensions || !manifest->shards)
         return rf_fail(err, RF_TRANSIENT, "out of host memory for a manifest");
     manifest->shard_count = 1;
     return describe_shard(info->files, manifest->shards, err);

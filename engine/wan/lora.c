@@ -1,8 +1,10 @@
 #include "engine/wan/lora.h"
 
 #include "base/alloc.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "engine/wan/dit.h"
+#include "engine/wan/file_names.h"
 #include "engine/wan/lora_file.h"
 
 #include <assert.h>
@@ -161,7 +163,20 @@ static bool claim_at_any_size(void *context, const char *name, uint64_t rows, ui
     return true;
 }
 
-bool rf_lora_inspect(const char *path, rf_error *err) {
+static cJSON *describe(const rf_lora_file *file, const char *path, rf_error *err) {
+    bool targets_image = false;
+    for (size_t i = 0; i < file->count; i++)
+        targets_image |= rf_lora_targets_image(file->entries[i].target.text);
+    cJSON *json = cJSON_CreateObject();
+    if (cJSON_AddBoolToObject(json, "image_attention", targets_image) &&
+        cJSON_AddBoolToObject(json, "one_expert", rf_noise_level_of(path) != RF_ANY_NOISE))
+        return json;
+    cJSON_Delete(json);
+    rf_fail(err, RF_TRANSIENT, "out of host memory for %s", path);
+    return NULL;
+}
+
+cJSON *rf_lora_inspect(const char *path, rf_error *err) {
     /* A DiT that has every layer of every Wan model, at no size in particular. */
     static const rf_dit_dims fullest = {.width = 32,
                                         .heads = 1,
@@ -176,6 +191,21 @@ bool rf_lora_inspect(const char *path, rf_error *err) {
     bool ok = rf_lora_file_open(&file, path, err) &&
               load_dry((rf_source){claim_at_any_size, .context = &file}, &fullest, err) &&
               check_claimed(&file, true, "Wan", err);
+    cJSON *dimensions = ok ? describe(&file, path, err) : NULL;
     rf_lora_file_close(&file);
-    return ok;
+    return dimensions;
+}
+
+const char *rf_lora_warning(const cJSON *lora_dimensions, const cJSON *dimensions,
+                            rf_expert_choice expert) {
+    rf_wan_dims dims;
+    rf_error left_to_the_plan;
+    if (!rf_wan_dims_read(dimensions, &dims, &left_to_the_plan))
+        return NULL;
+    if (cJSON_IsTrue(rf_json_get(lora_dimensions, "image_attention")) && !dims.dit.image_width)
+        return "also changes image attention, which this model lacks: those keys are left out";
+    if (cJSON_IsTrue(rf_json_get(lora_dimensions, "one_expert")) && dims.experts == 2 &&
+        expert == RF_EVERY_EXPERT)
+        return "is named for one expert and is applied to both: choose high or low";
+    return NULL;
 }

@@ -22,7 +22,9 @@ void rf_loras_close(rf_loras *loras);
 /* The tensors of `base`, with the LoRAs applied. Borrows loras, and replaces its last source. */
 rf_source rf_loras_source(rf_loras *loras, rf_source base);
 
-/* Whether the file is a LoRA whose every key is of a kind that can be applied. */
-bool rf_lora_inspect(const char *path, rf_error *err);
+/* As rf_family has them. */
+cJSON *rf_lora_inspect(const char *path, rf_error *err);
+const char *rf_lora_warning(const cJSON *lora_dimensions, const cJSON *dimensions,
+                            rf_expert_choice expert);
 
 #endif

@@ -70,4 +70,5 @@ const rf_family rf_wan_family = {
     .recipe_for_name = rf_wan_recipe_for_name,
     .is_lora = rf_wan_is_lora,
     .inspect_lora = rf_lora_inspect,
+    .lora_warning = rf_lora_warning,
 };

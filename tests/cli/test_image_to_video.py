@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from safetensors.numpy import load_file, save_file
 from support.inputs import PAIR_WIDTH, picture, write_lora
 from support.motion import read_mp4
-from support.program import checked, write_batch
+from support.program import DEMO_MODEL, checked, write_batch
 
 
 def save_sideways(image, path):
@@ -86,3 +87,33 @@ def test_a_bad_image_gets_one_line(reelfarm, pair, cause):
     (line,) = reelfarm.run(*words, code=2).stderr.splitlines()
     assert cause in line
     assert os.listdir() == before
+
+
+LORA_WARNINGS = {
+    "ink_high_noise": "is named for one expert and is applied to both",
+    "ink_high_noise:high": None,
+    "ink": None,
+    "for_clip": "also changes image attention, which this model lacks",
+}
+
+
+@pytest.mark.parametrize("flag", LORA_WARNINGS)
+def test_a_lora_that_will_not_do_as_meant_is_warned_of(reelfarm, pair, flag):
+    picture().save("fox.png")
+    name, colon, expert = flag.partition(":")
+    layers = ["blocks.0.self_attn.o"] + ["blocks.0.cross_attn.k_img"] * (name == "for_clip")
+    tensors = {}
+    for layer in layers:
+        tensors |= load_file(write_lora("layer.safetensors", width=PAIR_WIDTH, layer=layer))
+    save_file(tensors, f"{name}.safetensors")
+    lora = f"--lora={name}.safetensors{colon}{expert}"
+    errors = reelfarm.run("plan", "--model", pair, "--image=fox.png", lora).stderr
+    said = re.findall(r"the LoRA \S+ ([^:]*)", errors)
+    assert said == ([LORA_WARNINGS[flag]] if LORA_WARNINGS[flag] else [])
+
+
+def test_the_companions_of_a_file_are_named(reelfarm):
+    dit = DEMO_MODEL / "transformer/diffusion_pytorch_model.safetensors"
+    errors = reelfarm.run("plan", "--model", dit).stderr
+    assert f"with {DEMO_MODEL}/vae/diffusion_pytorch_model.safetensors" in errors
+    assert f"with {dit}" not in errors
