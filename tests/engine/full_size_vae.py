@@ -60,6 +60,15 @@ def test_decode(engine, vae, decoded):
     assert driver.peak_bytes == driver.planned_bytes
 
 
+def test_bands(engine, vae, decoded):
+    driver, latent = VaeDriver(engine), decoded[0]
+    whole, banded = (driver.decode(vae, latent, bands).astype(float) for bands in (1, 8))
+    differences = np.abs(banded - whole)
+    print(f"\n{engine.tier}: {vae.kind} in 8 bands, {np.count_nonzero(differences)} values differ")
+    assert np.mean(differences**2) <= 255**2 / 1e6  # 60 dB
+    assert driver.peak_bytes == driver.planned_bytes
+
+
 def test_encode(engine, vae, encoded):
     picture, want = encoded
     driver = VaeDriver(engine)
