@@ -19,7 +19,6 @@ add_library(rf_engine STATIC
     ops/rows.c
     ops/stored.c
     ops/tensor.c
-    ops/wide_attention.c
     picture.c
     sample/noise.c
     sample/sampler.c
