@@ -176,7 +176,7 @@ static bool run_decode(bench *b, rf_profile *profile, rf_measurement *m, rf_erro
         return false;
     rf_graph_profile(g, profile);
     rf_decode_job job = {&b->workload->dims->vae, rf_random_weights_source(b->weights), &unit,
-                         &b->latent};
+                         .latent = &b->latent};
     bool ok = rf_wan_decode(g, &job, (rf_progress){0}, (rf_frame_sink){.write = discard}, err);
     m->flop = rf_graph_measure(g).flop;
     rf_graph_destroy(g);

@@ -12,16 +12,22 @@
 
 enum { ROUND_MS = 20 };
 
-/* A device and its thread, which lives for one task. */
+/* The place of one task, and the thread that lives for it. */
 typedef struct {
-    rf_device *device;
-    rf_worker_report worker;
+    rf_rig *rig;
     rf_tracker tracker;
     bool busy;
     pthread_t thread;
     rf_task task;
     rf_stage_files files;
     rf_error failure;
+} lane;
+
+/* The core gives a seat a task only when no other is on its device. */
+typedef struct {
+    rf_rig rig;
+    rf_worker_report worker;
+    lane lanes[RF_TASKS_PER_WORKER];
 } seat;
 
 typedef struct {
@@ -49,11 +55,14 @@ bool rf_embedded_check_fit(const rf_embedded *farm, const rf_job *job, rf_error 
 }
 
 static void *run_task(void *context) {
-    seat *s = context;
-    bool ok = rf_stage_run(s->device, &s->task, &s->files, &s->tracker, &s->failure);
-    rf_task_status setback = s->failure.kind == RF_STOPPED ? RF_TASK_RELEASED : RF_TASK_FAILED;
-    rf_tracker_end(&s->tracker, ok ? RF_TASK_SUCCEEDED : setback, ok ? "" : s->failure.message,
-                   rf_device_take_peak(s->device));
+    lane *l = context;
+    rf_stage_rest rest;
+    bool ok = rf_stage_run(l->rig, &l->task, &l->files, &l->tracker, &rest, &l->failure);
+    if (rest.mp4)
+        rf_tracker_leave_device(&l->tracker);
+    ok = ok && rf_stage_finish(&rest, &l->tracker, &l->failure);
+    rf_task_status setback = l->failure.kind == RF_STOPPED ? RF_TASK_RELEASED : RF_TASK_FAILED;
+    rf_tracker_end(&l->tracker, ok ? RF_TASK_SUCCEEDED : setback, ok ? "" : l->failure.message);
     return NULL;
 }
 
@@ -61,12 +70,15 @@ static bool start_task(driver *d, const rf_job *job, rf_error *err) {
     seat *s = d->seats;
     while (strcmp(s->worker.id, job->stages[job->stage].worker) != 0)
         s++;
-    s->task = rf_task_of(job);
-    s->files = d->farm->files(d->farm->context, job);
-    rf_task_report claim = rf_tracker_claim(&s->task);
-    rf_tracker_begin(&s->tracker, &claim);
-    s->busy = pthread_create(&s->thread, NULL, run_task, s) == 0;
-    return s->busy || rf_fail(err, RF_FATAL, "cannot start a thread for %s", s->worker.id);
+    lane *l = s->lanes;
+    while (l->busy)
+        l++;
+    l->task = rf_task_of(job);
+    l->files = d->farm->files(d->farm->context, job);
+    rf_task_report claim = rf_tracker_claim(&l->task);
+    rf_tracker_begin(&l->tracker, &claim);
+    l->busy = pthread_create(&l->thread, NULL, run_task, l) == 0;
+    return l->busy || rf_fail(err, RF_FATAL, "cannot start a thread for %s", s->worker.id);
 }
 
 static bool act(void *context, const rf_core_action *action, rf_error *err) {
@@ -80,11 +92,11 @@ static bool act(void *context, const rf_core_action *action, rf_error *err) {
     return d->farm->finish(d->farm->context, action->job, err);
 }
 
-static void join(seat *s) {
-    if (s->busy)
-        pthread_join(s->thread, NULL);
-    s->busy = false;
-    rf_tracker_clear(&s->tracker);
+static void join(lane *l) {
+    if (l->busy)
+        pthread_join(l->thread, NULL);
+    l->busy = false;
+    rf_tracker_clear(&l->tracker);
 }
 
 static bool hear_seat(driver *d, size_t index, int64_t now_ms, rf_error *err) {
@@ -92,18 +104,21 @@ static bool hear_seat(driver *d, size_t index, int64_t now_ms, rf_error *err) {
     s->worker.beat++;
     if (!rf_core_step(d->core, (rf_core_event){RF_ON_WORKER, .worker = &s->worker}, now_ms, err))
         return false;
-    rf_task_report report;
-    bool has_task = rf_tracker_beat(&s->tracker, &report);
-    rf_gauge_set(&d->gauges[index], &report);
-    if (!has_task)
-        return true;
-    if (report.status != RF_TASK_RUNNING) {
-        join(s);
-        d->gauges[index] = (rf_gauge){0};
+    rf_task_report shown = {0}, report;
+    for (lane *l = s->lanes; l < s->lanes + RF_TASKS_PER_WORKER; l++) {
+        if (!rf_tracker_beat(&l->tracker, &report))
+            continue;
+        if (report.status != RF_TASK_RUNNING)
+            join(l);
+        else if (!report.left_device || !*shown.id)
+            shown = report;
+        if (report.status == RF_TASK_FAILED && l->failure.kind == RF_FATAL)
+            return rf_fail(err, RF_FATAL, "%s: %s", s->worker.id, l->failure.message);
+        if (!rf_core_step(d->core, (rf_core_event){RF_ON_TASK, .task = &report}, now_ms, err))
+            return false;
     }
-    if (report.status == RF_TASK_FAILED && s->failure.kind == RF_FATAL)
-        return rf_fail(err, RF_FATAL, "%s: %s", s->worker.id, s->failure.message);
-    return rf_core_step(d->core, (rf_core_event){RF_ON_TASK, .task = &report}, now_ms, err);
+    rf_gauge_set(&d->gauges[index], &shown);
+    return true;
 }
 
 /* A round has one time, and every seat is heard in it, so no lease can expire. */
@@ -133,15 +148,30 @@ static bool admit_all(driver *d, rf_job *jobs, size_t count, rf_error *err) {
     return true;
 }
 
+static void open_seat(seat *s, rf_device *device) {
+    *s = (seat){.rig.device = device, .worker = introduce(device)};
+    for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++)
+        s->lanes[i] = (lane){&s->rig, .tracker = RF_IDLE_TRACKER};
+}
+
+static void revoke_tasks(seat *s) {
+    for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++)
+        rf_tracker_revoke(&s->lanes[i].tracker, s->lanes[i].task.lease);
+}
+
+static void close_seat(seat *s) {
+    for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++)
+        join(&s->lanes[i]);
+    rf_rig_clear(&s->rig);
+}
+
 bool rf_embedded_run(const rf_embedded *farm, rf_job *jobs, size_t count, rf_error *err) {
     driver *d = rf_calloc(1, sizeof *d, err);
     if (!d)
         return false;
     d->farm = farm;
     for (size_t i = 0; i < farm->device_count; i++)
-        d->seats[i] = (seat){.device = farm->devices[i],
-                             .worker = introduce(farm->devices[i]),
-                             .tracker = RF_IDLE_TRACKER};
+        open_seat(&d->seats[i], farm->devices[i]);
     /* One attempt each: whoever watches can mend the cause, and run the batch again. */
     rf_core_config config = {.lease_ms = 1, .max_attempts = 1, .act = act, .context = d};
     d->core = rf_core_open(&config, err);
@@ -150,9 +180,9 @@ bool rf_embedded_run(const rf_embedded *farm, rf_job *jobs, size_t count, rf_err
         ok = run_round(d, err);
 
     for (size_t i = 0; i < farm->device_count; i++)
-        rf_tracker_revoke(&d->seats[i].tracker, d->seats[i].task.lease);
+        revoke_tasks(&d->seats[i]);
     for (size_t i = 0; i < farm->device_count; i++)
-        join(&d->seats[i]);
+        close_seat(&d->seats[i]);
     rf_meter_erase(&d->meter);
     rf_core_close(d->core);
     free(d);

@@ -1,4 +1,4 @@
-/* The farm in one process: the scheduler's core, and a thread per device that runs the stages. */
+/* The farm in one process: the scheduler's core, and a thread for each task under way. */
 #ifndef RF_CLI_EMBEDDED_H
 #define RF_CLI_EMBEDDED_H
 

@@ -34,6 +34,7 @@ add_library(rf_engine STATIC
     wan/dit_fit.c
     wan/dit_measure.c
     wan/dit_weights.c
+    wan/encodings.c
     wan/file_names.c
     wan/first_frame.c
     wan/first_frame_size.c
@@ -46,11 +47,13 @@ add_library(rf_engine STATIC
     wan/model.c
     wan/names.c
     wan/network.c
+    wan/open_model.c
     wan/parts_companions.c
     wan/parts_dits.c
     wan/parts_tokenizer.c
     wan/plan.c
     wan/positions.c
+    wan/prompts.c
     wan/recipe.c
     wan/rehearsal.c
     wan/report.c

@@ -104,18 +104,28 @@ typedef struct {
     void *context;
 } rf_frame_sink;
 
+/* What a family keeps with one device from task to task: open files, prompts' encodings, and
+ * weights on the device, which give way whenever a stage needs their room. No result depends on it,
+ * and it survives a stage's failure. A family's own record begins with this. */
 typedef struct {
+    const struct rf_family *family;
+    uint64_t peak_bytes; /* of the last stage, as its plan counts: without weights that lay idle */
+} rf_resident;
+
+typedef struct rf_family {
     const char *name;
     /* Checks every file's names and shapes, with no device. */
     bool (*inspect)(const rf_model_paths *paths, rf_model_info *info, rf_error *err);
     /* A dry run of the stage's graphs, with no device. Of files, it reads only LoRAs' headers. */
     bool (*plan)(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
                  rf_tier tier, rf_stage_plan *plan, rf_error *err);
-    /* Both stages read only the files that inspection marked as theirs, and hold no device memory
-     * once they return. */
-    bool (*denoise)(rf_device *device, const rf_model_paths *paths, const rf_video_spec *spec,
+    /* A device has one resident at a time, which borrows it until it moves out. NULL sets err. */
+    rf_resident *(*move_in)(rf_device *device, rf_error *err);
+    void (*move_out)(rf_resident *resident);
+    /* Both stages read only the files that inspection marked as theirs. */
+    bool (*denoise)(rf_resident *resident, const rf_model_paths *paths, const rf_video_spec *spec,
                     rf_progress progress, rf_latent *latent, rf_error *err);
-    bool (*decode)(rf_device *device, const rf_model_paths *paths, const rf_latent *latent,
+    bool (*decode)(rf_resident *resident, const rf_model_paths *paths, const rf_latent *latent,
                    rf_progress progress, rf_frame_sink sink, rf_error *err);
     /* The size that suits a first frame of width x height, at about `area` pixels. */
     bool (*fit_size)(const cJSON *dimensions, int area, int *width, int *height, rf_error *err);

@@ -26,6 +26,7 @@ static const rf_field stage_fields[] = {
     {RF_FIELD(INT, rf_job_stage, failures), .range = {0, INT_MAX}},
     {RF_FIELD(NAME, rf_job_stage, lease), .optional = true},
     {RF_FIELD(REAL, rf_job_stage, seconds), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(REAL, rf_job_stage, device_seconds), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(INT, rf_job_stage, peak_bytes), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(RECORD, rf_job_stage, needs), .fields = need_fields},
     {RF_FIELD(RECORD, rf_job_stage, least_needs), .optional = true, .fields = need_fields},

@@ -46,10 +46,14 @@ typedef struct {
     rf_task_phase phase;
     double done; /* of `total` steps, frames or bytes */
     int64_t total;
-    double seconds;
+    bool left_device; /* it runs on, but its worker may be given another task */
+    double seconds, device_seconds;
     int64_t peak_bytes;
     char error[RF_REASON_SIZE];
 } rf_task_report;
+
+/* One on its device, and one that has left it. */
+enum { RF_TASKS_PER_WORKER = 2 };
 
 /* A worker repeats this for as long as it lives. */
 typedef struct {

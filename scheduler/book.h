@@ -7,8 +7,9 @@
 /* A job, and what need not outlive the scheduler. */
 typedef struct {
     rf_job job;
-    int64_t due_ms; /* when its lease ends, or when it may be tried again */
-    int64_t beat;   /* the last one heard under its lease; 0 until the task is claimed */
+    int64_t due_ms;   /* when its lease ends, or when it may be tried again */
+    int64_t beat;     /* the last one heard under its lease; 0 until the task is claimed */
+    bool left_device; /* as its last report said */
     char shunned[RF_WORKER_ID_SIZE]; /* the worker that failed it last */
 } rf_entry;
 

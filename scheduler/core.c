@@ -57,8 +57,18 @@ static bool enqueue(rf_core *core, rf_entry *entry, int64_t due_ms, rf_error *er
     return rf_line_insert(&core->book.waiting, entry, err);
 }
 
-static void set_busy(rf_core *core, const char *worker_id, bool busy) {
-    rf_roster_worker *worker = rf_roster_find(&core->roster, worker_id);
+/* A worker has room for one task on its device, beside one that has left it. */
+static void review_worker(rf_core *core, const char *id) {
+    const rf_line *leased = &core->book.leased;
+    size_t tasks = 0;
+    bool on_device = false;
+    for (size_t i = 0; i < leased->count; i++)
+        if (strcmp(current_stage(leased->entries[i])->worker, id) == 0) {
+            tasks++;
+            on_device |= !leased->entries[i]->left_device;
+        }
+    bool busy = on_device || tasks >= RF_TASKS_PER_WORKER;
+    rf_roster_worker *worker = rf_roster_find(&core->roster, id);
     if (worker)
         worker->busy = busy;
     if (!busy)
@@ -67,14 +77,17 @@ static void set_busy(rf_core *core, const char *worker_id, bool busy) {
 
 static bool start_lease(rf_core *core, rf_entry *entry, rf_error *err) {
     entry->beat = 0;
+    entry->left_device = false;
     entry->due_ms = core->now_ms + core->config.lease_ms;
-    set_busy(core, current_stage(entry)->worker, true);
-    return rf_line_insert(&core->book.leased, entry, err);
+    if (!rf_line_insert(&core->book.leased, entry, err))
+        return false;
+    review_worker(core, current_stage(entry)->worker);
+    return true;
 }
 
 static void end_lease(rf_core *core, rf_entry *entry) {
     rf_line_remove(&core->book.leased, entry);
-    set_busy(core, current_stage(entry)->worker, false);
+    review_worker(core, current_stage(entry)->worker);
 }
 
 static bool finish(rf_core *core, rf_entry *entry, rf_job_state state, rf_error *err) {
@@ -122,6 +135,7 @@ static bool complete_stage(rf_core *core, rf_entry *entry, const rf_task_report 
                            rf_error *err) {
     end_lease(core, entry);
     current_stage(entry)->seconds = report->seconds;
+    current_stage(entry)->device_seconds = report->device_seconds;
     current_stage(entry)->peak_bytes = report->peak_bytes;
     if (entry->job.stage == RF_STAGE_DECODE)
         return finish(core, entry, RF_JOB_DONE, err);
@@ -146,6 +160,10 @@ static bool on_task(rf_core *core, const rf_task_report *report, rf_error *err) 
     }
     switch (report->status) {
     case RF_TASK_RUNNING:
+        if (report->left_device && !entry->left_device) {
+            entry->left_device = true;
+            review_worker(core, current_stage(entry)->worker);
+        }
         return true;
     case RF_TASK_SUCCEEDED:
         return complete_stage(core, entry, report, err);
@@ -166,9 +184,10 @@ static rf_entry *task_of_worker(const rf_core *core, const char *id) {
 }
 
 static bool drop_worker(rf_core *core, const char *id, const char *cause, rf_error *err) {
-    rf_entry *entry = task_of_worker(core, id);
-    if ((entry && !lose_attempt(core, entry, cause, err)) ||
-        !act(core, (rf_core_action){.kind = RF_DO_FORGET_WORKER, .worker = id}, err))
+    for (rf_entry *entry; (entry = task_of_worker(core, id));)
+        if (!lose_attempt(core, entry, cause, err))
+            return false;
+    if (!act(core, (rf_core_action){.kind = RF_DO_FORGET_WORKER, .worker = id}, err))
         return false;
     rf_roster_worker *worker = rf_roster_find(&core->roster, id);
     if (worker)
@@ -191,7 +210,7 @@ static bool on_worker(rf_core *core, const rf_worker_report *report, rf_error *e
         worker = rf_roster_add(&core->roster, report, err);
         if (!worker)
             return false;
-        worker->busy = task_of_worker(core, report->id) != NULL;
+        review_worker(core, report->id);
     }
     worker->report = *report;
     worker->silent_at_ms = core->now_ms + core->config.lease_ms;

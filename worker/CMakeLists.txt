@@ -1,5 +1,6 @@
 add_library(rf_worker STATIC
     attempt.c
+    frame_queue.c
     heartbeat.c
     model_cache.c
     model_manifest.c

@@ -12,20 +12,20 @@ enum { NAP_MS = 20, NAPS_PER_BEAT = 25 };
 struct rf_heartbeat {
     rf_live *live;
     rf_worker_report worker;
-    rf_tracker *tracker;
+    rf_tracker *trackers;
     rf_http *http;
     pthread_t thread;
-    atomic_bool stopping;
+    atomic_bool stopping, hurried;
     bool failing;
 };
 
-static bool renew_lease(rf_heartbeat *h, rf_error *err) {
+static bool renew_lease(rf_heartbeat *h, rf_tracker *tracker, rf_error *err) {
     rf_task_report report;
     bool held = true;
-    if (rf_tracker_beat(h->tracker, &report) && !rf_live_report_task(h->live, &report, &held, err))
+    if (rf_tracker_beat(tracker, &report) && !rf_live_report_task(h->live, &report, &held, err))
         return false;
     if (!held)
-        rf_tracker_revoke(h->tracker, report.lease);
+        rf_tracker_revoke(tracker, report.lease);
     return true;
 }
 
@@ -33,7 +33,10 @@ static bool renew_lease(rf_heartbeat *h, rf_error *err) {
 static void beat(rf_heartbeat *h) {
     rf_error err;
     h->worker.beat++;
-    bool ok = renew_lease(h, &err) && rf_live_report_worker(h->live, &h->worker, &err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < RF_TASKS_PER_WORKER; i++)
+        ok = renew_lease(h, &h->trackers[i], &err);
+    ok = ok && rf_live_report_worker(h->live, &h->worker, &err);
     if (!ok && !h->failing)
         rf_log(RF_LOG_WARNING, "%s; trying again", err.message);
     if (ok && h->failing)
@@ -45,8 +48,9 @@ static void beat(rf_heartbeat *h) {
 static void *keep_beating(void *context) {
     rf_heartbeat *h = context;
     while (!h->stopping) {
+        h->hurried = false;
         beat(h);
-        for (int i = 0; i < NAPS_PER_BEAT && !h->stopping; i++)
+        for (int i = 0; i < NAPS_PER_BEAT && !h->stopping && !h->hurried; i++)
             nanosleep(&(struct timespec){.tv_nsec = NAP_MS * 1000000L}, NULL);
     }
     h->worker.leaving = true;
@@ -55,13 +59,14 @@ static void *keep_beating(void *context) {
 }
 
 rf_heartbeat *rf_heartbeat_start(const rf_farm *farm, const rf_worker_report *worker,
-                                 rf_tracker *tracker, rf_http *http, rf_error *err) {
+                                 rf_tracker trackers[RF_TASKS_PER_WORKER], rf_http *http,
+                                 rf_error *err) {
     rf_heartbeat *h = rf_calloc(1, sizeof *h, err);
     if (!h)
         return NULL;
     h->live = rf_live_open(farm, err);
     h->worker = *worker;
-    h->tracker = tracker;
+    h->trackers = trackers;
     h->http = http;
     /* The first beat is the caller's, who then learns of a wrong password. */
     if (h->live && rf_live_report_worker(h->live, worker, err) &&
@@ -71,6 +76,10 @@ rf_heartbeat *rf_heartbeat_start(const rf_farm *farm, const rf_worker_report *wo
     rf_live_close(h->live);
     free(h);
     return NULL;
+}
+
+void rf_heartbeat_hurry(rf_heartbeat *heartbeat) {
+    heartbeat->hurried = true;
 }
 
 void rf_heartbeat_stop(rf_heartbeat *heartbeat) {

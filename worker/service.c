@@ -7,19 +7,33 @@
 #include "io/live.h"
 #include "worker/attempt.h"
 #include "worker/heartbeat.h"
-#include "worker/stages.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { POLL_MS = 100, PAUSE_MS = 1000 };
+
+/* The place of one task, from its claim to its last report. */
+typedef struct {
+    rf_live *live;
+    rf_tracker *tracker;
+    rf_task task;
+    rf_attempt attempt;
+    bool has_thread;
+    pthread_t thread;
+    atomic_bool thread_is_done;
+    rf_error trouble; /* why the worker cannot go on; kind 0 if it can */
+} lane;
 
 typedef struct {
     const rf_farm *farm;
     rf_http *http;
     char id[RF_WORKER_ID_SIZE];
     rf_workshop shop;
-    rf_live *live;
+    rf_tracker trackers[RF_TASKS_PER_WORKER];
+    lane lanes[RF_TASKS_PER_WORKER];
+    lane *front, *back; /* of the task on the device, and of the one that has left it */
     rf_kafka_reader *tasks;
     rf_heartbeat *heartbeat;
 } worker;
@@ -32,8 +46,8 @@ static bool wait_to_retry(rf_error *err) {
     return rf_stop_sleep(PAUSE_MS) || rf_fail(err, RF_STOPPED, "the worker is stopping");
 }
 
-static bool send_report(worker *w, const rf_task_report *report, bool *accepted, rf_error *err) {
-    while (!rf_live_report_task(w->live, report, accepted, err))
+static bool send_report(lane *l, const rf_task_report *report, bool *accepted, rf_error *err) {
+    while (!rf_live_report_task(l->live, report, accepted, err))
         if (!wait_to_retry(err))
             return false;
     return true;
@@ -51,30 +65,73 @@ static void log_outcome(const rf_task *task, const rf_task_report *report) {
         rf_log(RF_LOG_ERROR, "job %s: %s failed: %s", task->id, stage, report->error);
 }
 
-static bool run_task(worker *w, const rf_task *task, rf_error *err) {
-    rf_task_report report = rf_tracker_claim(task);
+static bool conclude(lane *l, rf_error *err) {
+    rf_attempt *attempt = &l->attempt;
+    rf_attempt_finish(attempt);
+    bool failed = attempt->status != RF_TASK_SUCCEEDED, accepted;
+    rf_tracker_end(l->tracker, attempt->status, failed ? attempt->failure.message : "");
+    rf_task_report report;
+    rf_tracker_beat(l->tracker, &report);
+    log_outcome(&l->task, &report);
+    bool ok = send_report(l, &report, &accepted, err);
+    rf_tracker_clear(l->tracker);
+    if (failed && attempt->failure.kind == RF_FATAL)
+        return rf_fail(err, RF_FATAL, "this worker cannot go on: %s", attempt->failure.message);
+    return ok;
+}
+
+static void *conclude_aside(void *context) {
+    lane *l = context;
+    if (conclude(l, &l->trouble))
+        l->trouble.kind = 0;
+    l->thread_is_done = true;
+    return NULL;
+}
+
+static bool wait_for_lane(lane *l, rf_error *err) {
+    if (!l->has_thread)
+        return true;
+    pthread_join(l->thread, NULL);
+    l->has_thread = l->thread_is_done = false;
+    if (l->trouble.kind)
+        *err = l->trouble;
+    return !l->trouble.kind;
+}
+
+/* Frees the device for the next task. With no thread to be had, that task merely waits. */
+static bool step_back(worker *w, rf_error *err) {
+    lane *l = w->front;
+    bool ok = wait_for_lane(w->back, err);
+    w->front = w->back;
+    w->back = l;
+    l->has_thread = pthread_create(&l->thread, NULL, conclude_aside, l) == 0;
+    if (!l->has_thread)
+        return conclude(l, err) && ok;
+    if (ok) {
+        rf_tracker_leave_device(l->tracker);
+        rf_heartbeat_hurry(w->heartbeat);
+    }
+    return ok;
+}
+
+static bool run_task(worker *w, rf_error *err) {
+    lane *l = w->front;
+    const rf_task *task = &l->task;
+    rf_task_report claim = rf_tracker_claim(task);
     bool accepted;
-    if (!send_report(w, &report, &accepted, err))
+    if (!send_report(l, &claim, &accepted, err))
         return false;
     if (!accepted)
         return true; /* it came twice, or too late */
 
     rf_log(RF_LOG_INFO, "job %s: %s begins under lease %s", task->id, rf_stage_name(task->stage),
            task->lease);
-    rf_tracker *tracker = &w->shop.tracker;
-    rf_tracker_begin(tracker, &report);
-    rf_error failure = {0};
-    rf_task_status status = rf_attempt_run(&w->shop, task, &failure);
-    bool failed = status != RF_TASK_SUCCEEDED;
-    rf_tracker_end(tracker, status, failed ? failure.message : "",
-                   rf_device_take_peak(w->shop.device));
-    rf_tracker_beat(tracker, &report);
-    log_outcome(task, &report);
-    bool ok = send_report(w, &report, &accepted, err);
-    rf_tracker_clear(tracker);
-    if (failed && failure.kind == RF_FATAL)
-        return rf_fail(err, RF_FATAL, "this worker cannot go on: %s", failure.message);
-    return ok;
+    rf_tracker_begin(l->tracker, &claim);
+    l->attempt = (rf_attempt){&w->shop, task, .tracker = l->tracker};
+    rf_attempt_render(&l->attempt);
+    /* A latent is stored first, or the next denoise would overtake its decode. */
+    bool steps_back = l->attempt.status == RF_TASK_RUNNING && task->stage == RF_STAGE_DECODE;
+    return steps_back ? step_back(w, err) : conclude(l, err);
 }
 
 /* Others share the partition. */
@@ -89,9 +146,9 @@ static bool take_task(worker *w, rf_error *err) {
         rf_log(RF_LOG_WARNING, "passed over an %s", err->message);
         return true;
     }
-    bool ok = strcmp(task.worker, w->id) != 0 || run_task(w, &task, err);
-    rf_settings_free(&task.settings);
-    return ok;
+    rf_settings_free(&w->front->task.settings);
+    w->front->task = task;
+    return strcmp(task.worker, w->id) != 0 || run_task(w, err);
 }
 
 static bool open_tasks(worker *w, rf_error *err) {
@@ -106,10 +163,10 @@ static bool open_tasks(worker *w, rf_error *err) {
 
 /* The reader comes first, so that no task can be sent before it listens. */
 static bool join_farm(worker *w, rf_error *err) {
-    rf_worker_report report = rf_stage_introduce(w->shop.device, w->id);
+    rf_worker_report report = rf_stage_introduce(w->shop.rig.device, w->id);
     do {
         if (w->tasks || open_tasks(w, err))
-            w->heartbeat = rf_heartbeat_start(w->farm, &report, &w->shop.tracker, w->http, err);
+            w->heartbeat = rf_heartbeat_start(w->farm, &report, w->trackers, w->http, err);
         if (w->heartbeat) {
             rf_log(RF_LOG_INFO, "worker %s is ready", w->id);
             return true;
@@ -131,23 +188,36 @@ static bool draw_id(worker *w, const char *name, rf_error *err) {
 static bool set_up(worker *w, const rf_worker_config *config, rf_error *err) {
     if (!draw_id(w, config->name, err))
         return false;
-    w->live = rf_live_open(w->farm, err);
-    w->shop.store = w->live ? rf_store_open(w->farm->store, err) : NULL;
+    for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++) {
+        w->trackers[i] = RF_IDLE_TRACKER;
+        w->lanes[i].tracker = &w->trackers[i];
+        w->lanes[i].live = rf_live_open(w->farm, err);
+        if (!w->lanes[i].live)
+            return false;
+    }
+    w->shop.store = rf_store_open(w->farm->store, err);
     return w->shop.store && rf_workspace_open(&w->shop.workspace, config->cache_dir, w->id, err);
 }
 
 bool rf_worker_serve(const rf_worker_config *config, rf_device *device, rf_http *http,
                      rf_error *err) {
-    worker w = {
-        .farm = &config->farm,
-        .http = http,
-        .shop = {.device = device, .cache_dir = config->cache_dir, .tracker = RF_IDLE_TRACKER}};
+    worker w = {.farm = &config->farm,
+                .http = http,
+                .shop = {.rig.device = device, .cache_dir = config->cache_dir},
+                .front = &w.lanes[0],
+                .back = &w.lanes[1]};
     bool ok = set_up(&w, config, err) && join_farm(&w, err);
     while (ok && !rf_stop_requested())
-        ok = take_task(&w, err);
+        ok = w.back->thread_is_done ? wait_for_lane(w.back, err) : take_task(&w, err);
+    rf_error later;
+    ok = wait_for_lane(w.back, ok ? err : &later) && ok;
     rf_heartbeat_stop(w.heartbeat);
     rf_kafka_reader_close(w.tasks);
-    rf_live_close(w.live);
+    for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++) {
+        rf_settings_free(&w.lanes[i].task.settings);
+        rf_live_close(w.lanes[i].live);
+    }
+    rf_rig_clear(&w.shop.rig);
     rf_workspace_close(&w.shop.workspace);
     rf_store_close(w.shop.store);
     return ok || err->kind == RF_STOPPED;

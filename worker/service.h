@@ -1,4 +1,5 @@
-/* A worker: one device, running the tasks that the scheduler sends it, one at a time. */
+/* A worker: one device, running the tasks that the scheduler sends it. While one is on the device,
+ * the video of the one before may still be encoded and uploaded. */
 #ifndef RF_WORKER_SERVICE_H
 #define RF_WORKER_SERVICE_H
 
@@ -12,7 +13,7 @@ typedef struct {
     const char *cache_dir;
 } rf_worker_config;
 
-/* Runs until a stop is requested, and hands back the task under way. Waits for services that are
+/* Runs until a stop is requested, and hands back the tasks under way. Waits for services that are
  * away. Fails if the configuration is wrong or the device is lost. `http` may be NULL. */
 bool rf_worker_serve(const rf_worker_config *config, rf_device *device, rf_http *http,
                      rf_error *err);

@@ -1,12 +1,15 @@
 #include "worker/stages.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "engine/latent.h"
 #include "io/image.h"
-#include "worker/mp4.h"
 #include "worker/still.h"
 
 #include <stdlib.h>
+
+/* Five seconds of 720p: enough for the decoder to run ahead of a slow encoder. */
+static const size_t queued_frame_bytes = 512 * RF_MIB;
 
 static bool track(void *tracker, rf_phase phase, double done, int total) {
     static const rf_task_phase phases[] = {[RF_PHASE_LOAD] = RF_DOING_LOAD,
@@ -32,51 +35,98 @@ static bool load_first_frame(const char *path, const rf_image_ref *image, rf_pic
     return pixels || rf_wrap(err, "image");
 }
 
-static bool denoise(rf_device *device, const rf_family *family, const rf_settings *settings,
-                    const rf_stage_files *files, rf_progress progress, rf_error *err) {
+static bool denoise(rf_resident *resident, const rf_settings *settings, const rf_stage_files *files,
+                    rf_progress progress, rf_error *err) {
     rf_video_spec spec = RF_VIDEO_SPEC_OF(settings);
     for (size_t i = 0; i < settings->lora_count; i++)
         spec.loras[i] = (rf_lora_spec)RF_LORA_SPEC_OF(&settings->loras[i], files->loras[i]);
     rf_latent latent = {0};
     bool ok = (!settings->image.name ||
                load_first_frame(files->image, &settings->image, &spec.first_frame, err)) &&
-              family->denoise(device, &files->model, &spec, progress, &latent, err) &&
+              resident->family->denoise(resident, &files->model, &spec, progress, &latent, err) &&
               rf_latent_save(&latent, files->latent, err);
     free(spec.first_frame.pixels);
     free(latent.values);
     return ok;
 }
 
-static bool decode_into(rf_frame_sink sink, rf_device *device, const rf_family *family,
-                        const rf_stage_files *files, rf_progress progress, rf_error *err) {
+static bool decode_into(rf_frame_sink sink, rf_resident *resident, const rf_stage_files *files,
+                        rf_progress progress, rf_error *err) {
     rf_latent latent = {0};
     bool ok = rf_latent_load(files->latent, &latent, err) &&
-              family->decode(device, &files->model, &latent, progress, sink, err);
+              resident->family->decode(resident, &files->model, &latent, progress, sink, err);
     free(latent.values);
     return ok;
 }
 
-static bool decode(rf_device *device, const rf_family *family, const rf_settings *settings,
-                   const rf_stage_files *files, rf_progress progress, rf_error *err) {
+static bool decode(rf_resident *resident, const rf_settings *settings, const rf_stage_files *files,
+                   rf_progress progress, rf_stage_rest *rest, rf_error *err) {
     rf_size size = settings->size;
     if (files->is_still) {
         rf_still still = {files->video, size.width, size.height};
-        return decode_into(rf_still_sink(&still), device, family, files, progress, err);
+        return decode_into(rf_still_sink(&still), resident, files, progress, err);
     }
-    rf_mp4 *mp4 = rf_mp4_open(files->video, size.width, size.height, settings->fps, err);
-    bool ok = mp4 && decode_into(rf_mp4_sink(mp4), device, family, files, progress, err) &&
-              rf_mp4_finish(mp4, err);
-    rf_mp4_close(mp4);
+    rest->mp4 = rf_mp4_open(files->video, size.width, size.height, settings->fps, err);
+    if (!rest->mp4)
+        return false;
+    size_t frame_bytes = (size_t)size.width * (size_t)size.height * 4;
+    rest->frames =
+        rf_frame_queue_open(rf_mp4_sink(rest->mp4), frame_bytes, queued_frame_bytes, err);
+    return rest->frames &&
+           decode_into(rf_frame_queue_sink(rest->frames), resident, files, progress, err);
+}
+
+static void close_rest(rf_stage_rest *rest) {
+    rf_frame_queue_close(rest->frames);
+    rf_mp4_close(rest->mp4);
+    *rest = (rf_stage_rest){0};
+}
+
+void rf_rig_clear(rf_rig *rig) {
+    if (rig->resident)
+        rig->resident->family->move_out(rig->resident);
+    rig->resident = NULL;
+}
+
+static bool house_family(rf_rig *rig, const char *name, rf_error *err) {
+    const rf_family *family = rf_family_find(name, err);
+    if (!family)
+        return false;
+    if (!rig->resident || rig->resident->family != family) {
+        rf_rig_clear(rig);
+        rig->resident = family->move_in(rig->device, err);
+    }
+    return rig->resident != NULL;
+}
+
+bool rf_stage_run(rf_rig *rig, const rf_task *task, const rf_stage_files *files,
+                  rf_tracker *tracker, rf_stage_rest *rest, rf_error *err) {
+    *rest = (rf_stage_rest){0};
+    rf_tracker_update(tracker, RF_DOING_LOAD, 0, 1);
+    if (!house_family(rig, files->family, err))
+        return false;
+    rf_progress progress = {track, tracker};
+    bool ok = task->stage == RF_STAGE_DENOISE
+                  ? denoise(rig->resident, &task->settings, files, progress, err)
+                  : decode(rig->resident, &task->settings, files, progress, rest, err);
+    rf_tracker_note_usage(tracker, rig->resident->peak_bytes,
+                          rf_device_take_busy_seconds(rig->device));
+    if (!ok)
+        close_rest(rest);
     return ok;
 }
 
-bool rf_stage_run(rf_device *device, const rf_task *task, const rf_stage_files *files,
-                  rf_tracker *tracker, rf_error *err) {
-    const rf_family *family = rf_family_find(files->family, err);
-    rf_progress progress = {track, tracker};
-    rf_tracker_update(tracker, RF_DOING_LOAD, 0, 1);
-    return family && (task->stage == RF_STAGE_DENOISE ? denoise : decode)(
-                         device, family, &task->settings, files, progress, err);
+static bool is_wanted(void *tracker, uint64_t done, uint64_t total) {
+    (void)done, (void)total;
+    return rf_tracker_is_wanted(tracker);
+}
+
+bool rf_stage_finish(rf_stage_rest *rest, rf_tracker *tracker, rf_error *err) {
+    bool ok =
+        !rest->mp4 || (rf_frame_queue_drain(rest->frames, (rf_transfer){is_wanted, tracker}, err) &&
+                       rf_mp4_finish(rest->mp4, err));
+    close_rest(rest);
+    return ok;
 }
 
 rf_worker_report rf_stage_introduce(const rf_device *device, const char *id) {

@@ -26,18 +26,39 @@ bool rf_tracker_update(rf_tracker *tracker, rf_task_phase phase, double done, in
     tracker->report.phase = phase;
     tracker->report.done = done;
     tracker->report.total = total;
+    pthread_mutex_unlock(&tracker->lock);
+    return rf_tracker_is_wanted(tracker);
+}
+
+bool rf_tracker_is_wanted(rf_tracker *tracker) {
+    pthread_mutex_lock(&tracker->lock);
     bool revoked = tracker->revoked;
     pthread_mutex_unlock(&tracker->lock);
     return !revoked && !rf_stop_requested();
 }
 
-void rf_tracker_end(rf_tracker *tracker, rf_task_status status, const char *error,
-                    uint64_t peak_bytes) {
+static double in_whole_ms(double seconds) {
+    return (double)(int64_t)(seconds * 1e3) / 1e3;
+}
+
+void rf_tracker_note_usage(rf_tracker *tracker, uint64_t peak_bytes, double device_seconds) {
+    pthread_mutex_lock(&tracker->lock);
+    tracker->report.peak_bytes = (int64_t)peak_bytes;
+    tracker->report.device_seconds = in_whole_ms(device_seconds);
+    pthread_mutex_unlock(&tracker->lock);
+}
+
+void rf_tracker_leave_device(rf_tracker *tracker) {
+    pthread_mutex_lock(&tracker->lock);
+    tracker->report.left_device = true;
+    pthread_mutex_unlock(&tracker->lock);
+}
+
+void rf_tracker_end(rf_tracker *tracker, rf_task_status status, const char *error) {
     pthread_mutex_lock(&tracker->lock);
     tracker->report.status = status;
     RF_TEXT_SET(tracker->report.error, error);
-    tracker->report.peak_bytes = (int64_t)peak_bytes;
-    tracker->report.seconds = (double)(int64_t)((rf_clock_seconds() - tracker->began) * 1e3) / 1e3;
+    tracker->report.seconds = in_whole_ms(rf_clock_seconds() - tracker->began);
     pthread_mutex_unlock(&tracker->lock);
 }
 

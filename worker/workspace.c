@@ -61,13 +61,9 @@ bool rf_workspace_open(rf_workspace *workspace, const char *cache_dir, const cha
     *workspace = (rf_workspace){
         .parent = rf_format(err, "%s/work", cache_dir),
         .folder = rf_format(err, "%s/work/%s", cache_dir, worker_id),
-        .image = rf_format(err, "%s/work/%s/image", cache_dir, worker_id),
-        .latent = rf_format(err, "%s/work/%s/latent.safetensors", cache_dir, worker_id),
-        .video = rf_format(err, "%s/work/%s/video.mp4", cache_dir, worker_id),
         .lock = -1,
     };
-    return workspace->parent && workspace->folder && workspace->image && workspace->latent &&
-           workspace->video && move_in(workspace, err);
+    return workspace->parent && workspace->folder && move_in(workspace, err);
 }
 
 bool rf_workspace_is_intact(const rf_workspace *workspace) {
@@ -86,21 +82,13 @@ bool rf_workspace_mend(rf_workspace *workspace, rf_error *err) {
     return move_in(workspace, err);
 }
 
-void rf_workspace_empty(const rf_workspace *workspace) {
-    if (workspace->lock >= 0)
-        remove_files(workspace->lock);
-}
-
 void rf_workspace_close(rf_workspace *workspace) {
     if (workspace->folder && workspace->lock >= 0) {
-        rf_workspace_empty(workspace);
+        remove_files(workspace->lock);
         rmdir(workspace->folder);
         close(workspace->lock);
     }
     free(workspace->parent);
     free(workspace->folder);
-    free(workspace->image);
-    free(workspace->latent);
-    free(workspace->video);
     *workspace = (rf_workspace){0};
 }

@@ -1,4 +1,4 @@
-/* A worker's own folder for the files of the task under way. */
+/* A worker's own folder for the files of the tasks under way. */
 #ifndef RF_WORKER_WORKSPACE_H
 #define RF_WORKER_WORKSPACE_H
 
@@ -6,7 +6,6 @@
 
 typedef struct {
     char *parent, *folder;
-    char *image, *latent, *video; /* paths in it */
     int lock;
 } rf_workspace;
 
@@ -18,7 +17,6 @@ bool rf_workspace_open(rf_workspace *workspace, const char *cache_dir, const cha
 bool rf_workspace_is_intact(const rf_workspace *workspace);
 /* Makes the folder again unless it is intact: the cache may be cleared under a running worker. */
 bool rf_workspace_mend(rf_workspace *workspace, rf_error *err);
-void rf_workspace_empty(const rf_workspace *workspace);
 /* Removes the folder. Accepts a zeroed workspace. */
 void rf_workspace_close(rf_workspace *workspace);
 

@@ -12,6 +12,7 @@ add_library(rf_gpu STATIC
     profile.c
     queue.c
     run.c
+    shelf.c
     volk_source.c
     vulkan.c
 )

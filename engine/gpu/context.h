@@ -11,6 +11,7 @@ struct rf_device {
     struct rf_pipelines *pipelines;
     struct rf_queue *queue;
     uint64_t held_bytes, peak_bytes;
+    double busy_seconds;
 };
 
 #endif

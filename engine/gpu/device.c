@@ -97,6 +97,7 @@ static bool start(rf_device *device, const rf_device_request *request, rf_error 
     if (!device->queue || !rf_probe_quad_layout(device, &device->target.quad_layout, err))
         return false;
     device->peak_bytes = 0;
+    device->busy_seconds = 0;
     return true;
 }
 
@@ -120,6 +121,12 @@ uint64_t rf_device_take_peak(rf_device *device) {
     uint64_t peak = device->peak_bytes;
     device->peak_bytes = device->held_bytes;
     return peak;
+}
+
+double rf_device_take_busy_seconds(rf_device *device) {
+    double seconds = device->busy_seconds;
+    device->busy_seconds = 0;
+    return seconds;
 }
 
 void rf_device_close(rf_device *device) {

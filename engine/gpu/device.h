@@ -50,6 +50,8 @@ rf_device *rf_device_open(const rf_device_request *request, rf_error *err);
 const rf_device_info *rf_device_describe(const rf_device *device);
 /* The most device memory held at once since the last call, which starts a new measurement. */
 uint64_t rf_device_take_peak(rf_device *device);
+/* How long it has run commands since the last call, by its own timestamps. 0 if it has none. */
+double rf_device_take_busy_seconds(rf_device *device);
 /* Accepts NULL. Close whatever uses the device first. */
 void rf_device_close(rf_device *device);
 

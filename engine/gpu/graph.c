@@ -22,6 +22,8 @@ static rf_graph *create(rf_device *device, rf_target target, rf_error *err) {
                     .scratch.device = device,
                     .settled.device = device,
                     .parcels.pool.device = device};
+    for (size_t i = 0; i < RF_SHELVES; i++)
+        g->shelves[i].pool.device = device;
     if (rf_grow(&g->slots, &g->slot_capacity, 1, sizeof *g->slots, err))
         return g;
     free(g);
@@ -57,6 +59,10 @@ void rf_graph_destroy(rf_graph *g) {
     rf_pool_free(&g->scratch);
     rf_pool_free(&g->settled);
     rf_parcels_free(&g->parcels);
+    for (size_t i = 0; i < RF_SHELVES; i++) {
+        rf_pool_free(&g->shelves[i].pool);
+        free(g->shelves[i].network);
+    }
     free(g->host_blocks);
     free(g->slots);
     free(g->nodes);
@@ -76,13 +82,15 @@ rf_graph_totals rf_graph_measure(const rf_graph *g) {
 }
 
 uint64_t rf_graph_held_bytes(const rf_graph *g) {
-    return g->scratch.held_bytes + g->settled.held_bytes + g->parcels.pool.held_bytes;
+    return g->scratch.held_bytes + g->settled.held_bytes + g->parcels.pool.held_bytes +
+           rf_shelves_bytes(g).counted;
 }
 
 uint64_t rf_graph_budget(const rf_graph *g) {
     if (!g->device)
         return g->limit_bytes;
-    uint64_t held_by_others = g->device->held_bytes - rf_graph_held_bytes(g);
+    uint64_t held_by_others =
+        g->device->held_bytes - rf_graph_held_bytes(g) - rf_shelves_bytes(g).uncounted;
     return RF_MIN(g->limit_bytes, rf_device_describe(g->device)->budget_bytes - held_by_others);
 }
 
@@ -103,10 +111,16 @@ void rf_graph_fail(rf_graph *g, const rf_error *err) {
         g->error = *err;
 }
 
+rf_pool *rf_graph_pool_of(rf_graph *g, const rf_slot *slot) {
+    if (slot->shelf)
+        return &slot->shelf->pool;
+    return slot->settled || slot->apart ? &g->settled : &g->scratch;
+}
+
 void rf_graph_vacate(rf_graph *g, uint32_t id) {
     rf_slot *slot = &g->slots[id];
     if (slot->state == RF_SLOT_PLACED)
-        rf_pool_give(slot->settled || slot->apart ? &g->settled : &g->scratch, slot->span);
+        rf_pool_give(rf_graph_pool_of(g, slot), slot->span);
     *slot = (rf_slot){.next_vacant = g->first_vacant};
     g->first_vacant = id;
 }
@@ -117,7 +131,7 @@ void rf_graph_trim(rf_graph *g) {
 
 void rf_graph_evict(rf_graph *g) {
     for (uint32_t id = 1; id < g->slot_count; id++)
-        if (g->slots[id].settled && !g->slots[id].keeps)
+        if (g->slots[id].settled && !g->slots[id].keeps && !g->slots[id].shelf)
             rf_graph_vacate(g, id);
     rf_parcels_free(&g->parcels);
     rf_pool_trim(&g->settled);
@@ -156,8 +170,10 @@ void rf_graph_drop(rf_graph *g, rf_buffer buffer) {
 void rf_graph_settle(rf_graph *g, rf_buffer buffer) {
     rf_slot *slot = slot_of(g, buffer);
     assert(slot->state != RF_SLOT_PLACED);
-    if (!rf_parcels_adopt(g, buffer.id))
-        slot->settled = true;
+    if (rf_parcels_adopt(g, buffer.id))
+        return;
+    slot->settled = true;
+    slot->shelf = g->open_shelf;
 }
 
 void rf_graph_set_apart(rf_graph *g, rf_buffer buffer) {

@@ -91,12 +91,12 @@ void rf_graph_upload(rf_graph *g, rf_buffer to, const void *from, uint64_t bytes
 void rf_graph_download(rf_graph *g, void *to, rf_buffer from, uint64_t bytes);
 void rf_graph_fail(rf_graph *g, const rf_error *err);
 
-/* Does what was recorded and waits for it. After a failure the graph can only be destroyed. */
+/* Does what was recorded and waits for it. After a failure it can only be destroyed or renewed. */
 bool rf_graph_run(rf_graph *g, rf_watch watch, rf_error *err);
 /* Between runs: gives the device back the memory that holds nothing. */
 void rf_graph_trim(rf_graph *g);
-/* Between runs: ends the parcels and the settled buffers, but for those that are kept as well, and
- * trims. */
+/* Between runs: ends the parcels and the settled buffers, but for those that are kept or shelved,
+ * and trims. */
 void rf_graph_evict(rf_graph *g);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "engine/gpu/graph.h"
 #include "engine/gpu/parcels.h"
+#include "engine/gpu/shelf.h"
 
 typedef struct {
     enum { RF_NODE_DISPATCH, RF_NODE_CLEAR, RF_NODE_UPLOAD, RF_NODE_DOWNLOAD, RF_NODE_STOW } kind;
@@ -14,12 +15,21 @@ typedef struct {
 } rf_node;
 
 typedef struct {
+    rf_pool pool;
+    void *network;
+    rf_sha256 key;
+    bool has_key, in_use;
+    uint64_t runs_before; /* the run after these loads it */
+} rf_shelf;
+
+typedef struct {
     enum { RF_SLOT_VACANT, RF_SLOT_DECLARED, RF_SLOT_PLACED } state;
     uint64_t bytes;
     uint64_t guard_bytes; /* on each side */
     uint32_t keeps;
     bool settled, apart;
     uint32_t parcel; /* if not 0, it is never placed, and its span is only an offset into that */
+    rf_shelf *shelf; /* NULL unless it is settled on one */
     rf_span span;
     size_t last_use; /* one more than the node's index; 0 if the run does not use it */
     uint32_t next_vacant;
@@ -43,14 +53,26 @@ struct rf_graph {
     size_t host_count, host_capacity;
     rf_pool scratch, settled;
     rf_parcels parcels;
+    rf_shelf shelves[RF_SHELVES], *open_shelf;
+    uint64_t finished_runs;
 };
 
 void rf_graph_record(rf_graph *g, const rf_node *node);
-/* The device memory that it holds now. */
+/* The device memory that it holds now, as its peak counts it. */
 uint64_t rf_graph_held_bytes(const rf_graph *g);
 /* Forgets the nodes, and frees the host memory lent for them. */
 void rf_graph_forget_nodes(rf_graph *g);
+rf_pool *rf_graph_pool_of(rf_graph *g, const rf_slot *slot);
 /* Frees a buffer's slot, and gives its memory back to its pool. */
 void rf_graph_vacate(rf_graph *g, uint32_t id);
+
+/* By whether the shelves count towards the peak. */
+typedef struct {
+    uint64_t counted, uncounted;
+} rf_shelved_bytes;
+
+rf_shelved_bytes rf_shelves_bytes(const rf_graph *g);
+/* rf_pool_take, for which idle shelves give way. All of a graph's device memory comes by it. */
+bool rf_graph_take(rf_graph *g, rf_pool *pool, uint64_t bytes, rf_span *span, rf_error *err);
 
 #endif

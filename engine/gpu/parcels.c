@@ -76,7 +76,8 @@ static bool fetch_next(rf_graph *g, rf_queue *queue, size_t node, rf_error *err)
     return true;
 }
 
-static bool build_bays(rf_parcels *p, rf_error *err) {
+static bool build_bays(rf_graph *g, rf_error *err) {
+    rf_parcels *p = &g->parcels;
     size_t count = p->host_bytes ? 2 : 1;
     uint64_t bytes = 0;
     for (size_t i = 0; i < p->count; i++)
@@ -85,7 +86,7 @@ static bool build_bays(rf_parcels *p, rf_error *err) {
         return true;
     rf_pool_free(&p->pool);
     for (p->bay_count = 0; p->bay_count < count; p->bay_count++)
-        if (!rf_pool_take(&p->pool, bytes, &p->bays[p->bay_count], err))
+        if (!rf_graph_take(g, &p->pool, bytes, &p->bays[p->bay_count], err))
             return false;
     return true;
 }
@@ -93,7 +94,7 @@ static bool build_bays(rf_parcels *p, rf_error *err) {
 bool rf_parcels_begin(rf_graph *g, rf_queue *queue, rf_error *err) {
     rf_parcels *p = &g->parcels;
     assert(!open_parcel(p));
-    return !p->count || (build_bays(p, err) && (!queue || fetch_next(g, queue, 0, err)));
+    return !p->count || (build_bays(g, err) && (!queue || fetch_next(g, queue, 0, err)));
 }
 
 bool rf_parcels_visit(rf_graph *g, rf_queue *queue, size_t node, rf_error *err) {

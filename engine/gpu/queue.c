@@ -68,6 +68,8 @@ static bool collect(rf_queue *q, rf_batch *b, rf_error *err) {
         if (!rf_batch_collect(b, err))
             return false;
         adjust_pace(q, b);
+        if (b->stamp_count)
+            q->device->busy_seconds += b->seconds;
         q->finished_cost += b->cost;
     }
     return q->observer.finished(q->observer.context, q->finished_cost) ||

@@ -46,8 +46,8 @@ static rf_span span_of(const rf_graph *g, rf_buffer buffer, uint64_t bytes) {
 
 static bool place(run *r, rf_slot *slot, rf_error *err) {
     rf_graph *g = r->g;
-    if (!rf_pool_take(slot->settled || slot->apart ? &g->settled : &g->scratch,
-                      slot->bytes + 2 * slot->guard_bytes, &slot->span, err))
+    if (!rf_graph_take(g, rf_graph_pool_of(g, slot), slot->bytes + 2 * slot->guard_bytes,
+                       &slot->span, err))
         return false;
     slot->state = RF_SLOT_PLACED;
     return !slot->guard_bytes ||
@@ -160,5 +160,7 @@ bool rf_graph_run(rf_graph *g, rf_watch watch, rf_error *err) {
     rf_graph_forget_nodes(g);
     if (g->error.kind)
         *err = g->error;
+    else
+        g->finished_runs++;
     return !g->error.kind;
 }

@@ -76,6 +76,17 @@ static bool decode_frames(rf_graph *g, decoder *d, const int shape[4], uint32_t 
     return deliver(d, err);
 }
 
+/* From its shelf, where an earlier task may have left it. NULL sets err. */
+static const rf_vae *fetch_vae(rf_graph *g, const rf_decode_job *job, rf_error *err) {
+    const rf_vae *kept = rf_shelf_find(g, RF_WAN_VAE_SHELF, &job->stamp);
+    if (kept)
+        return kept;
+    rf_shelf_open(g, RF_WAN_VAE_SHELF);
+    rf_vae *vae = rf_vae_load(g, job->source, job->dims, job->statistics, err);
+    rf_shelf_close(g, &job->stamp, vae);
+    return vae;
+}
+
 static bool prepare(rf_graph *g, decoder *d, const rf_decode_job *job, rf_error *err) {
     const int *shape = job->latent->shape;
     if ((uint32_t)shape[0] != job->dims->channels)
@@ -92,7 +103,8 @@ static bool prepare(rf_graph *g, decoder *d, const rf_decode_job *job, rf_error 
     d->latent = rf_tensor_upload(g, job->latent->values, RF_DTYPE_F32, 1,
                                  (uint32_t)rf_latent_count(job->latent));
     rf_graph_settle(g, d->latent.at);
-    d->vae = rf_vae_load(g, job->source, job->dims, job->statistics, err);
+    const rf_vae *unused = fetch_vae(g, job, err);
+    d->vae = unused ? rf_vae_copy(unused, err) : NULL;
     return d->vae != NULL;
 }
 

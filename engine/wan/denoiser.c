@@ -2,9 +2,9 @@
 
 #include "engine/ops/elements.h"
 #include "engine/ops/paste.h"
+#include "engine/wan/prompts.h"
 #include "engine/wan/report.h"
-
-#include <stdlib.h>
+#include "engine/weights/stamp.h"
 
 /* Every expert's, so that a bad file is refused before any work is done. */
 static bool open_loras(rf_denoiser *d, rf_error *err) {
@@ -25,10 +25,7 @@ static bool open_loras(rf_denoiser *d, rf_error *err) {
 static bool encode_prompts(rf_denoiser *d, rf_error *err) {
     const rf_denoise_job *job = d->job;
     d->prompt_count = rf_course_uses(&d->course, RF_FRESH_DIRECTION) ? 2 : 1;
-    rf_umt5_encode(d->g, job->text, &job->dims->text, job->prompts, d->encodings, d->prompt_count);
-    for (size_t i = 0; i < d->prompt_count; i++)
-        d->encodings[i] = rf_lasting_copy(d->g, d->encodings[i]);
-    return rf_run_phase(d->g, d->progress, RF_PHASE_TEXT, err);
+    return rf_prompts_encode(d->g, job, d->prompt_count, d->progress, d->encodings, err);
 }
 
 static bool start_sampler(rf_denoiser *d, rf_error *err) {
@@ -39,13 +36,34 @@ static bool start_sampler(rf_denoiser *d, rf_error *err) {
     return rf_graph_run(d->g, (rf_watch){0}, err);
 }
 
+static size_t shelf_of(size_t expert) {
+    return expert ? RF_WAN_LOW_NOISE_SHELF : RF_WAN_DIT_SHELF;
+}
+
+/* From its shelf, where an earlier task may have left it. NULL sets err. */
+static const rf_dit *fetch_dit(const rf_denoiser *d, rf_error *err) {
+    const rf_denoise_job *job = d->job;
+    rf_loras *loras = d->loras[d->expert];
+    rf_sha256 key = job->dits_stamp;
+    const uint32_t form[] = {job->spec->fast, job->streaming.blocks};
+    if (!rf_loras_stamp(loras, &key, err) || !rf_stamp_bytes(&key, form, sizeof form, err))
+        return NULL;
+    const rf_dit *kept = rf_shelf_find(d->g, shelf_of(d->expert), &key);
+    if (kept)
+        return kept;
+    rf_shelf_open(d->g, shelf_of(d->expert));
+    rf_dit *dit = rf_dit_load_streamed(d->g, rf_loras_source(loras, job->dits[d->expert]),
+                                       &job->dims->dit, job->streaming, job->spec->fast, err);
+    rf_shelf_close(d->g, job->streaming.blocks ? NULL : &key, dit);
+    return dit;
+}
+
 static bool load_expert(rf_denoiser *d, size_t expert, rf_leg leg, rf_error *err) {
     rf_graph *g = d->g;
     rf_graph_evict(g);
-    free(d->dit);
+    rf_shelf_release(g, shelf_of(d->expert));
     d->expert = expert;
-    d->dit = rf_dit_load_streamed(g, rf_loras_source(d->loras[expert], d->job->dits[expert]),
-                                  &d->job->dims->dit, d->job->streaming, d->job->spec->fast, err);
+    d->dit = fetch_dit(d, err);
     if (!d->dit)
         return false;
     d->layout = rf_dit_lay_out(g, d->dit, rf_dit_grid(d->latent));
@@ -103,7 +121,6 @@ bool rf_denoiser_step(rf_denoiser *d, rf_error *err) {
 }
 
 void rf_denoiser_end(rf_denoiser *d) {
-    free(d->dit);
     rf_loras_close(d->loras[1]);
     rf_loras_close(d->loras[0]);
 }

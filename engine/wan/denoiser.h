@@ -1,4 +1,4 @@
-/* The denoise stage, a step at a time. One network is on the device at a time: the text encoder,
+/* The denoise stage, a step at a time. One network is in use at a time: the text encoder,
  * a first frame's encoders, then each expert. On a dry graph it only measures. */
 #ifndef RF_ENGINE_WAN_DENOISER_H
 #define RF_ENGINE_WAN_DENOISER_H
@@ -24,9 +24,9 @@ typedef struct {
     rf_sampler sampler;
     rf_tensor direction; /* absent unless some step reuses it */
 
-    /* The expert on the device, and what it has made of those. */
+    /* The expert in use, and what it has made of those. */
     size_t expert;
-    rf_dit *dit;
+    const rf_dit *dit; /* its shelf's */
     rf_dit_layout layout;
     rf_operand texts[2];
 } rf_denoiser;

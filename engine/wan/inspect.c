@@ -17,7 +17,7 @@ typedef bool rehearsal(rf_graph *g, const rf_wan_model *m, rf_source source, rf_
 
 static bool rehearse_text(rf_graph *g, const rf_wan_model *m, rf_source source, rf_error *err) {
     rf_tensor encoding;
-    rf_umt5_encode(g, source, &m->dims.text, &(rf_tokens){.count = 1}, &encoding, 1);
+    rf_umt5_encode(g, source, &m->dims.text, NULL, &(rf_tokens){.count = 1}, &encoding, 1);
     return rf_graph_run(g, (rf_watch){0}, err);
 }
 

@@ -6,6 +6,7 @@
 #include "engine/wan/dit.h"
 #include "engine/wan/file_names.h"
 #include "engine/wan/lora_file.h"
+#include "engine/weights/stamp.h"
 
 #include <assert.h>
 
@@ -17,6 +18,7 @@ enum { ASSUMED_RANK = 256 };
 typedef struct {
     rf_lora_file file; /* zeroed if it is only assumed */
     double strength;
+    int64_t opened_ns;
 } lora;
 
 struct rf_loras {
@@ -124,6 +126,7 @@ static bool add_if_it_serves(rf_loras *loras, const rf_lora_spec *spec, rf_exper
         return true;
     lora *l = &loras->list[loras->count++];
     l->strength = spec->strength;
+    l->opened_ns = rf_stamp_clock();
     return !spec->path || rf_lora_file_open(&l->file, spec->path, err);
 }
 
@@ -146,6 +149,14 @@ rf_loras *rf_loras_open(const rf_video_spec *spec, rf_expert_choice expert, cons
         return loras;
     rf_loras_close(loras);
     return NULL;
+}
+
+bool rf_loras_stamp(const rf_loras *loras, rf_sha256 *stamp, rf_error *err) {
+    for (const lora *l = loras->list; l < loras->list + loras->count; l++)
+        if (!rf_stamp_weights(stamp, l->file.weights, l->opened_ns, err) ||
+            !rf_stamp_bytes(stamp, &l->strength, sizeof l->strength, err))
+            return false;
+    return true;
 }
 
 void rf_loras_close(rf_loras *loras) {

@@ -2,6 +2,7 @@
 #ifndef RF_ENGINE_WAN_LORA_H
 #define RF_ENGINE_WAN_LORA_H
 
+#include "base/sha256.h"
 #include "engine/family.h"
 #include "engine/ops/loader.h"
 #include "engine/wan/dimensions.h"
@@ -16,6 +17,8 @@ rf_loras *rf_loras_open(const rf_video_spec *spec, rf_expert_choice expert, cons
                         rf_error *err);
 /* Logs the keys for image attention that the DiT has no use for. */
 void rf_loras_warn(const rf_loras *loras);
+/* Adds their files and strengths to a stamp: see engine/weights/stamp.h. */
+bool rf_loras_stamp(const rf_loras *loras, rf_sha256 *stamp, rf_error *err);
 /* Only once the runs that load from its source have ended. Accepts NULL. */
 void rf_loras_close(rf_loras *loras);
 

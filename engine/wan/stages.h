@@ -3,9 +3,18 @@
 #define RF_ENGINE_WAN_STAGES_H
 
 #include "engine/family.h"
+#include "engine/gpu/shelf.h"
 #include "engine/wan/dit.h"
-#include "engine/wan/umt5.h"
+#include "engine/wan/encodings.h"
 #include "engine/wan/vae.h"
+
+/* The shelves that keep weights for later tasks, in the order in which they give way. */
+enum {
+    RF_WAN_TEXT_SHELF = RF_SPARE_SHELF,
+    RF_WAN_VAE_SHELF,
+    RF_WAN_LOW_NOISE_SHELF,
+    RF_WAN_DIT_SHELF, /* of the only expert, or the high-noise one */
+};
 
 typedef struct {
     const rf_wan_dims *dims;
@@ -16,6 +25,9 @@ typedef struct {
     rf_source vae, clip;
     const rf_latent_statistics *statistics;
     rf_dit_streaming streaming; /* see rf_fit_denoise */
+    /* A dry run needs none of these, and leaves the cache alone. */
+    rf_sha256 text_stamp, dits_stamp; /* of the sources' files */
+    rf_encodings *cache;
 } rf_denoise_job;
 
 /* The shape of a video's latent, with no values. Refuses sizes that this DiT cannot make. */
@@ -32,6 +44,7 @@ typedef struct {
     rf_source source;
     const rf_latent_statistics *statistics;
     const rf_latent *latent;
+    rf_sha256 stamp; /* of the source's files */
 } rf_decode_job;
 
 /* In the fewest bands that fit the graph's budget, or else in those that take the least memory. */

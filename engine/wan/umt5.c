@@ -1,5 +1,6 @@
 #include "engine/wan/umt5.h"
 
+#include "base/alloc.h"
 #include "base/numbers.h"
 #include "engine/ops/attention.h"
 #include "engine/ops/elements.h"
@@ -13,6 +14,11 @@ typedef struct {
     rf_row_steps attention_norm, ffn_norm;
     rf_layer q, k, v, o, ffn_gate, ffn_up, ffn_down;
 } block;
+
+struct rf_umt5 {
+    uint32_t block_count;
+    block blocks[];
+};
 
 static rf_row_steps load_norm(const rf_loader *l, const char *name, const rf_umt5_dims *dims) {
     return (rf_row_steps){RF_RMS_NORM, dims->epsilon,
@@ -76,7 +82,25 @@ static rf_tensor run_block(rf_graph *g, const block *w, rf_tensor x, rf_attentio
     return rf_linear_then(g, h, &w->ffn_down, (rf_epilogue){.residual = x});
 }
 
-void rf_umt5_encode(rf_graph *g, rf_source source, const rf_umt5_dims *dims,
+static rf_loader within_block(const rf_loader *top, uint32_t index) {
+    return rf_loader_within(top, "encoder.block.%u.layer.", index);
+}
+
+rf_umt5 *rf_umt5_load(rf_graph *g, rf_source source, const rf_umt5_dims *dims, rf_error *err) {
+    rf_umt5 *umt5 = rf_calloc(1, sizeof *umt5 + dims->blocks * sizeof *umt5->blocks, err);
+    rf_loader top = {.g = g, .source = source, .settle = true};
+    while (umt5 && umt5->block_count < dims->blocks) {
+        rf_loader l = within_block(&top, umt5->block_count);
+        umt5->blocks[umt5->block_count++] = load_block(&l, dims);
+    }
+    return umt5;
+}
+
+uint32_t rf_umt5_rows(const rf_tokens *prompt) {
+    return RF_MIN(prompt->count + 1, RF_WAN_TEXT_ROWS);
+}
+
+void rf_umt5_encode(rf_graph *g, rf_source source, const rf_umt5_dims *dims, const rf_umt5 *loaded,
                     const rf_tokens *prompts, rf_tensor *encodings, size_t count) {
     rf_loader top = {.g = g, .source = source};
     for (size_t i = 0; i < count; i++)
@@ -84,8 +108,8 @@ void rf_umt5_encode(rf_graph *g, rf_source source, const rf_umt5_dims *dims,
                                     prompts[i].ids, prompts[i].count);
 
     for (uint32_t index = 0; index < dims->blocks; index++) {
-        rf_loader l = rf_loader_within(&top, "encoder.block.%u.layer.", index);
-        block w = load_block(&l, dims);
+        rf_loader l = within_block(&top, index);
+        block w = loaded ? loaded->blocks[index] : load_block(&l, dims);
         for (size_t i = 0; i < count; i++) {
             /* T5 folds the usual scale of the scores into its weights. */
             rf_attention_options options = {dims->heads, .scale = 1,
@@ -96,6 +120,5 @@ void rf_umt5_encode(rf_graph *g, rf_source source, const rf_umt5_dims *dims,
 
     rf_row_steps final_norm = load_norm(&top, "encoder.final_layer_norm.weight", dims);
     for (size_t i = 0; i < count; i++)
-        encodings[i] = rf_rows_tensor(g, encodings[i], final_norm,
-                                      RF_MIN(prompts[i].count + 1, RF_WAN_TEXT_ROWS));
+        encodings[i] = rf_rows_tensor(g, encodings[i], final_norm, rf_umt5_rows(&prompts[i]));
 }

@@ -91,6 +91,13 @@ rf_vae *rf_vae_load(rf_graph *g, rf_source source, const rf_vae_dims *dims,
     return vae;
 }
 
+rf_vae *rf_vae_copy(const rf_vae *vae, rf_error *err) {
+    rf_vae *copy = rf_calloc(1, sizeof *copy, err);
+    if (copy)
+        *copy = *vae;
+    return copy;
+}
+
 /* A patch's channels go by colour, then x, then y. */
 static rf_tensor unfold_patches(rf_graph *g, rf_tensor x, uint32_t width, uint32_t side) {
     uint32_t pitch = rf_tensor_pitch(x);

@@ -17,6 +17,8 @@ typedef struct rf_vae rf_vae;
  * decodes one video on that graph, and is freed with free(). NULL sets err. */
 rf_vae *rf_vae_load(rf_graph *g, rf_source source, const rf_vae_dims *dims,
                     const rf_latent_statistics *statistics, rf_error *err);
+/* Of one that has decoded nothing: it shares the weights, and decodes a video of its own. */
+rf_vae *rf_vae_copy(const rf_vae *vae, rf_error *err);
 
 /* Records the decoding of the next latent frame, a row per value and `width` to a line. Returns
  * how many frames the run will put in `pixels`, at four bytes each: 1, and from then on the time

@@ -4,12 +4,54 @@
 #include "engine/latent.h"
 #include "engine/wan/first_frame.h"
 #include "engine/wan/lora.h"
-#include "engine/wan/model.h"
+#include "engine/wan/open_model.h"
 #include "engine/wan/recipe.h"
 #include "engine/wan/rehearsal.h"
 
-static bool denoise_with(rf_graph *g, rf_wan_model *m, const rf_video_spec *spec,
-                         rf_progress progress, rf_latent *latent, rf_error *err) {
+typedef struct {
+    rf_resident base;
+    rf_device *device;
+    rf_graph *g; /* between stages it holds only its shelves; may be NULL */
+    rf_open_model denoiser, decoder;
+    rf_encodings encodings;
+} resident;
+
+static rf_resident *move_in(rf_device *device, rf_error *err) {
+    resident *r = rf_calloc(1, sizeof *r, err);
+    if (!r)
+        return NULL;
+    r->base.family = &rf_wan_family;
+    r->device = device;
+    return &r->base;
+}
+
+static void move_out(rf_resident *base) {
+    resident *r = (resident *)base;
+    rf_graph_destroy(r->g);
+    rf_open_model_close(&r->denoiser);
+    rf_open_model_close(&r->decoder);
+    rf_encodings_free(&r->encodings);
+    free(r);
+}
+
+static bool begin_stage(resident *r, rf_error *err) {
+    r->base.peak_bytes = 0;
+    if (!r->g)
+        r->g = rf_graph_create(r->device, err);
+    return r->g != NULL;
+}
+
+static void end_stage(resident *r) {
+    if (!r->g)
+        return;
+    r->base.peak_bytes = rf_graph_measure(r->g).peak_bytes;
+    rf_error unread; /* the next stage then starts with nothing kept */
+    r->g = rf_graph_renew(r->g, &unread);
+}
+
+static bool sample(resident *r, const rf_video_spec *spec, rf_progress progress, rf_latent *latent,
+                   rf_error *err) {
+    rf_wan_model *m = &r->denoiser.model;
     if (!rf_first_frame_check(&m->dims.dit, spec, err) ||
         (spec->first_frame.width && !rf_wan_model_open_decoder(m, err)))
         return false;
@@ -19,27 +61,29 @@ static bool denoise_with(rf_graph *g, rf_wan_model *m, const rf_video_spec *spec
                           .dits = {rf_network_source(&m->dits[0]), rf_network_source(&m->dits[1])},
                           .vae = rf_network_source(&m->vae),
                           .clip = rf_network_source(&m->clip),
-                          .statistics = &m->statistics};
+                          .statistics = &m->statistics,
+                          .text_stamp = r->denoiser.stamps.text,
+                          .dits_stamp = r->denoiser.stamps.dits,
+                          .cache = &r->encodings};
     if (!rf_wan_model_tokenize(m, spec->prompt, &job.prompts[0], err))
         return rf_wrap(err, "prompt");
     if (!rf_wan_model_tokenize(m, spec->negative_prompt, &job.prompts[1], err))
         return rf_wrap(err, "negative_prompt");
     if (!rf_wan_latent_for(spec, &m->dims.dit, latent, err) ||
-        !rf_fit_denoise(g, &job, latent, err))
+        !rf_fit_denoise(r->g, &job, latent, err))
         return false;
     latent->values = rf_calloc(rf_latent_count(latent), sizeof *latent->values, err);
-    return latent->values && rf_wan_denoise(g, &job, progress, latent, err);
+    return latent->values && rf_wan_denoise(r->g, &job, progress, latent, err);
 }
 
-static bool denoise(rf_device *device, const rf_model_paths *paths, const rf_video_spec *spec,
+static bool denoise(rf_resident *base, const rf_model_paths *paths, const rf_video_spec *spec,
                     rf_progress progress, rf_latent *latent, rf_error *err) {
+    resident *r = (resident *)base;
     *latent = (rf_latent){0};
-    rf_wan_model m = {0};
-    rf_graph *g = rf_graph_create(device, err);
-    bool ok = g && rf_wan_model_locate(&m, paths, err) && rf_wan_model_open_denoiser(&m, err) &&
-              denoise_with(g, &m, spec, progress, latent, err);
-    rf_graph_destroy(g);
-    rf_wan_model_close(&m);
+    bool ok = begin_stage(r, err) && rf_open_model_for_denoise(&r->denoiser, paths, err) &&
+              sample(r, spec, progress, latent, err);
+    end_stage(r);
+    rf_network_close(&r->denoiser.model.vae); /* a first frame's, which is not in the stamps */
     if (!ok) {
         free(latent->values);
         latent->values = NULL;
@@ -47,16 +91,16 @@ static bool denoise(rf_device *device, const rf_model_paths *paths, const rf_vid
     return ok;
 }
 
-static bool decode(rf_device *device, const rf_model_paths *paths, const rf_latent *latent,
+static bool decode(rf_resident *base, const rf_model_paths *paths, const rf_latent *latent,
                    rf_progress progress, rf_frame_sink sink, rf_error *err) {
-    rf_wan_model m = {0};
-    rf_decode_job job = {&m.dims.vae, rf_network_source(&m.vae), &m.statistics, latent};
-    rf_graph *g = rf_graph_create(device, err);
-    bool ok = g && rf_wan_model_locate(&m, paths, err);
-    m.dims.dit.channels = (uint32_t)latent->shape[0];
-    ok = ok && rf_wan_model_open_decoder(&m, err) && rf_wan_decode(g, &job, progress, sink, err);
-    rf_graph_destroy(g);
-    rf_wan_model_close(&m);
+    resident *r = (resident *)base;
+    rf_wan_model *m = &r->decoder.model;
+    bool ok = begin_stage(r, err) &&
+              rf_open_model_for_decode(&r->decoder, paths, (uint32_t)latent->shape[0], err);
+    rf_decode_job job = {&m->dims.vae, rf_network_source(&m->vae), &m->statistics, .latent = latent,
+                         .stamp = r->decoder.stamps.vae};
+    ok = ok && rf_wan_decode(r->g, &job, progress, sink, err);
+    end_stage(r);
     return ok;
 }
 
@@ -64,7 +108,9 @@ const rf_family rf_wan_family = {
     "wan",
     rf_wan_inspect,
     rf_wan_plan,
-    denoise,
+    .move_in = move_in,
+    .move_out = move_out,
+    .denoise = denoise,
     .decode = decode,
     .fit_size = rf_wan_fit_size,
     .recipe_for_name = rf_wan_recipe_for_name,

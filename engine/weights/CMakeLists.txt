@@ -12,6 +12,7 @@ add_library(rf_weights STATIC
     safetensors.c
     scales.c
     shard.c
+    stamp.c
     view.c
     weights.c
     zip.c

@@ -88,7 +88,10 @@ def test_an_interrupt_keeps_what_is_done_and_leaves_nothing_else(reelfarm):
     process = reelfarm.start(
         *RENDER, batch, "--prompt=x", "--device=0", "-o", "out", stderr=subprocess.PIPE, text=True
     )
-    assert any(line.startswith("cut: sample") for line in process.stderr)
+    awaited = {"done: done", "cut: sample"}
+    while awaited:
+        line = next(process.stderr)
+        awaited = {text for text in awaited if text not in line}
     process.send_signal(signal.SIGINT)
     assert "interrupted" in process.communicate()[1]
     assert process.returncode == 1

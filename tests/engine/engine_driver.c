@@ -29,6 +29,7 @@
 
 typedef struct {
     rf_device *device;
+    rf_resident *resident;
     rf_model_paths paths;
     const char *out;
     char **args;
@@ -53,8 +54,8 @@ static bool record_encoding(driver *d, rf_tensor *encoding, rf_error *err) {
         !rf_wan_model_open_denoiser(&d->model, err) ||
         !rf_wan_model_tokenize(&d->model, d->args[0], &tokens, err))
         return false;
-    rf_umt5_encode(d->g, rf_network_source(&d->model.text), &d->model.dims.text, &tokens, encoding,
-                   1);
+    rf_umt5_encode(d->g, rf_network_source(&d->model.text), &d->model.dims.text, NULL, &tokens,
+                   encoding, 1);
     return true;
 }
 
@@ -120,9 +121,8 @@ static bool plan_denoise(driver *d, rf_error *err) {
 static bool denoise(driver *d, rf_error *err) {
     rf_error refusal;
     bool planned = plan_denoise(d, &refusal);
-    const rf_family *family = rf_family_find(d->info.family, err);
-    return family &&
-           family->denoise(d->device, &d->paths, &d->spec, (rf_progress){0}, &d->result, err) &&
+    return d->resident->family->denoise(d->resident, &d->paths, &d->spec, (rf_progress){0},
+                                        &d->result, err) &&
            (planned || rf_fail(err, RF_FATAL, "only the plan was refused: %s", refusal.message)) &&
            rf_latent_save(&d->result, d->out, err);
 }
@@ -154,7 +154,7 @@ static bool decode(driver *d, rf_error *err) {
     raw_video video = {fopen(d->out, "wb"), (size_t)spec.width * spec.height * 4};
     if (!video.file)
         return rf_fail_errno(err, "create", d->out);
-    bool ok = family->decode(d->device, &d->paths, &d->input, (rf_progress){0},
+    bool ok = family->decode(d->resident, &d->paths, &d->input, (rf_progress){0},
                              (rf_frame_sink){write_frame, &video}, err);
     return fclose(video.file) == 0 && ok;
 }
@@ -247,9 +247,16 @@ static bool run(driver *d, int argc, char **argv, rf_error *err) {
         if (!rf_model_inspect(&d->paths, &d->info, err))
             return false;
         d->device = rf_device_open(&(rf_device_request){0, argv[1], (uint64_t)d->budget}, err);
-        return d->device && commands[i].run(d, err);
+        const rf_family *family = d->device ? rf_family_find(d->info.family, err) : NULL;
+        d->resident = family ? family->move_in(d->device, err) : NULL;
+        return d->resident && commands[i].run(d, err);
     }
     return rf_fail(err, RF_INVALID, "usage: see the top of engine_driver.c");
+}
+
+/* A stage's own figure leaves out the weights that it only keeps. */
+static uint64_t peak_of(const driver *d) {
+    return d->g ? rf_device_take_peak(d->device) : d->resident->peak_bytes;
 }
 
 int main(int argc, char **argv) {
@@ -257,8 +264,8 @@ int main(int argc, char **argv) {
     rf_error err = {0};
     bool ok = run(&d, argc, argv, &err);
     if (ok)
-        printf("%" PRIu64 " %" PRIu64 " %.0f %" PRIu64 "\n", rf_device_take_peak(d.device),
-               d.plan.device_bytes, d.plan.flop, d.plan.least_bytes);
+        printf("%" PRIu64 " %" PRIu64 " %.0f %" PRIu64 "\n", peak_of(&d), d.plan.device_bytes,
+               d.plan.flop, d.plan.least_bytes);
     else
         fprintf(stderr, "%s\n", err.message);
     free(d.spec.first_frame.pixels);
@@ -268,6 +275,8 @@ int main(int argc, char **argv) {
     rf_graph_destroy(d.g);
     rf_wan_model_close(&d.model);
     rf_model_info_free(&d.info);
+    if (d.resident)
+        d.resident->family->move_out(d.resident);
     rf_device_close(d.device);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -37,7 +37,7 @@ static bool write_frame(void *context, const uint8_t *pixels, rf_error *err) {
 
 static bool decode(driver *d, rf_error *err) {
     rf_decode_job job = {&d->dims, rf_source_without_data(&d->dims.dtype), &d->statistics,
-                         &d->latent};
+                         .latent = &d->latent};
     uint32_t bands = (uint32_t)strtoul(d->args[1], NULL, 10);
     if (!rf_latent_load(d->args[0], &d->latent, err) ||
         !rf_wan_decode_in_bands(d->dry, &job, bands, (rf_progress){0}, (rf_frame_sink){0}, err))

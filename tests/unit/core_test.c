@@ -258,6 +258,45 @@ static void test_restore(void) {
     EXPECT_ACTS(tick(0), "decode a on w; ");
 }
 
+static const char *leave_device(const char *id) {
+    rf_task_report leaving = new_report(id, RF_TASK_RUNNING);
+    leaving.left_device = true;
+    return deliver(leaving);
+}
+
+/* On worker w, job a's decode has left the device, and b's denoise is on it. Job c waits. */
+static void start_two(void) {
+    start_one();
+    admit(new_job("b", 1, 1));
+    admit(new_job("c", 1, 1));
+    report("a", RF_TASK_SUCCEEDED);
+    EXPECT_ACTS(tick(0), "decode a on w; ");
+    report("a", RF_TASK_RUNNING);
+    EXPECT_ACTS(tick(0), "");
+    EXPECT_ACTS(leave_device("a"), "");
+    EXPECT_ACTS(tick(0), "denoise b on w; ");
+}
+
+static void test_a_task_that_left_the_device_makes_room_for_one_more(void) {
+    start_two();
+    report("b", RF_TASK_SUCCEEDED);
+    EXPECT_ACTS(tick(0), "decode b on w; ");
+    leave_device("b");
+    EXPECT_ACTS(tick(0), "");
+    EXPECT_ACTS(report("a", RF_TASK_SUCCEEDED), "publish a done; ");
+    EXPECT_ACTS(tick(0), "denoise c on w; ");
+    admit(new_job("d", 1, 1));
+    EXPECT_ACTS(report("b", RF_TASK_SUCCEEDED), "publish b done; ");
+    EXPECT_ACTS(tick(0), "");
+}
+
+static void test_a_lost_worker_loses_both_its_tasks(void) {
+    start_two();
+    rf_worker_report leaving = new_worker("w", 8, RF_KERNELS_PLAIN);
+    leaving.leaving = true;
+    EXPECT_ACTS(hear(leaving), "announce a decoding; record b queued; forget w; ");
+}
+
 int main(void) {
     void (*const tests[])(void) = {
         test_stages_go_where_they_fit,
@@ -271,6 +310,8 @@ int main(void) {
         test_retries_are_bounded_and_keep_the_latent,
         test_what_costs_no_attempt,
         test_restore,
+        test_a_task_that_left_the_device_makes_room_for_one_more,
+        test_a_lost_worker_loses_both_its_tasks,
     };
     for (size_t i = 0; i < RF_COUNT(tests); i++) {
         restart();

@@ -38,7 +38,8 @@ static bool decode(rf_graph *g, const real_case *c, int frames, rf_error *err) {
     int stride = rf_vae_side_stride(c->dims);
     rf_latent latent = {.shape = {(int)c->dims->channels, frames / RF_VAE_TIME_STRIDE + 1,
                                   c->height / stride, c->width / stride}};
-    rf_decode_job job = {c->dims, rf_source_without_data(&c->dims->dtype), &statistics, &latent};
+    rf_decode_job job = {c->dims, rf_source_without_data(&c->dims->dtype), &statistics,
+                         .latent = &latent};
     return rf_wan_decode(g, &job, (rf_progress){0}, (rf_frame_sink){0}, err);
 }
 
