@@ -20,7 +20,7 @@ const rf_option rf_video_options[] = {
     {RF_OPTION("lora", LIST, loras), .value = "LORA", .flag_only = true,
      .help = "Apply FILE[:STRENGTH][:high|:low]; on a farm, a pushed NAME. Repeatable."},
     FLAG(2, "seed", "N", "Seed of the noise; drawn if absent."),
-    FLAG(3, "precision", "NAME", "reference."),
+    FLAG(3, "precision", "NAME", "reference, or fast: int8 products, if the device has them."),
     {0},
 };
 

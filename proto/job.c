@@ -22,6 +22,7 @@ static const rf_field stage_fields[] = {
     {RF_FIELD(STAGE, rf_job_stage, name)},
     {RF_FIELD(CHARS, rf_job_stage, worker)},
     {RF_FIELD(CHARS, rf_job_stage, kernels), .optional = true},
+    {RF_FIELD(CHARS, rf_job_stage, precision), .optional = true},
     {RF_FIELD(INT, rf_job_stage, attempt), .range = {0, INT_MAX}},
     {RF_FIELD(INT, rf_job_stage, failures), .range = {0, INT_MAX}},
     {RF_FIELD(NAME, rf_job_stage, lease), .optional = true},

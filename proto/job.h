@@ -32,6 +32,7 @@ typedef struct {
     char worker[RF_WORKER_ID_SIZE];
     char lease[RF_LEASE_SIZE]; /* the attempt's number and a nonce */
     char kernels[16];
+    char precision[16]; /* that it ran in */
     double seconds, device_seconds;
     int64_t peak_bytes;
 } rf_job_stage;

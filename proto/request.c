@@ -50,8 +50,6 @@ static bool check_member(const cJSON *member, rf_error *err) {
     if (strcmp(name, "version") == 0)
         return cJSON_GetNumberValue(member) == RF_REQUEST_VERSION ||
                rf_fail(err, RF_INVALID, "version must be %d", RF_REQUEST_VERSION);
-    if (text && strcmp(name, "precision") == 0 && strcmp(text, "fast") == 0)
-        return rf_fail(err, RF_INVALID, "precision \"fast\" is not supported: use \"reference\"");
     if (text && strcmp(name, "prompt") == 0 && !text[strspn(text, BLANKS)])
         return rf_fail(err, RF_INVALID, "prompt is blank");
     return check_known(name, rf_labels_fields, rf_asked_fields, err);

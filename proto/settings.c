@@ -7,7 +7,7 @@ enum { MAX_PROMPT_BYTES = 16384 };
 
 const char *const rf_sampling_names[] = {"unipc", "euler", "renoise", "fastwan", NULL};
 const char *const rf_lora_target_names[] = {"both", "high", "low", NULL};
-static const char *const precision_names[] = {"reference", NULL};
+const char *const rf_precision_names[] = {"reference", "fast", NULL};
 
 #define IMAGE(kind, json_name, member)                                                             \
     .name = (json_name), .type = RF_FIELD_##kind, RF_AT(rf_settings, image.member), .optional = true
@@ -31,7 +31,7 @@ static const char *const precision_names[] = {"reference", NULL};
     {RF_FIELD(REAL, rf_settings, shift), .range = {0.1, 100}},                                     \
     {RF_FIELD(CHOICE, rf_settings, sampler), .choices = rf_sampling_names},                        \
     {RF_FIELD(SEED, rf_settings, seed)},                                                           \
-    {RF_FIELD(CHOICE, rf_settings, precision), .choices = precision_names},                        \
+    {RF_FIELD(CHOICE, rf_settings, precision), .choices = rf_precision_names},                     \
     {RF_FIELD(LIST, rf_settings, loras), .optional = true, .fields = (lora_fields),                \
      .count = RF_SETTINGS_MAX_LORAS, .length_offset = offsetof(rf_settings, lora_count)},          \
     {IMAGE(STRING, "image", name), .range = {1, PATH_MAX}}

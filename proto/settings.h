@@ -15,7 +15,7 @@ typedef enum {
     RF_SAMPLING_RENOISE,
     RF_SAMPLING_FASTWAN,
 } rf_sampling;
-typedef enum { RF_PRECISION_REFERENCE } rf_precision;
+typedef enum { RF_PRECISION_REFERENCE, RF_PRECISION_FAST } rf_precision;
 /* The engine's choices of an expert, in its order. */
 typedef enum { RF_FOR_BOTH, RF_FOR_HIGH_NOISE, RF_FOR_LOW_NOISE } rf_lora_target;
 
@@ -54,6 +54,7 @@ typedef struct {
 /* What a request or a recipe may say, and the same with what admission pins. */
 extern const rf_field rf_asked_fields[], rf_settings_fields[];
 extern const char *const rf_sampling_names[], *const rf_lora_target_names[];
+extern const char *const rf_precision_names[];
 
 /* Compares images and LoRAs by what was pinned, not by their names. */
 bool rf_settings_equal(const rf_settings *a, const rf_settings *b);
@@ -68,7 +69,7 @@ void rf_settings_free(rf_settings *settings);
         .shift = (s)->shift, .sampler = rf_sampling_names[(s)->sampler], .seed = (s)->seed,        \
         .cfg2 = (s)->cfg2, .cfg_cache_stride = (s)->cfg_cache_stride,                              \
         .first_frame = {(s)->image.size.width, (s)->image.size.height},                            \
-        .lora_count = (s)->lora_count                                                              \
+        .fast = (s)->precision == RF_PRECISION_FAST, .lora_count = (s)->lora_count                 \
     }
 #define RF_LORA_SPEC_OF(use, file)                                                                 \
     { (file), (use)->strength, (rf_expert_choice)(use)->expert }

@@ -31,6 +31,7 @@ static const rf_field task_report_fields[] = {
     {RF_FIELD(REAL, rf_task_report, seconds), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(REAL, rf_task_report, device_seconds), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(INT, rf_task_report, peak_bytes), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(CHOICE, rf_task_report, precision), .optional = true, .choices = rf_precision_names},
     {RF_FIELD(CHARS, rf_task_report, error), .optional = true},
     {0},
 };

@@ -49,6 +49,7 @@ typedef struct {
     bool left_device; /* it runs on, but its worker may be given another task */
     double seconds, device_seconds;
     int64_t peak_bytes;
+    rf_precision precision; /* that it ran in */
     char error[RF_REASON_SIZE];
 } rf_task_report;
 

@@ -137,6 +137,7 @@ static bool complete_stage(rf_core *core, rf_entry *entry, const rf_task_report 
     current_stage(entry)->seconds = report->seconds;
     current_stage(entry)->device_seconds = report->device_seconds;
     current_stage(entry)->peak_bytes = report->peak_bytes;
+    RF_TEXT_SET(current_stage(entry)->precision, rf_precision_names[report->precision]);
     if (entry->job.stage == RF_STAGE_DECODE)
         return finish(core, entry, RF_JOB_DONE, err);
     entry->job.stage = RF_STAGE_DECODE;

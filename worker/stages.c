@@ -1,5 +1,6 @@
 #include "worker/stages.h"
 
+#include "base/log.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "engine/latent.h"
@@ -99,6 +100,18 @@ static bool house_family(rf_rig *rig, const char *name, rf_error *err) {
     return rig->resident != NULL;
 }
 
+static rf_precision precision_for(const rf_device *device, const rf_task *task) {
+    if (task->stage != RF_STAGE_DENOISE || task->settings.precision != RF_PRECISION_FAST)
+        return RF_PRECISION_REFERENCE;
+    const rf_device_info *info = rf_device_describe(device);
+    if (info->offers_int8)
+        return RF_PRECISION_FAST;
+    rf_log(RF_LOG_WARNING,
+           "%s: running in the reference precision, as the %s kernels have no int8 products on %s",
+           task->id, rf_tier_name(info->tier), info->name);
+    return RF_PRECISION_REFERENCE;
+}
+
 bool rf_stage_run(rf_rig *rig, const rf_task *task, const rf_stage_files *files,
                   rf_tracker *tracker, rf_stage_rest *rest, rf_error *err) {
     *rest = (rf_stage_rest){0};
@@ -106,10 +119,12 @@ bool rf_stage_run(rf_rig *rig, const rf_task *task, const rf_stage_files *files,
     if (!house_family(rig, files->family, err))
         return false;
     rf_progress progress = {track, tracker};
+    rf_settings settings = task->settings;
+    settings.precision = precision_for(rig->device, task);
     bool ok = task->stage == RF_STAGE_DENOISE
-                  ? denoise(rig->resident, &task->settings, files, progress, err)
-                  : decode(rig->resident, &task->settings, files, progress, rest, err);
-    rf_tracker_note_usage(tracker, rig->resident->peak_bytes,
+                  ? denoise(rig->resident, &settings, files, progress, err)
+                  : decode(rig->resident, &settings, files, progress, rest, err);
+    rf_tracker_note_usage(tracker, settings.precision, rig->resident->peak_bytes,
                           rf_device_take_busy_seconds(rig->device));
     if (!ok)
         close_rest(rest);

@@ -41,8 +41,10 @@ static double in_whole_ms(double seconds) {
     return (double)(int64_t)(seconds * 1e3) / 1e3;
 }
 
-void rf_tracker_note_usage(rf_tracker *tracker, uint64_t peak_bytes, double device_seconds) {
+void rf_tracker_note_usage(rf_tracker *tracker, rf_precision precision, uint64_t peak_bytes,
+                           double device_seconds) {
     pthread_mutex_lock(&tracker->lock);
+    tracker->report.precision = precision;
     tracker->report.peak_bytes = (int64_t)peak_bytes;
     tracker->report.device_seconds = in_whole_ms(device_seconds);
     pthread_mutex_unlock(&tracker->lock);

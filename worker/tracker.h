@@ -22,7 +22,8 @@ void rf_tracker_begin(rf_tracker *tracker, const rf_task_report *claim);
 /* Both are false once the task should stop: its lease is gone, or the process is stopping. */
 bool rf_tracker_update(rf_tracker *tracker, rf_task_phase phase, double done, int64_t total);
 bool rf_tracker_is_wanted(rf_tracker *tracker);
-void rf_tracker_note_usage(rf_tracker *tracker, uint64_t peak_bytes, double device_seconds);
+void rf_tracker_note_usage(rf_tracker *tracker, rf_precision precision, uint64_t peak_bytes,
+                           double device_seconds);
 /* From here on another task may use the device. */
 void rf_tracker_leave_device(rf_tracker *tracker);
 void rf_tracker_end(rf_tracker *tracker, rf_task_status status, const char *error);

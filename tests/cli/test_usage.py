@@ -22,7 +22,7 @@ MISTAKES = {
     "steps is 0, must be a whole number from 1 to 1000": (*ONE, "--steps=0"),
     'cfg is "1,5", must be a number': (*ONE, "--cfg=1,5"),
     "--prompt is not UTF-8": (*ONE, b"--prompt=caf\xe9"),
-    'precision "fast" is not supported': (*ONE, "--precision=fast"),
+    'must be "reference" or "fast"': (*ONE, "--precision=fp4"),
     "must be coop, coop-f16 or plain": (*ONE, "--kernels=cuda"),
     "there is no device 31": (*ONE, "--device=31"),
     "must end in .mp4": (*ONE, "-o", "a.gif"),

@@ -103,7 +103,7 @@ static void test_refusals(void) {
         {"'loras':[{'name':'x','expert':'low'}]", "x is for the low-noise expert, but this"},
         {"'cfg2':3", "cfg2 guides a second expert, but this model has only one"},
         {"'action':'cancel'", "action is not supported"},
-        {"'precision':'fast'", "precision \"fast\" is not supported"},
+        {"'precision':'fp4'", "must be \"reference\" or \"fast\""},
         {"'version':2", "version must be 1"},
     };
     for (size_t i = 0; i < RF_COUNT(cases); i++)
