@@ -92,7 +92,8 @@ static bool wait_for_lane(lane *l, rf_error *err) {
     if (!l->has_thread)
         return true;
     pthread_join(l->thread, NULL);
-    l->has_thread = l->thread_is_done = false;
+    l->has_thread = false;
+    l->thread_is_done = false;
     if (l->trouble.kind)
         *err = l->trouble;
     return !l->trouble.kind;

@@ -185,6 +185,41 @@ static void test_weights_give_way(outcome red, outcome blue) {
     wan->move_out(r);
 }
 
+static rf_sha256 denoise_square(rf_resident *r, int side) {
+    rf_video_spec spec = video_of("red");
+    spec.width = spec.height = side;
+    spec.cfg = 1;
+    rf_latent latent;
+    rf_sha256 hash = {0};
+    rf_error err;
+    EXPECT_OK(
+        wan->denoise(r, &paths, &spec, (rf_progress){0}, &latent, &err) &&
+            rf_sha256_bytes(latent.values, rf_latent_count(&latent) * sizeof(float), &hash, &err),
+        err);
+    free(latent.values);
+    return hash;
+}
+
+static void test_a_resident_dit_makes_way_for_a_streamed_one(void) {
+    const int sides[] = {SIDE, 24 * SIDE};
+    rf_sha256 roomy[2];
+    uint64_t peaks[2];
+    rf_resident *r = move_in();
+    for (size_t i = 0; i < 2; i++) {
+        roomy[i] = denoise_square(r, sides[i]);
+        peaks[i] = r->peak_bytes;
+    }
+    wan->move_out(r);
+    EXPECT(peaks[0] < peaks[1]);
+    open_device(peaks[1] - 1);
+    r = move_in();
+    for (size_t i = 0; i < 3; i++) {
+        rf_sha256 tight = denoise_square(r, sides[i % 2]);
+        EXPECT(rf_sha256_equal(&tight, &roomy[i % 2]));
+    }
+    wan->move_out(r);
+}
+
 static void test_the_encoding_used_longest_ago_goes(void) {
     static rf_encodings cache;
     const rf_sha256 encoder = {"a"}, other_encoder = {"b"};
@@ -219,6 +254,7 @@ int main(void) {
         test_a_changed_file_is_read_again(r, networks[i], red);
     wan->move_out(r);
     EXPECT(held_bytes() == 0);
+    test_a_resident_dit_makes_way_for_a_streamed_one();
     test_weights_give_way(red, blue);
     test_the_encoding_used_longest_ago_goes();
     rf_device_close(device);
