@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "base/numbers.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -24,30 +25,38 @@ rf_transfer rf_transfer_of_part(rf_transfer_part *part) {
     return part->whole.report ? (rf_transfer){report_part, part} : RF_UNWATCHED;
 }
 
-static bool feed(FILE *file, const char *path, char *piece, rf_byte_sink sink, rf_transfer progress,
-                 rf_error *err) {
+static bool feed(FILE *file, const char *path, rf_byte_range range, char *piece, rf_byte_sink sink,
+                 rf_transfer progress, rf_error *err) {
     struct stat status;
-    if (fstat(fileno(file), &status) != 0)
+    if (fstat(fileno(file), &status) != 0 ||
+        (range.start > 0 && fseeko(file, (off_t)range.start, SEEK_SET) != 0))
         return rf_fail_errno(err, "read", path);
-    for (uint64_t done = 0; !feof(file);) {
-        size_t size = fread(piece, 1, PIECE_SIZE, file);
+    uint64_t end = (uint64_t)status.st_size;
+    uint64_t total = RF_MIN(range.size, end - RF_MIN(range.start, end));
+    for (uint64_t done = 0; done < range.size && !feof(file);) {
+        size_t size = fread(piece, 1, RF_MIN(PIECE_SIZE, range.size - done), file);
         if (ferror(file))
             return rf_fail_errno(err, "read", path);
         done += size;
         if (!sink.write(sink.context, piece, size, err) ||
-            !rf_transfer_report(progress, done, (uint64_t)status.st_size, err))
+            !rf_transfer_report(progress, done, total, err))
             return false;
     }
     return true;
 }
 
-bool rf_transfer_file(const char *path, rf_byte_sink sink, rf_transfer progress, rf_error *err) {
+bool rf_transfer_file_range(const char *path, rf_byte_range range, rf_byte_sink sink,
+                            rf_transfer progress, rf_error *err) {
     FILE *file = fopen(path, "rbe");
     if (!file)
         return rf_fail_errno(err, "open", path);
     char *piece = rf_calloc(PIECE_SIZE, 1, err);
-    bool ok = piece && feed(file, path, piece, sink, progress, err);
+    bool ok = piece && feed(file, path, range, piece, sink, progress, err);
     free(piece);
     fclose(file);
     return ok;
+}
+
+bool rf_transfer_file(const char *path, rf_byte_sink sink, rf_transfer progress, rf_error *err) {
+    return rf_transfer_file_range(path, (rf_byte_range){0, UINT64_MAX}, sink, progress, err);
 }

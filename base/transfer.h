@@ -33,7 +33,14 @@ typedef struct {
     void *context;
 } rf_byte_sink;
 
+typedef struct {
+    uint64_t start, size;
+} rf_byte_range;
+
 /* Feeds a whole file to `sink`, piece by piece. */
 bool rf_transfer_file(const char *path, rf_byte_sink sink, rf_transfer progress, rf_error *err);
+/* The same for as much of the range as the file has. */
+bool rf_transfer_file_range(const char *path, rf_byte_range range, rf_byte_sink sink,
+                            rf_transfer progress, rf_error *err);
 
 #endif

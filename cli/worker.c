@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/numbers.h"
 #include "base/stop.h"
 #include "cli/local.h"
 #include "worker/service.h"
@@ -11,7 +12,8 @@ static bool serve(const rf_args *args, rf_http *http, rf_error *err) {
     if (gethostname(host, sizeof host - 1) != 0 || !rf_name_check("", host, sizeof host, err))
         snprintf(host, sizeof host, "worker");
     char *cache_dir = rf_cache_folder(args->cache_dir, "cache-dir", "worker", err);
-    rf_worker_config config = {args->farm, args->name ? args->name : host, cache_dir};
+    rf_worker_config config = {args->farm, args->name ? args->name : host, cache_dir,
+                               (uint64_t)(args->cache_size_gib * (double)RF_GIB)};
     int index = args->device == RF_ANY_DEVICE ? 0 : args->device;
     rf_device *device = cache_dir ? rf_local_open_device(args, index, err) : NULL;
     bool ok = device && rf_worker_serve(&config, device, http, err);
@@ -34,6 +36,8 @@ static const rf_option options[] = {
      .help = "What its id begins with, instead of the host's name."},
     {RF_OPTION("cache-dir", TEXT, cache_dir), .value = "DIR",
      .help = "Where models are cached, instead of ~/.cache/reelfarm/worker."},
+    {RF_OPTION("cache-size", REAL, cache_size_gib), .value = "GIB", .range = {0.001, 1000000},
+     .help = "Evict unused models beyond this size, not only when the disk is full."},
     {0},
 };
 

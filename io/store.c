@@ -99,7 +99,7 @@ static bool holds(rf_store *store, const rf_store_object *object, bool *same, rf
     comparison c = {.object = object};
     rf_byte_sink sink = {compare_piece, &c};
     bool found;
-    if (!store->backend->get(store->self, object->key, sink, RF_UNWATCHED, &found, err))
+    if (!store->backend->get(store->self, object->key, NULL, sink, RF_UNWATCHED, &found, err))
         return false;
     *same = found && !c.differs && c.compared == object->size;
     return found || rf_fail(err, RF_TRANSIENT, "it existed, and was deleted a moment later");
@@ -130,7 +130,7 @@ bool rf_store_get(rf_store *store, const char *key, size_t max_size, char **data
     rf_byte_sink sink = {buffer_piece, &buffer};
     bool found = false;
     bool ok = rf_buffer_append(&buffer, "", 0, err) &&
-              store->backend->get(store->self, key, sink, RF_UNWATCHED, &found, err);
+              store->backend->get(store->self, key, NULL, sink, RF_UNWATCHED, &found, err);
     if (ok && found) {
         *data = buffer.data;
         *size = buffer.size;
@@ -140,18 +140,29 @@ bool rf_store_get(rf_store *store, const char *key, size_t max_size, char **data
     return ok || blame(store, "get", key, err);
 }
 
+static bool get_existing(rf_store *store, const char *key, const rf_byte_range *range,
+                         rf_byte_sink sink, rf_transfer progress, rf_error *err) {
+    bool found;
+    return store->backend->get(store->self, key, range, sink, progress, &found, err) &&
+           (found || rf_fail(err, RF_INVALID, "there is no such object"));
+}
+
 bool rf_store_get_file(rf_store *store, const char *key, const char *path, rf_transfer progress,
                        rf_error *err) {
     if (!check_key(key, err))
         return false;
     rf_draft draft;
-    bool found;
     bool ok = rf_draft_open(&draft, path, err) &&
-              store->backend->get(store->self, key, rf_draft_sink(&draft), progress, &found, err) &&
-              (found || rf_fail(err, RF_INVALID, "there is no such object")) &&
+              get_existing(store, key, NULL, rf_draft_sink(&draft), progress, err) &&
               rf_draft_replace(&draft, err);
     rf_draft_close(&draft);
     return ok || blame(store, "get", key, err);
+}
+
+bool rf_store_get_range(rf_store *store, const char *key, rf_byte_range range, rf_byte_sink sink,
+                        rf_transfer progress, rf_error *err) {
+    return check_key(key, err) &&
+           (get_existing(store, key, &range, sink, progress, err) || blame(store, "get", key, err));
 }
 
 bool rf_store_stat(rf_store *store, const char *key, rf_store_status *status, rf_error *err) {

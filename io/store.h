@@ -41,6 +41,10 @@ bool rf_store_get(rf_store *store, const char *key, size_t max_size, char **data
 /* The file appears whole or not at all. An absent object is RF_INVALID. */
 bool rf_store_get_file(rf_store *store, const char *key, const char *path, rf_transfer progress,
                        rf_error *err);
+/* Feeds `sink` as much of the range, which is not empty, as the object has: each byte once, and in
+ * order. An absent object is RF_INVALID. */
+bool rf_store_get_range(rf_store *store, const char *key, rf_byte_range range, rf_byte_sink sink,
+                        rf_transfer progress, rf_error *err);
 
 typedef struct {
     bool exists;

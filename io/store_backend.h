@@ -19,8 +19,9 @@ typedef struct {
     bool (*create)(void *self, const rf_store_object *object, bool *created, rf_error *err);
     bool (*put_file)(void *self, const char *key, const char *content_type, const char *path,
                      rf_transfer progress, rf_error *err);
-    bool (*get)(void *self, const char *key, rf_byte_sink sink, rf_transfer progress, bool *found,
-                rf_error *err);
+    /* With no range, the whole object. */
+    bool (*get)(void *self, const char *key, const rf_byte_range *range, rf_byte_sink sink,
+                rf_transfer progress, bool *found, rf_error *err);
     bool (*stat)(void *self, const char *key, rf_store_status *status, rf_error *err);
     bool (*remove)(void *self, const char *key, rf_error *err);
     /* Adds entries in any order. */

@@ -77,12 +77,13 @@ static bool stat_file(const char *path, rf_store_status *status, rf_error *err) 
     return true;
 }
 
-static bool folder_get(void *self, const char *key, rf_byte_sink sink, rf_transfer progress,
-                       bool *found, rf_error *err) {
+static bool folder_get(void *self, const char *key, const rf_byte_range *range, rf_byte_sink sink,
+                       rf_transfer progress, bool *found, rf_error *err) {
     char *path = path_of(self, key, err);
     rf_store_status status = {0};
     bool ok = path && stat_file(path, &status, err) &&
-              (!status.exists || rf_transfer_file(path, sink, progress, err));
+              (!status.exists || (range ? rf_transfer_file_range(path, *range, sink, progress, err)
+                                        : rf_transfer_file(path, sink, progress, err)));
     *found = status.exists;
     free(path);
     return ok;

@@ -52,11 +52,13 @@ static bool s3_put_file(void *self, const char *key, const char *content_type, c
     return rf_s3_upload(self, key, content_type, path, progress, err);
 }
 
-static bool s3_get(void *self, const char *key, rf_byte_sink sink, rf_transfer progress,
-                   bool *found, rf_error *err) {
-    rf_s3_request request = {.method = "GET", .key = key, .sink = sink, .progress = progress};
+static bool s3_get(void *self, const char *key, const rf_byte_range *range, rf_byte_sink sink,
+                   rf_transfer progress, bool *found, rf_error *err) {
+    rf_s3_request request = {
+        .method = "GET", .key = key, .range = range, .sink = sink, .progress = progress};
     rf_s3_reply reply;
-    *found = rf_s3_send(self, &request, &reply, err);
+    /* 416 says that the object ends before the range. */
+    *found = rf_s3_send(self, &request, &reply, err) || (range && reply.answer.status == 416);
     return *found || strcmp(reply.code, "NoSuchKey") == 0;
 }
 

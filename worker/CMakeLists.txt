@@ -1,5 +1,9 @@
 add_library(rf_worker STATIC
     attempt.c
+    cache/download.c
+    cache/links.c
+    cache/room.c
+    cache/slot.c
     frame_queue.c
     heartbeat.c
     model_cache.c

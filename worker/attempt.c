@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "io/catalog.h"
 #include "io/image_store.h"
-#include "worker/model_cache.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,25 +18,26 @@ static bool track_upload(void *tracker, uint64_t done, uint64_t total) {
 /* What an attempt has in the cache. Starts zeroed. */
 typedef struct {
     rf_manifest manifest;
-    char *model; /* a folder */
-    char *loras[RF_SETTINGS_MAX_LORAS];
+    rf_cached_model *model, *loras[RF_SETTINGS_MAX_LORAS];
+    char *lora_paths[RF_SETTINGS_MAX_LORAS];
 } fetched;
 
-/* The caller frees the manifest, even on failure, and the folder that is returned. */
-static char *fetch_shards(const rf_attempt *a, const rf_sha256 *hash, rf_manifest *manifest,
-                          rf_error *err) {
+/* The caller frees the manifest, even on failure, and releases the result. */
+static rf_cached_model *fetch_shards(const rf_attempt *a, const rf_sha256 *hash,
+                                     rf_manifest *manifest, rf_error *err) {
     const rf_workshop *shop = a->shop;
     if (!rf_catalog_load(shop->store, hash, manifest, err))
         return NULL;
-    return rf_model_cache_fetch(shop->cache_dir, shop->store, hash, manifest, a->task->stage,
+    return rf_model_cache_fetch(&shop->cache, shop->store, hash, manifest, a->task->stage,
                                 (rf_transfer){track_fetch, a->tracker}, err);
 }
 
-static bool fetch_lora(const rf_attempt *a, const rf_lora_use *lora, char **path, rf_error *err) {
+static bool fetch_lora(const rf_attempt *a, const rf_lora_use *lora, rf_cached_model **held,
+                       char **path, rf_error *err) {
     rf_manifest manifest = {0};
-    char *folder = fetch_shards(a, &lora->manifest, &manifest, err);
-    *path = folder ? rf_format(err, "%s/%s", folder, manifest.shards[0].path) : NULL;
-    free(folder);
+    *held = fetch_shards(a, &lora->manifest, &manifest, err);
+    *path = *held ? rf_format(err, "%s/%s", rf_cached_model_folder(*held), manifest.shards[0].path)
+                  : NULL;
     rf_manifest_free(&manifest);
     return *path || rf_wrap(err, "the LoRA %s", lora->name);
 }
@@ -55,7 +55,7 @@ static bool fetch(const rf_attempt *a, fetched *got, rf_error *err) {
         return fetch_input(a, a->task->input, err);
     const rf_settings *settings = &a->task->settings;
     for (size_t i = 0; i < settings->lora_count; i++)
-        if (!fetch_lora(a, &settings->loras[i], &got->loras[i], err))
+        if (!fetch_lora(a, &settings->loras[i], &got->loras[i], &got->lora_paths[i], err))
             return false;
     rf_image_key key = rf_image_store_key(&settings->image.sha256);
     return !settings->image.name || fetch_input(a, key.text, err);
@@ -78,12 +78,12 @@ static rf_task_status setback(const rf_error *err) {
  * store, or that vanished with its cache, another attempt may. */
 static rf_task_status render(rf_attempt *a, const fetched *got, rf_error *err) {
     rf_stage_files files = {.family = got->manifest.family,
-                            .model.model = got->model,
+                            .model.model = rf_cached_model_folder(got->model),
                             .latent = a->task->stage == RF_STAGE_DECODE ? a->input : a->output,
                             .video = a->output,
                             .image = a->input};
     for (size_t i = 0; i < a->task->settings.lora_count; i++)
-        files.loras[i] = got->loras[i];
+        files.loras[i] = got->lora_paths[i];
     if (rf_stage_run(&a->shop->rig, a->task, &files, a->tracker, &a->rest, err))
         return RF_TASK_RUNNING;
     bool hopeless = err->kind == RF_INVALID && rf_workspace_is_intact(&a->shop->workspace);
@@ -97,9 +97,11 @@ void rf_attempt_render(rf_attempt *attempt) {
                  fetch(attempt, &got, err);
     attempt->status = ready ? render(attempt, &got, err) : setback(err);
     rf_manifest_free(&got.manifest);
-    free(got.model);
-    for (size_t i = 0; i < attempt->task->settings.lora_count; i++)
-        free(got.loras[i]);
+    rf_cached_model_release(got.model);
+    for (size_t i = 0; i < attempt->task->settings.lora_count; i++) {
+        rf_cached_model_release(got.loras[i]);
+        free(got.lora_paths[i]);
+    }
 }
 
 static bool upload(const rf_attempt *a, rf_error *err) {

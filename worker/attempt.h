@@ -3,6 +3,7 @@
 #define RF_WORKER_ATTEMPT_H
 
 #include "io/store.h"
+#include "worker/model_cache.h"
 #include "worker/stages.h"
 #include "worker/workspace.h"
 
@@ -10,7 +11,7 @@
 typedef struct {
     rf_rig rig;
     rf_store *store;
-    const char *cache_dir;
+    rf_model_cache cache;
     rf_workspace workspace;
 } rf_workshop;
 

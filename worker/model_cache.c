@@ -1,184 +1,174 @@
-/* The cache folder holds
- *   shards/<sha256>/data        a shard; it got this name only after its hash was checked
- *   shards/<sha256>/verified    that file's identity at the time, so any later write shows
- *   shards/<sha256>/lock        held while the shard is checked or fetched
- *   models/<manifest>/<stage>/  the model's layout, as links to the shards */
+/* The cache's lock, the file `lock` in its folder, is held briefly: to begin a shard's use, to
+ * evict, to reserve room and to link. A slot's lock is held for a whole download, and whoever needs
+ * both takes that one first. */
 #include "worker/model_cache.h"
 
 #include "base/alloc.h"
-#include "base/draft.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/numbers.h"
 #include "base/waiting.h"
-#include "io/catalog.h"
+#include "worker/cache/download.h"
+#include "worker/cache/links.h"
+#include "worker/cache/room.h"
+#include "worker/cache/slot.h"
 
-#include <dirent.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-/* One shard's place in the cache. */
-typedef struct {
-    const rf_shard *shard;
-    rf_transfer progress;
-    char *folder, *data, *verified, *lock, *download;
-} slot;
+struct rf_cached_model {
+    char *folder;
+    rf_cache_slot *slots;
+    size_t slot_count;
+};
 
 typedef struct {
-    char text[96];
-} identity;
+    const rf_model_cache *cache;
+    rf_store *store;
+    rf_transfer_part part;
+    rf_transfer progress; /* of the shard at hand */
+} fetch;
 
-static bool slot_open(slot *s, const char *cache_dir, rf_error *err) {
-    s->folder = rf_format(err, "%s/shards/%s", cache_dir, s->shard->sha256.hex);
-    if (!s->folder)
-        return false;
-    s->data = rf_format(err, "%s/data", s->folder);
-    s->verified = rf_format(err, "%s/verified", s->folder);
-    s->lock = rf_format(err, "%s/lock", s->folder);
-    s->download = rf_format(err, "%s/download", s->folder);
-    return s->data && s->verified && s->lock && s->download && rf_folder_make(s->folder, err);
-}
-
-static void slot_close(slot *s) {
-    free(s->folder);
-    free(s->data);
-    free(s->verified);
-    free(s->lock);
-    free(s->download);
-}
-
-/* Unlike the time of modification, the time of change can't be set back. */
-static bool identify(const char *path, identity *id) {
-    struct stat file;
-    if (stat(path, &file) != 0)
-        return false;
-    snprintf(id->text, sizeof id->text, "inode %ju size %jd changed %jd.%09ld\n",
-             (uintmax_t)file.st_ino, (intmax_t)file.st_size, (intmax_t)file.st_ctim.tv_sec,
-             file.st_ctim.tv_nsec);
-    return true;
-}
-
-/* Spares each task the hashing of many gigabytes. */
-static bool is_untouched(const slot *s) {
-    identity now;
-    size_t size;
-    rf_error ignored;
-    char *then = rf_file_read(s->verified, sizeof now.text, &size, &ignored);
-    bool same = then && identify(s->data, &now) && strcmp(then, now.text) == 0;
-    free(then);
-    return same;
-}
-
-static bool mark_verified(const slot *s, rf_error *err) {
-    identity id;
-    if (!identify(s->data, &id))
-        return rf_fail_errno(err, "examine", s->data);
-    return rf_file_write(s->verified, id.text, strlen(id.text), err);
-}
-
-static bool check_hash(const slot *s, const char *path, bool *intact, rf_error *err) {
-    rf_sha256 hash;
-    uint64_t size;
-    if (!rf_sha256_file(path, s->progress, &hash, &size, err))
-        return false;
-    *intact = rf_sha256_equal(&hash, &s->shard->sha256);
-    return true;
-}
-
-/* With the lock held, any draft here is that of a process that died. */
-static void remove_drafts(const slot *s) {
-    DIR *folder = opendir(s->folder);
-    if (!folder)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (rf_is_draft_name(entry->d_name))
-            unlinkat(dirfd(folder), entry->d_name, 0);
-    closedir(folder);
-}
-
-static bool download(const slot *s, rf_store *store, rf_error *err) {
-    remove_drafts(s);
-    return rf_catalog_fetch_shard(store, s->shard, s->download, s->data, s->progress, err);
-}
-
-static bool fill(const slot *s, rf_store *store, rf_error *err) {
-    if (is_untouched(s))
-        return true;
-    bool intact = false;
-    if (rf_is_file(s->data)) {
-        if (!check_hash(s, s->data, &intact, err) && err->kind == RF_STOPPED)
-            return false;
-        if (!intact) {
-            rf_log(RF_LOG_WARNING, "%s is damaged; fetching it again", s->data);
-            unlink(s->data);
-        }
-    }
-    return (intact || download(s, store, err)) && mark_verified(s, err);
-}
-
-/* The link is relative, so containers may mount the cache at different paths. */
-static char *link_target(const rf_shard *shard, rf_error *err) {
-    char *target = rf_format(err, "../../../shards/%s/data", shard->sha256.hex);
-    for (const char *at = shard->path; target && (at = strchr(at, '/')); at++) {
-        char *deeper = rf_format(err, "../%s", target);
-        free(target);
-        target = deeper;
-    }
-    return target;
-}
-
-static bool links_to(const char *path, const char *target) {
-    char text[PATH_MAX];
-    ssize_t length = readlink(path, text, sizeof text);
-    return length == (ssize_t)strlen(target) && memcmp(text, target, (size_t)length) == 0;
-}
-
-static bool make_link(const char *path, const char *target, rf_error *err) {
-    if (links_to(path, target))
-        return true;
-    if (!rf_folder_make_parent(path, err))
-        return false;
-    unlink(path);
-    return symlink(target, path) == 0 || rf_fail_errno(err, "link", path);
-}
-
-static bool link_shard(const rf_shard *shard, const char *view, rf_error *err) {
-    char *path = rf_format(err, "%s/%s", view, shard->path);
-    char *target = link_target(shard, err);
-    bool ok = path && target && make_link(path, target, err);
-    free(target);
+static int lock_cache(const rf_model_cache *cache, rf_transfer progress, rf_error *err) {
+    char *path = rf_format(err, "%s/lock", cache->folder);
+    bool ok = path && rf_folder_make(cache->folder, err);
+    int lock = ok ? rf_wait_for_lock(path, progress, 0, 0, err) : -1;
     free(path);
-    return ok;
+    return lock;
 }
 
-static bool provide_under_lock(const slot *s, rf_store *store, const char *view, rf_error *err) {
-    int fd = rf_wait_for_lock(s->lock, s->progress, 0, s->shard->size, err);
-    if (fd < 0)
+bool rf_model_cache_trim(const rf_model_cache *cache, rf_transfer progress, rf_error *err) {
+    int lock = lock_cache(cache, progress, err);
+    if (lock < 0)
         return false;
-    bool ok = fill(s, store, err) && link_shard(s->shard, view, err);
-    close(fd);
+    rf_cache_lack lack;
+    bool ok = rf_cache_make_room(cache->folder, cache->max_bytes, 0, &lack, err);
+    close(lock);
     return ok;
 }
 
-char *rf_model_cache_fetch(const char *cache_dir, rf_store *store, const rf_sha256 *hash,
-                           const rf_manifest *manifest, rf_stage stage, rf_transfer progress,
-                           rf_error *err) {
-    char *view = rf_format(err, "%s/models/%s/%s", cache_dir, hash->hex, rf_stage_name(stage));
-    rf_transfer_part part = {.whole = progress, .total = rf_manifest_stage_bytes(manifest, stage)};
-    bool ok = view && rf_folder_make(view, err);
-    for (size_t i = 0; ok && i < manifest->shard_count; i++) {
-        slot s = {.shard = &manifest->shards[i], .progress = rf_transfer_of_part(&part)};
-        if (!s.shard->read_by[stage])
-            continue;
-        ok = (slot_open(&s, cache_dir, err) && provide_under_lock(&s, store, view, err)) ||
-             rf_wrap(err, "fetch %s", s.shard->path);
-        slot_close(&s);
-        part.before += s.shard->size;
+static bool name_slots(rf_cached_model *model, const char *cache_dir, const rf_manifest *manifest,
+                       rf_stage stage, rf_error *err) {
+    model->slots = rf_calloc(manifest->shard_count, sizeof *model->slots, err);
+    bool ok = model->slots != NULL;
+    for (size_t i = 0; ok && i < manifest->shard_count; i++)
+        if (manifest->shards[i].read_by[stage])
+            ok = rf_cache_slot_name(&model->slots[model->slot_count++], cache_dir,
+                                    &manifest->shards[i], err);
+    return ok;
+}
+
+/* Evicts once the cached shards are safe, and before the others' folders are made: the disk may be
+ * too full even for those. */
+static bool hold_slots(const fetch *f, rf_cached_model *model, rf_error *err) {
+    int lock = lock_cache(f->cache, f->progress, err);
+    if (lock < 0)
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < model->slot_count; i++)
+        ok = !rf_is_folder(model->slots[i].folder) || rf_cache_slot_hold(&model->slots[i], err);
+    rf_cache_lack lack;
+    ok = ok && rf_cache_make_room(f->cache->folder, f->cache->max_bytes, 0, &lack, err);
+    for (size_t i = 0; ok && i < model->slot_count; i++)
+        ok = rf_cache_slot_hold(&model->slots[i], err);
+    close(lock);
+    return ok;
+}
+
+static bool make_room(const rf_model_cache *cache, uint64_t wanted, rf_cache_lack *lack,
+                      rf_error *err) {
+    if (!rf_cache_make_room(cache->folder, cache->max_bytes, wanted, lack, err))
+        return false;
+    if (!cache->let_go || (lack->over_limit == 0 && lack->short_of_disk == 0))
+        return true;
+    cache->let_go(cache->context);
+    return rf_cache_make_room(cache->folder, cache->max_bytes, wanted, lack, err);
+}
+
+/* A part has its full size from the start, so other processes count it, and no two of them count on
+ * the same free room. */
+static bool reserve(const fetch *f, const rf_cache_slot *slot, rf_error *err) {
+    const rf_model_cache *cache = f->cache;
+    int lock = lock_cache(f->cache, f->progress, err);
+    if (lock < 0)
+        return false;
+    unlink(slot->part);
+    rf_cache_lack lack = {0};
+    bool ok = make_room(cache, slot->shard->size, &lack, err) &&
+              rf_part_reserve(slot->part, slot->shard, err);
+    close(lock);
+    if (!ok && lack.short_of_disk > 0)
+        return rf_wrap(err, "it takes %.3g GiB, and all that is left in the cache is in use",
+                       rf_gib(slot->shard->size));
+    if (ok && lack.over_limit > 0)
+        rf_log(RF_LOG_WARNING, "%s exceeds its size by %.3g GiB: all that is left in it is in use",
+               cache->folder, rf_gib(lack.over_limit));
+    return ok;
+}
+
+static bool download(const fetch *f, const rf_cache_slot *slot, rf_error *err) {
+    return (rf_part_is_reserved(slot->part, slot->shard) || reserve(f, slot, err)) &&
+           rf_part_complete(slot->part, slot->data, slot->shard, f->store, f->progress, err) &&
+           rf_cache_slot_vouch(slot, err);
+}
+
+static bool fill_slot(const fetch *f, const rf_cache_slot *slot, rf_error *err) {
+    int lock = rf_wait_for_lock(slot->lock, f->progress, 0, slot->shard->size, err);
+    if (lock < 0)
+        return false;
+    bool intact;
+    bool ok =
+        rf_cache_slot_check(slot, f->progress, &intact, err) && (intact || download(f, slot, err));
+    close(lock);
+    return ok;
+}
+
+static bool fill_slots(fetch *f, const rf_cached_model *model, rf_error *err) {
+    for (size_t i = 0; i < model->slot_count; i++) {
+        const rf_shard *shard = model->slots[i].shard;
+        if (!fill_slot(f, &model->slots[i], err))
+            return rf_wrap(err, "fetch %s", shard->path);
+        f->part.before += shard->size;
     }
-    if (ok && rf_transfer_report(progress, part.total, part.total, err))
-        return view;
-    free(view);
+    return rf_transfer_report(f->progress, 0, 0, err);
+}
+
+static char *link_slots(const fetch *f, const rf_sha256 *hash, const rf_manifest *manifest,
+                        rf_stage stage, rf_error *err) {
+    int lock = lock_cache(f->cache, f->progress, err);
+    if (lock < 0)
+        return NULL;
+    char *folder = rf_cache_link(f->cache->folder, hash, manifest, stage, err);
+    close(lock);
+    return folder;
+}
+
+rf_cached_model *rf_model_cache_fetch(const rf_model_cache *cache, rf_store *store,
+                                      const rf_sha256 *hash, const rf_manifest *manifest,
+                                      rf_stage stage, rf_transfer progress, rf_error *err) {
+    fetch f = {.cache = cache,
+               .store = store,
+               .part = {.whole = progress, .total = rf_manifest_stage_bytes(manifest, stage)}};
+    f.progress = rf_transfer_of_part(&f.part);
+    rf_cached_model *model = rf_calloc(1, sizeof *model, err);
+    if (model && name_slots(model, cache->folder, manifest, stage, err) &&
+        hold_slots(&f, model, err) && fill_slots(&f, model, err))
+        model->folder = link_slots(&f, hash, manifest, stage, err);
+    if (model && model->folder)
+        return model;
+    rf_cached_model_release(model);
     return NULL;
+}
+
+const char *rf_cached_model_folder(const rf_cached_model *model) {
+    return model->folder;
+}
+
+void rf_cached_model_release(rf_cached_model *model) {
+    if (!model)
+        return;
+    for (size_t i = 0; i < model->slot_count; i++)
+        rf_cache_slot_close(&model->slots[i]);
+    free(model->slots);
+    free(model->folder);
+    free(model);
 }

@@ -1,4 +1,6 @@
-/* Verified shards on local disk. Any number of threads and processes may share one folder. */
+/* Verified shards on local disk. Any number of threads and processes may share one folder. Those
+ * that were used longest ago give way to new ones, but never one that is in use: held by any
+ * process, or mapped by the engine. */
 #ifndef RF_WORKER_MODEL_CACHE_H
 #define RF_WORKER_MODEL_CACHE_H
 
@@ -6,11 +8,29 @@
 #include "io/store.h"
 #include "proto/manifest.h"
 
-/* Fetches the shards that `stage` reads, unless they are cached and intact, and returns a folder
- * in which they lie as they did in the model. `hash` is the manifest's. Progress counts the stage's
- * bytes. The caller frees the path. */
-char *rf_model_cache_fetch(const char *cache_dir, rf_store *store, const rf_sha256 *hash,
-                           const rf_manifest *manifest, rf_stage stage, rf_transfer progress,
-                           rf_error *err);
+typedef struct {
+    const char *folder;
+    uint64_t max_bytes; /* 0 for no limit. Exceeded, with a warning, only by shards in use */
+    /* Asks the fetching thread to unmap what it keeps from earlier tasks, when a download has no
+     * other room. May be NULL. */
+    void (*let_go)(void *context);
+    void *context;
+} rf_model_cache;
+
+/* Evicts what exceeds the size or crowds the disk, as each fetch does too. */
+bool rf_model_cache_trim(const rf_model_cache *cache, rf_transfer progress, rf_error *err);
+
+/* A hold on the shards that one stage reads. */
+typedef struct rf_cached_model rf_cached_model;
+
+/* Fetches those that are not cached and intact. `hash` is the manifest's. Progress counts the
+ * stage's bytes. The caller releases the result; NULL sets err. */
+rf_cached_model *rf_model_cache_fetch(const rf_model_cache *cache, rf_store *store,
+                                      const rf_sha256 *hash, const rf_manifest *manifest,
+                                      rf_stage stage, rf_transfer progress, rf_error *err);
+/* Where the shards lie as they did in the model. Lives until the release. */
+const char *rf_cached_model_folder(const rf_cached_model *model);
+/* Accepts NULL. */
+void rf_cached_model_release(rf_cached_model *model);
 
 #endif

@@ -186,6 +186,11 @@ static bool draw_id(worker *w, const char *name, rf_error *err) {
     return true;
 }
 
+static bool goes_on(void *context, uint64_t done, uint64_t total) {
+    (void)context, (void)done, (void)total;
+    return !rf_stop_requested();
+}
+
 static bool set_up(worker *w, const rf_worker_config *config, rf_error *err) {
     if (!draw_id(w, config->name, err))
         return false;
@@ -197,14 +202,22 @@ static bool set_up(worker *w, const rf_worker_config *config, rf_error *err) {
             return false;
     }
     w->shop.store = rf_store_open(w->farm->store, err);
-    return w->shop.store && rf_workspace_open(&w->shop.workspace, config->cache_dir, w->id, err);
+    /* The disk may be too full even for the workspace. */
+    return w->shop.store &&
+           rf_model_cache_trim(&w->shop.cache, (rf_transfer){.report = goes_on}, err) &&
+           rf_workspace_open(&w->shop.workspace, config->cache_dir, w->id, err);
+}
+
+static void clear_rig(void *rig) {
+    rf_rig_clear(rig);
 }
 
 bool rf_worker_serve(const rf_worker_config *config, rf_device *device, rf_http *http,
                      rf_error *err) {
     worker w = {.farm = &config->farm,
                 .http = http,
-                .shop = {.rig.device = device, .cache_dir = config->cache_dir},
+                .shop = {.rig.device = device,
+                         .cache = {config->cache_dir, config->cache_bytes, clear_rig, &w.shop.rig}},
                 .front = &w.lanes[0],
                 .back = &w.lanes[1]};
     bool ok = set_up(&w, config, err) && join_farm(&w, err);

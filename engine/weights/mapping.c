@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,6 +35,8 @@ static bool map_descriptor(rf_mapping *m, int fd, const char *path, rf_error *er
     void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (data == MAP_FAILED)
         return rf_fail_errno(err, "map", path);
+    /* The lock lasts as long as the mapping, and tells a cache that the file is in use. */
+    flock(fd, LOCK_SH | LOCK_NB);
     *m = (rf_mapping){data, (size_t)status.st_size};
     return true;
 }

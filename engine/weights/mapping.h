@@ -1,4 +1,4 @@
-/* A downloaded file, mapped read-only. */
+/* A downloaded file, mapped read-only, and under a shared flock for as long as it is. */
 #ifndef RF_ENGINE_WEIGHTS_MAPPING_H
 #define RF_ENGINE_WEIGHTS_MAPPING_H
 

@@ -40,6 +40,16 @@ static uint64_t read_range(const exchange *x, uint64_t *total) {
     return space ? strtoull(space, NULL, 10) : 0;
 }
 
+static uint64_t next_byte(const exchange *x) {
+    return (x->request->range ? x->request->range->start : 0) + x->answer->sunk;
+}
+
+static bool fail_over_range(const exchange *x) {
+    return rf_fail(x->err, RF_TRANSIENT, "the server does not %s",
+                   x->request->range ? "send the range that it is asked for"
+                                     : "resume a broken download");
+}
+
 static bool read_head(exchange *x) {
     if (x->head_is_read)
         return true;
@@ -50,14 +60,14 @@ static bool read_head(exchange *x) {
         return true;
     x->to_sink = x->request->sink.write != NULL;
     snprintf(answer->etag, sizeof answer->etag, "%s", answer_header(x, "ETag"));
-    if (read_range(x, &answer->object_size) != answer->sunk)
-        return rf_fail(x->err, RF_TRANSIENT, "the server does not resume a broken download");
-    return true;
+    return read_range(x, &answer->object_size) == next_byte(x) || fail_over_range(x);
 }
 
 static bool take_body(exchange *x, const char *data, size_t size) {
     if (!x->to_sink)
         return rf_buffer_append(&x->answer->body, data, size, x->err);
+    if (x->request->range && size > x->request->range->size - x->answer->sunk)
+        return fail_over_range(x);
     rf_byte_sink sink = x->request->sink;
     x->answer->sink_failed = !sink.write(sink.context, data, size, x->err);
     x->answer->sunk += size;
@@ -113,10 +123,17 @@ static bool add_header(exchange *x, const char *name, const char *value) {
     return true;
 }
 
-static bool add_resume_headers(exchange *x) {
-    char range[32];
-    snprintf(range, sizeof range, "%" PRIu64 "-", x->answer->sunk);
-    return add_header(x, "Range: bytes=", range) && add_header(x, "If-Match: ", x->answer->etag);
+static bool add_range_headers(exchange *x) {
+    const rf_byte_range *range = x->request->range;
+    bool resumes = x->answer->sunk > 0;
+    char bytes[48] = "";
+    if (range)
+        snprintf(bytes, sizeof bytes, "%" PRIu64 "-%" PRIu64, next_byte(x),
+                 range->start + range->size - 1);
+    else if (resumes)
+        snprintf(bytes, sizeof bytes, "%" PRIu64 "-", next_byte(x));
+    return add_header(x, "Range: bytes=", bytes) &&
+           (!resumes || add_header(x, "If-Match: ", x->answer->etag));
 }
 
 /* Signing the body's hash makes the server refuse bytes that were damaged on the way. */
@@ -127,7 +144,7 @@ static bool add_headers(exchange *x) {
            add_header(x, "x-amz-content-sha256: ", hash.hex) &&
            add_header(x, "x-amz-security-token: ", x->settings->session_token) &&
            add_header(x, "Content-Type: ", request->content_type) &&
-           add_header(x, "", request->header) && (x->answer->sunk == 0 || add_resume_headers(x));
+           add_header(x, "", request->header) && add_range_headers(x);
 }
 
 static char *make_url(const rf_s3_settings *settings, const rf_s3_request *request, rf_error *err) {

@@ -16,10 +16,11 @@ typedef struct {
     const char *content_type; /* NULL if there is no body */
     const void *body;
     size_t body_size;
-    rf_byte_sink sink;    /* if set, takes a successful answer's body */
-    const char *result;   /* if set, the start of an XML tag that a success must hold */
-    rf_transfer progress; /* counts the request's body, or else the sink's bytes */
-    bool best_effort;     /* one brief attempt */
+    const rf_byte_range *range; /* of the object, for the sink; NULL for all of it */
+    rf_byte_sink sink;          /* if set, takes a successful answer's body */
+    const char *result;         /* if set, the start of an XML tag that a success must hold */
+    rf_transfer progress;       /* counts the request's body, or else the sink's bytes */
+    bool best_effort;           /* one brief attempt */
 } rf_s3_request;
 
 /* Start zeroed, and free `body.data`. */

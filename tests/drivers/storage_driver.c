@@ -1,9 +1,11 @@
 /* Gives the Python tests the store, the catalog, the cache and the MP4 writer as commands:
  *   storage_driver STORE COMMAND ARGUMENT...
  * Results go to stdout. A failure prints its message and exits with 10 plus its kind.
- * With STOP_AT set, the progress callback stops a transfer once it has that many bytes. */
+ * With STOP_AT set, the progress callback stops a transfer once it has that many bytes.
+ * CACHE_BYTES is the cache's size. */
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "engine/weights/mapping.h"
 #include "io/catalog.h"
 #include "worker/model_cache.h"
 #include "worker/model_manifest.h"
@@ -173,17 +175,54 @@ static bool models(rf_store *store, char **args, rf_error *err) {
     return ok;
 }
 
-/* CACHE HASH STAGE. Prints the stage's folder. */
-static bool fetch(rf_store *store, char **args, rf_error *err) {
+static rf_model_cache cache_at(const char *folder) {
+    const char *bytes = getenv("CACHE_BYTES");
+    return (rf_model_cache){.folder = folder, .max_bytes = bytes ? strtoull(bytes, NULL, 10) : 0};
+}
+
+/* HASH STAGE */
+static rf_cached_model *fetch_stage(const rf_model_cache *cache, rf_store *store, char **args,
+                                    rf_error *err) {
     rf_sha256 hash;
     rf_stage stage;
-    if (!rf_sha256_parse(args[1], &hash) || !rf_stage_parse(args[2], &stage))
-        return rf_fail(err, RF_INVALID, "fetch takes a folder, a hash and a stage");
     rf_manifest manifest;
-    bool ok =
-        rf_catalog_load(store, &hash, &manifest, err) &&
-        print_line(rf_model_cache_fetch(args[0], store, &hash, &manifest, stage, watched, err));
+    if (!rf_sha256_parse(args[0], &hash) || !rf_stage_parse(args[1], &stage)) {
+        rf_fail(err, RF_INVALID, "a fetch takes a folder, a hash and a stage");
+        return NULL;
+    }
+    if (!rf_catalog_load(store, &hash, &manifest, err))
+        return NULL;
+    rf_cached_model *model =
+        rf_model_cache_fetch(cache, store, &hash, &manifest, stage, watched, err);
     rf_manifest_free(&manifest);
+    return model;
+}
+
+static void print_and_wait(const char *text) {
+    puts(text);
+    fflush(stdout);
+    getchar();
+}
+
+/* CACHE HASH STAGE. Prints the stage's folder, and holds it until stdin ends. */
+static bool fetch(rf_store *store, char **args, rf_error *err) {
+    rf_model_cache cache = cache_at(args[0]);
+    rf_cached_model *model = fetch_stage(&cache, store, args + 1, err);
+    if (!model)
+        return false;
+    print_and_wait(rf_cached_model_folder(model));
+    rf_cached_model_release(model);
+    return true;
+}
+
+/* FILE. Keeps it mapped as the engine does, until stdin ends. */
+static bool map(rf_store *store, char **args, rf_error *err) {
+    (void)store;
+    rf_mapping mapping;
+    bool ok = rf_mapping_open(&mapping, args[0], err);
+    if (ok)
+        print_and_wait(args[0]);
+    rf_mapping_close(&mapping);
     return ok;
 }
 
@@ -217,7 +256,7 @@ static const struct {
     {"list", 1, list},         {"race", 1, race},
     {"push", 2, push},         {"resolve", 1, resolve},
     {"models", 0, models},     {"fetch", 3, fetch},
-    {"mp4", 4, mp4},
+    {"map", 1, map},           {"mp4", 4, mp4},
 };
 
 int main(int argc, char **argv) {

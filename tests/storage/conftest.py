@@ -1,6 +1,7 @@
 import uuid
 
 import pytest
+from faulty_proxy import FaultyProxy
 from stores import FolderStore, S3Store
 
 
@@ -20,7 +21,23 @@ def store(request):
 
 
 @pytest.fixture
+def proxy(stack):
+    with FaultyProxy(stack["AWS_ENDPOINT_URL"]) as server:
+        yield server
+
+
+@pytest.fixture
+def proxied(s3, proxy):
+    return s3.with_env(AWS_ENDPOINT_URL=proxy.url, AWS_MAX_ATTEMPTS="3")
+
+
+@pytest.fixture
 def out(tmp_path):
     """An empty folder, in which anything left behind shows."""
     (tmp_path / "out").mkdir()
     return tmp_path / "out"
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "the cache"

@@ -5,6 +5,7 @@ import random
 import resource
 import signal
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 from stack_fixture import stock_client
@@ -33,12 +34,24 @@ class Driver:
     def at(self, location):
         return Driver(self.build, location, self.env)
 
-    def _spawn(self, args, stdin, **options):
+    def _launch(self, how, args, **options):
         # Nothing of the user's own AWS or proxy settings may reach it.
         inherited = {name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name}
         command = [self.build / "tests" / "storage_driver", self.location, *map(str, args)]
-        env = inherited | self.env
-        return subprocess.run(command, env=env, input=stdin, capture_output=True, **options)
+        return how(command, env=inherited | self.env, **options)
+
+    def _spawn(self, args, stdin, **options):
+        return self._launch(subprocess.run, args, input=stdin, capture_output=True, **options)
+
+    @contextmanager
+    def running(self, *args):
+        """A command whose input stays open. It is killed at the end."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with self._launch(subprocess.Popen, args, **pipes) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
     def run(self, *args, stdin=b"", warning=""):
         """The output of a command that must succeed, silently unless a warning is expected."""

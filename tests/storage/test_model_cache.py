@@ -1,53 +1,22 @@
 """Pushing a model into a store, and fetching each stage's shards into a cache."""
 
 import fcntl
-import hashlib
 import json
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import jsonschema
 import pytest
-from faulty_proxy import FaultyProxy
 from stores import MIB, noise
+from toy_model import DIT, FILES, INDEX, VAE, contents, only, push, sha256, write_model
 
 pytestmark = pytest.mark.sanitize
-
-INDEX, DIT, VAE = "index.json", "dit/weights/part 1.bin", "vae/weights.bin"
-FILES = {INDEX: b"{}", DIT: noise(2 * MIB), VAE: noise(1000, seed=1)}
-
-
-def sha256(data):
-    return hashlib.sha256(data).hexdigest()
-
-
-def contents(folder):
-    files = (path for path in Path(folder).rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
-
-
-def only(*paths):
-    return {path: FILES[path] for path in paths}
-
-
-def push(store, model, name="toy"):
-    manifest, uploaded = store.run("push", name, model).split()
-    return manifest, int(uploaded)
 
 
 @pytest.fixture
 def model(tmp_path):
-    for path, data in FILES.items():
-        (tmp_path / "model" / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "model" / path).write_bytes(data)
-    return tmp_path / "model"
-
-
-@pytest.fixture
-def cache(tmp_path):
-    return tmp_path / "the cache"
+    return write_model(tmp_path / "model", FILES)
 
 
 def test_push_stores_a_manifest_that_meets_the_schema(repo, store, model):
@@ -137,11 +106,11 @@ def test_what_a_crash_or_a_cleaner_left_is_mended(folder, model, cache):
     manifest, _ = push(folder, model)
     view = Path(folder.run("fetch", cache, manifest, "decode"))
     shard = (view / VAE).resolve()
-    draft = shard.rename(shard.with_name(".reelfarm-draft-0"))
+    part = shard.rename(shard.with_name("part"))
     (view / INDEX).unlink()
     (view / INDEX).write_text("edited")
     assert contents(folder.run("fetch", cache, manifest, "decode")) == only(INDEX, VAE)
-    assert not draft.exists()
+    assert not part.exists()
 
 
 def test_damage_in_the_store_never_reaches_the_cache(store, model, cache):
@@ -157,15 +126,6 @@ def test_damage_in_the_store_never_reaches_the_cache(store, model, cache):
     store.run("delete", key)
     push(store, model)
     assert contents(store.run("fetch", cache, manifest, "decode")) == only(INDEX, VAE)
-
-
-def test_processes_that_share_a_cache_download_each_shard_once(s3, model, cache):
-    manifest, _ = push(s3, model)
-    with FaultyProxy(s3.env["AWS_ENDPOINT_URL"]) as proxy, ThreadPoolExecutor(6) as pool:
-        driver = s3.with_env(AWS_ENDPOINT_URL=proxy.url)
-        views = list(pool.map(lambda _: driver.run("fetch", cache, manifest, "denoise"), range(6)))
-    assert [contents(view) for view in views] == [only(INDEX, DIT)] * 6
-    assert sum("/shards/" in seen.path for seen in proxy.seen) == 2
 
 
 def test_waiting_for_another_process_can_be_stopped(folder, model, cache):

@@ -3,24 +3,13 @@
 import socket
 
 import pytest
-from faulty_proxy import FaultyProxy, cut_at, damage_body, lose_answer, refuse, relay, stall
+from faulty_proxy import cut_at, damage_body, lose_answer, refuse, relay, stall
 from stack_fixture import stock_client
 from stores import MIB, noise
 
 pytestmark = pytest.mark.sanitize
 
 SLOW_DOWN = refuse(503, "SlowDown")
-
-
-@pytest.fixture
-def proxy(stack):
-    with FaultyProxy(stack["AWS_ENDPOINT_URL"]) as server:
-        yield server
-
-
-@pytest.fixture
-def proxied(s3, proxy):
-    return s3.with_env(AWS_ENDPOINT_URL=proxy.url, AWS_MAX_ATTEMPTS="3")
 
 
 @pytest.fixture

@@ -1,0 +1,14 @@
+/* Each stage's view of a model: models/<manifest>/<stage>/, with links to the shards in place of
+ * its files. Both calls need the cache's lock. */
+#ifndef RF_WORKER_CACHE_LINKS_H
+#define RF_WORKER_CACHE_LINKS_H
+
+#include "proto/manifest.h"
+
+/* Makes or mends the view, and returns its path, which the caller frees. */
+char *rf_cache_link(const char *cache_dir, const rf_sha256 *hash, const rf_manifest *manifest,
+                    rf_stage stage, rf_error *err);
+/* Removes the links whose shards are gone, and the folders that this empties. */
+void rf_cache_sweep_links(const char *cache_dir);
+
+#endif
