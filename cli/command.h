@@ -25,7 +25,7 @@ typedef struct {
     rf_farm farm;
     const char *listen, *name, *cache_dir, *download_dir;
     double cache_size_gib;
-    int lease_ms, retry_ms, max_attempts;
+    int lead_ms, lease_ms, retry_ms, max_attempts;
 } rf_args;
 
 /* Begins an option's row. */

@@ -6,7 +6,8 @@
 static bool run(const rf_args *args, rf_error *err) {
     rf_log_show_time();
     rf_stop_on_signals();
-    rf_scheduler_config config = {args->farm, args->lease_ms, args->retry_ms, args->max_attempts};
+    rf_scheduler_config config = {args->farm, args->lease_ms, args->retry_ms, args->max_attempts,
+                                  args->lead_ms};
     rf_http *http = args->listen ? rf_http_open(args->listen, err) : NULL;
     bool ok = (http || !args->listen) && rf_scheduler_serve(&config, http, err);
     rf_http_close(http);
@@ -14,6 +15,8 @@ static bool run(const rf_args *args, rf_error *err) {
 }
 
 static const rf_option options[] = {
+    {RF_OPTION("lead-ms", INT, lead_ms), .value = "MS", .fallback = "5000", .range = {1000, 600000},
+     .help = "How long this scheduler, once silent, keeps the lead from a standby."},
     {RF_OPTION("lease-ms", INT, lease_ms), .value = "MS", .fallback = "30000",
      .range = {2000, 600000}, .help = "How long a silent worker keeps its task."},
     {RF_OPTION("max-attempts", INT, max_attempts), .value = "N", .fallback = "3", .range = {1, 100},

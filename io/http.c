@@ -11,16 +11,17 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PROBLEM_SIZE = 512, IDLE_SECONDS = 10, BACKLOG = 64, MAX_PORT = 65535 };
+enum { STATE_SIZE = 512, IDLE_SECONDS = 10, BACKLOG = 64, MAX_PORT = 65535 };
 
 struct rf_http {
     struct MHD_Daemon *daemon;
     pthread_mutex_t lock;
-    char problem[PROBLEM_SIZE]; /* "" while all is well */
+    bool healthy;
+    char state[STATE_SIZE];
 };
 
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status, const char *text) {
-    char line[PROBLEM_SIZE + 1];
+    char line[STATE_SIZE + 1];
     snprintf(line, sizeof line, "%s\n", text);
     struct MHD_Response *response =
         MHD_create_response_from_buffer(strlen(line), line, MHD_RESPMEM_MUST_COPY);
@@ -43,12 +44,12 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
         return reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
 
     rf_http *http = context;
-    char problem[PROBLEM_SIZE];
+    char text[STATE_SIZE];
     pthread_mutex_lock(&http->lock);
-    RF_TEXT_SET(problem, http->problem);
+    unsigned status = http->healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
+    RF_TEXT_SET(text, http->state);
     pthread_mutex_unlock(&http->lock);
-    return *problem ? reply(connection, MHD_HTTP_SERVICE_UNAVAILABLE, problem)
-                    : reply(connection, MHD_HTTP_OK, "ok");
+    return reply(connection, status, text);
 }
 
 static bool is_port(const char *text) {
@@ -104,7 +105,7 @@ rf_http *rf_http_open(const char *address, rf_error *err) {
     rf_http *http = rf_calloc(1, sizeof *http, err);
     if (!http)
         return NULL;
-    *http = (rf_http){.lock = PTHREAD_MUTEX_INITIALIZER, .problem = "starting"};
+    *http = (rf_http){.lock = PTHREAD_MUTEX_INITIALIZER, .state = "starting"};
     if (start(http, address, err))
         return http;
     rf_wrap(err, "cannot listen on %s", address);
@@ -112,12 +113,23 @@ rf_http *rf_http_open(const char *address, rf_error *err) {
     return NULL;
 }
 
-void rf_http_set_health(rf_http *http, const char *problem) {
+static void set_state(rf_http *http, bool healthy, const char *state) {
     if (!http)
         return;
     pthread_mutex_lock(&http->lock);
-    RF_TEXT_SET(http->problem, problem ? problem : "");
+    http->healthy = healthy;
+    RF_TEXT_SET(http->state, state);
     pthread_mutex_unlock(&http->lock);
+}
+
+void rf_http_set_health(rf_http *http, const char *problem) {
+    set_state(http, !problem, problem ? problem : "ok");
+}
+
+void rf_http_set_role(rf_http *http, const char *role) {
+    char state[STATE_SIZE];
+    snprintf(state, sizeof state, "ok: %s", role);
+    set_state(http, true, state);
 }
 
 void rf_http_close(rf_http *http) {

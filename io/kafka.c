@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define TIMEOUT_TEXT "10000"
-enum { TIMEOUT_MS = 10000, RETRY_MS = 100 };
+enum { TIMEOUT_MS = 10000, RETRY_MS = 100, RECOMMIT_SECONDS = 5 };
 
 typedef struct {
     const char *name, *value;
@@ -31,7 +31,7 @@ struct rf_kafka_reader {
     client client;
     rd_kafka_topic_partition_list_t *position; /* one entry: the next offset to read */
     rd_kafka_message_t *last;
-    bool uncommitted;
+    double commit_at; /* on the steady clock */
 };
 
 static bool check(client *c, rd_kafka_resp_err_t code, const char *action, const char *topic,
@@ -146,6 +146,14 @@ bool rf_kafka_ensure_topic(rf_kafka_writer *writer, const rf_kafka_topic *topic,
                    count, topic->partitions);
 }
 
+bool rf_kafka_probe(rf_kafka_writer *writer, const char *topic, rf_error *err) {
+    client *c = &writer->client;
+    rd_kafka_poll(c->handle, 0); /* or complaints would pile up */
+    c->complaint[0] = '\0';
+    int count;
+    return count_partitions(c, topic, &count, err);
+}
+
 bool rf_kafka_flush(rf_kafka_writer *writer, rf_error *err) {
     client *c = &writer->client;
     rd_kafka_resp_err_t code = rd_kafka_flush(c->handle, TIMEOUT_MS);
@@ -234,9 +242,11 @@ bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *me
     rd_kafka_message_t *got = reader->last =
         rd_kafka_consumer_poll(reader->client.handle, timeout_ms);
     *message = (rf_kafka_message){.caught_up = got && got->err == RD_KAFKA_RESP_ERR__PARTITION_EOF};
+    rd_kafka_topic_partition_t *at = &reader->position->elems[0];
+    if (message->caught_up)
+        at->offset = got->offset;
     if (!got || message->caught_up)
         return true;
-    rd_kafka_topic_partition_t *at = &reader->position->elems[0];
     if (!check(&reader->client, got->err, "read", at->topic, err))
         return false;
     *message = (rf_kafka_message){.value = got->payload ? got->payload : "",
@@ -244,15 +254,17 @@ bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *me
                                   .offset = got->offset,
                                   .timestamp_ms = RF_MAX(rd_kafka_message_timestamp(got, NULL), 0)};
     at->offset = got->offset + 1;
-    reader->uncommitted = true;
+    reader->commit_at = 0;
     return true;
 }
 
 bool rf_kafka_commit(rf_kafka_reader *reader, rf_error *err) {
-    if (!reader->uncommitted)
+    bool has_position = reader->position->elems[0].offset > 0;
+    if (!has_position || rf_clock_seconds() < reader->commit_at)
         return true;
     rd_kafka_resp_err_t code = rd_kafka_commit(reader->client.handle, reader->position, false);
-    reader->uncommitted = code != RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
+        reader->commit_at = rf_clock_seconds() + RECOMMIT_SECONDS;
     return check(&reader->client, code, "commit in", reader->position->elems[0].topic, err);
 }
 

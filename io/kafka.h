@@ -20,6 +20,8 @@ typedef struct rf_kafka_writer rf_kafka_writer;
 rf_kafka_writer *rf_kafka_writer_open(const char *brokers, rf_error *err);
 /* Creates the topic if it is missing. One with another number of partitions is RF_FATAL. */
 bool rf_kafka_ensure_topic(rf_kafka_writer *writer, const rf_kafka_topic *topic, rf_error *err);
+/* Whether a broker answers a question about the topic. */
+bool rf_kafka_probe(rf_kafka_writer *writer, const char *topic, rf_error *err);
 /* Queues a copy of the message. A partition keeps their order. */
 bool rf_kafka_send(rf_kafka_writer *writer, const char *topic, int partition, const char *key,
                    const char *value, rf_error *err);
@@ -51,7 +53,8 @@ rf_kafka_reader *rf_kafka_reader_open(const char *brokers, const char *topic, in
 /* A broker that is away only delays messages: the reader reconnects by itself. */
 bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *message,
                    rf_error *err);
-/* Records that all messages read so far have been dealt with. */
+/* Records that all messages read so far have been dealt with. Call it while none come, too:
+ * Kafka forgets an offset that is not committed again within offsets.retention.minutes. */
 bool rf_kafka_commit(rf_kafka_reader *reader, rf_error *err);
 /* Accepts NULL. */
 void rf_kafka_reader_close(rf_kafka_reader *reader);

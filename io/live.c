@@ -11,23 +11,23 @@
 #include <string.h>
 
 /* In the order in which the scripts take them. */
-enum { LEADER, JOBS, LEASES, REPORTS, WORKERS, OUTBOX, KEYS };
+enum { LEADER, JOBS, LEASES, REPORTS, WORKERS, OUTBOX, LEAD, VERDICTS, BOOKMARK, KEYS };
 
 /* A mail lies in the outbox as these words. */
 enum { MAIL_TOPIC, MAIL_PARTITION, MAIL_KEY, MAIL_VALUE, MAIL_WORDS };
 
 enum { MAX_ARGUMENTS = 5 + RF_MAX_MAIL * MAIL_WORDS, MAIL_BATCH = 256 };
 
+typedef struct {
+    char text[24];
+} digits;
+
 struct rf_live {
     rf_redis *redis;
     rf_farm farm;
     char keys[KEYS][128];
-    char nonce[24];
+    digits nonce;
 };
-
-typedef struct {
-    char text[24];
-} digits;
 
 static digits spell(int64_t number) {
     digits d;
@@ -36,8 +36,8 @@ static digits spell(int64_t number) {
 }
 
 rf_live *rf_live_open(const rf_farm *farm, rf_error *err) {
-    static const char *const names[KEYS] = {"leader",  "jobs",    "leases",
-                                            "reports", "workers", "outbox"};
+    static const char *const names[KEYS] = {"leader", "jobs", "leases",   "reports", "workers",
+                                            "outbox", "lead", "verdicts", "bookmark"};
     rf_live *live = rf_calloc(1, sizeof *live, err);
     if (live)
         live->redis = rf_redis_open(farm->redis, err);
@@ -91,8 +91,10 @@ static bool visit_page(const redisReply *pairs, bool (*visit)(void *, const char
 bool rf_live_each(rf_live *live, rf_live_table table,
                   bool (*visit)(void *context, const char *record, rf_error *err), void *context,
                   rf_error *err) {
-    static const int keys[] = {
-        [RF_LIVE_JOBS] = JOBS, [RF_LIVE_TASK_REPORTS] = REPORTS, [RF_LIVE_WORKERS] = WORKERS};
+    static const int keys[] = {[RF_LIVE_JOBS] = JOBS,
+                               [RF_LIVE_TASK_REPORTS] = REPORTS,
+                               [RF_LIVE_WORKERS] = WORKERS,
+                               [RF_LIVE_VERDICTS] = VERDICTS};
     digits cursor = spell(0);
     do {
         const char *words[] = {"HSCAN", live->keys[keys[table]], cursor.text, "COUNT", "1000",
@@ -148,18 +150,34 @@ static bool run_as_leader(rf_live *live, const char *const *arguments, rf_error 
     const redisReply *reply = run(live, scheduler_lua, arguments, err);
     if (!reply || reply->integer == 1)
         return reply != NULL;
-    return reply->integer == 0 ? rf_fail(err, RF_FATAL, "another scheduler has taken over")
-                               : rf_fail(err, RF_TRANSIENT, "Redis has lost the farm's state");
+    return rf_fail(err, RF_TRANSIENT, "%s",
+                   reply->integer == 0 ? "another scheduler has taken over"
+                                       : "Redis has lost the farm's state");
 }
 
 /* `argument` may be NULL. */
 static bool operate(rf_live *live, const char *operation, const char *argument, rf_error *err) {
-    return run_as_leader(live, (const char *[]){live->nonce, operation, argument, NULL}, err);
+    return run_as_leader(live, (const char *[]){live->nonce.text, operation, argument, NULL}, err);
 }
 
-bool rf_live_lead(rf_live *live, uint64_t nonce, bool seize, rf_error *err) {
-    snprintf(live->nonce, sizeof live->nonce, "%016" PRIx64, nonce);
-    return operate(live, seize ? "seize" : "resume", NULL, err);
+bool rf_live_claim_lead(rf_live *live, rf_lead_claim claim, bool *won, rf_error *err) {
+    live->nonce = spell((int64_t)claim.nonce);
+    digits lease_ms = spell(claim.lease_ms);
+    const char *arguments[] = {live->nonce.text, "claim", lease_ms.text, NULL};
+    const redisReply *reply = run(live, scheduler_lua, arguments, err);
+    *won = reply && reply->integer == 1;
+    return reply != NULL;
+}
+
+bool rf_live_renew_lead(rf_live *live, rf_lead_claim claim, rf_error *err) {
+    live->nonce = spell((int64_t)claim.nonce);
+    digits lease_ms = spell(claim.lease_ms);
+    return operate(live, "renew", lease_ms.text, err);
+}
+
+bool rf_live_resign_lead(rf_live *live, rf_lead_claim claim, rf_error *err) {
+    live->nonce = spell((int64_t)claim.nonce);
+    return operate(live, "resign", NULL, err);
 }
 
 bool rf_live_check_lead(rf_live *live, rf_error *err) {
@@ -168,6 +186,32 @@ bool rf_live_check_lead(rf_live *live, rf_error *err) {
 
 bool rf_live_forget_worker(rf_live *live, const char *id, rf_error *err) {
     return operate(live, "forget", id, err);
+}
+
+bool rf_live_save_verdict(rf_live *live, const rf_job *job, rf_error *err) {
+    char *record = rf_record_encode(&rf_job_format, job, err);
+    const char *arguments[] = {live->nonce.text, "verdict", job->labels.id, record, NULL};
+    bool ok = record && run_as_leader(live, arguments, err);
+    free(record);
+    return ok;
+}
+
+bool rf_live_save_bookmark(rf_live *live, rf_bookmark bookmark, rf_error *err) {
+    char text[2 * sizeof(digits)];
+    snprintf(text, sizeof text, "%" PRId64 " %" PRId64, bookmark.next_offset, bookmark.newest_ms);
+    return operate(live, "bookmark", text, err);
+}
+
+bool rf_live_get_bookmark(rf_live *live, rf_bookmark *bookmark, rf_error *err) {
+    *bookmark = (rf_bookmark){0};
+    const redisReply *reply =
+        rf_redis_call(live->redis, (const char *[]){"GET", live->keys[BOOKMARK], NULL}, err);
+    if (reply && reply->type == REDIS_REPLY_STRING) {
+        char *rest;
+        bookmark->next_offset = strtoll(reply->str, &rest, 10);
+        bookmark->newest_ms = strtoll(rest, NULL, 10);
+    }
+    return reply != NULL;
 }
 
 typedef struct {
@@ -189,7 +233,7 @@ static bool seal(const rf_live *live, const rf_mail *mail, envelope *e, const ch
 
 bool rf_live_save(rf_live *live, const rf_job *job, const rf_mail *mail, size_t mail_count,
                   rf_error *err) {
-    const char *arguments[MAX_ARGUMENTS + 1] = {live->nonce, job ? "save" : "post"};
+    const char *arguments[MAX_ARGUMENTS + 1] = {live->nonce.text, job ? "save" : "post"};
     const char **next = arguments + 2;
     char *record = job ? rf_record_encode(&rf_job_format, job, err) : NULL;
     bool ok = !job || record;

@@ -15,7 +15,12 @@ rf_live *rf_live_open(const rf_farm *farm, rf_error *err);
 void rf_live_close(rf_live *live);
 
 /* Records come as JSON. */
-typedef enum { RF_LIVE_JOBS, RF_LIVE_TASK_REPORTS, RF_LIVE_WORKERS } rf_live_table;
+typedef enum {
+    RF_LIVE_JOBS,
+    RF_LIVE_TASK_REPORTS,
+    RF_LIVE_WORKERS,
+    RF_LIVE_VERDICTS
+} rf_live_table;
 
 /* `visit` may use the connection. A record may come twice. */
 bool rf_live_each(rf_live *live, rf_live_table table,
@@ -30,13 +35,36 @@ bool rf_live_report_task(rf_live *live, const rf_task_report *report, bool *acce
                          rf_error *err);
 bool rf_live_report_worker(rf_live *live, const rf_worker_report *report, rf_error *err);
 
-/* The rest is for the scheduler. Each call fails with RF_FATAL once another one has taken over, and
- * with RF_TRANSIENT if Redis has lost its data. */
+/* The rest is for schedulers, of which one leads. */
+typedef struct {
+    uint64_t nonce; /* never used for a second term */
+    int lease_ms;   /* how long after its last renewal another may claim the lead */
+} rf_lead_claim;
 
-/* With `seize` it takes over from any other. */
-bool rf_live_lead(rf_live *live, uint64_t nonce, bool seize, rf_error *err);
+/* *won is false while another's claim holds. */
+bool rf_live_claim_lead(rf_live *live, rf_lead_claim claim, bool *won, rf_error *err);
+/* These two may use another connection than the claim did. */
+bool rf_live_renew_lead(rf_live *live, rf_lead_claim claim, rf_error *err);
+bool rf_live_resign_lead(rf_live *live, rf_lead_claim claim, rf_error *err);
+
+/* Those below act under the connection's last claim. Once another has taken over, or Redis has lost
+ * its data, they write nothing and fail with RF_TRANSIENT. */
+
 bool rf_live_check_lead(rf_live *live, rf_error *err);
 bool rf_live_forget_worker(rf_live *live, const char *id, rf_error *err);
+
+/* Holds a job that is over in RF_LIVE_VERDICTS, until it is next saved. */
+bool rf_live_save_verdict(rf_live *live, const rf_job *job, rf_error *err);
+
+/* How far the requests have been dealt with. */
+typedef struct {
+    int64_t next_offset;
+    int64_t newest_ms; /* the latest timestamp among them */
+} rf_bookmark;
+
+bool rf_live_save_bookmark(rf_live *live, rf_bookmark bookmark, rf_error *err);
+/* Zeroed if there is none. */
+bool rf_live_get_bookmark(rf_live *live, rf_bookmark *bookmark, rf_error *err);
 
 /* A record on its way to Kafka. */
 typedef struct {

@@ -8,6 +8,7 @@ target_link_libraries(rf_core PUBLIC rf_proto)
 
 add_library(rf_scheduler STATIC
     admission.c
+    lead.c
     ledger.c
     service.c
     store_inputs.c

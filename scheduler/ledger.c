@@ -65,7 +65,11 @@ static bool announce_stored(const rf_ledger *ledger, const rf_job *job, const ch
     return ok;
 }
 
+/* The store can't check who leads, so Redis gets the verdict first. Whatever a deposed leader may
+ * still write to the store is then what its successor writes too. */
 static bool publish_result(const rf_ledger *ledger, const rf_job *job, rf_error *err) {
+    if (!rf_live_save_verdict(ledger->live, job, err))
+        return false;
     char key[RF_KEY_SIZE];
     rf_job_result_key(job, key);
     char *text = rf_record_encode(&rf_result_format, job, err);
@@ -122,13 +126,17 @@ typedef struct {
     rf_live *copy_to; /* NULL for jobs that come from there */
 } restorer;
 
+/* Whether to go on after a record that could not be decoded. */
+static bool pass_over(const rf_error *err) {
+    if (err->kind == RF_INVALID)
+        rf_log(RF_LOG_WARNING, "passed over an %s", err->message);
+    return err->kind == RF_INVALID;
+}
+
 static bool restore_job(const restorer *r, const char *text, size_t size, rf_error *err) {
     rf_job job = {0};
-    if (!rf_record_decode(&rf_job_format, text, size, &job, err)) {
-        if (err->kind == RF_INVALID)
-            rf_log(RF_LOG_WARNING, "passed over an %s", err->message);
-        return err->kind == RF_INVALID;
-    }
+    if (!rf_record_decode(&rf_job_format, text, size, &job, err))
+        return pass_over(err);
     const rf_job *known = rf_core_find(r->core, job.labels.id);
     bool ok = (known && known->sequence >= job.sequence) ||
               ((!r->copy_to || rf_live_save(r->copy_to, &job, NULL, 0, err)) &&
@@ -139,6 +147,15 @@ static bool restore_job(const restorer *r, const char *text, size_t size, rf_err
 
 static bool restore_live_job(void *context, const char *record, rf_error *err) {
     return restore_job(context, record, strlen(record), err);
+}
+
+static bool publish_verdict(void *context, const char *record, rf_error *err) {
+    rf_job job = {0};
+    if (!rf_record_decode(&rf_job_format, record, strlen(record), &job, err))
+        return pass_over(err);
+    bool ok = publish_result(context, &job, err);
+    rf_job_free(&job);
+    return ok;
 }
 
 static bool replay(const restorer *r, rf_kafka_reader *jobs, rf_error *err) {
@@ -156,7 +173,9 @@ static bool replay(const restorer *r, rf_kafka_reader *jobs, rf_error *err) {
 bool rf_ledger_restore(const rf_ledger *ledger, const rf_farm *farm, rf_core *core, int64_t now_ms,
                        rf_error *err) {
     restorer r = {.core = core, .now_ms = now_ms};
-    if (!rf_live_each(ledger->live, RF_LIVE_JOBS, restore_live_job, &r, err))
+    rf_ledger publisher = *ledger;
+    if (!rf_live_each(ledger->live, RF_LIVE_VERDICTS, publish_verdict, &publisher, err) ||
+        !rf_live_each(ledger->live, RF_LIVE_JOBS, restore_live_job, &r, err))
         return false;
     r.copy_to = ledger->live;
     rf_kafka_reader *jobs = rf_farm_open_reader(farm, RF_TOPIC_JOBS, 0, RF_KAFKA_FROM_START, err);

@@ -16,7 +16,8 @@ bool rf_ledger_apply(const rf_ledger *ledger, const rf_core_action *action, rf_e
 /* Sends a dead letter. `id` may be "". */
 bool rf_ledger_refuse(const rf_ledger *ledger, const rf_kafka_message *message, const char *id,
                       const char *reason, rf_error *err);
-/* Gives a new core the jobs in Redis, and both of them what only the jobs topic still knows. */
+/* Publishes what the last leader had decided to. Then gives a new core the jobs in Redis, and both
+ * of them what only the jobs topic still knows. */
 bool rf_ledger_restore(const rf_ledger *ledger, const rf_farm *farm, rf_core *core, int64_t now_ms,
                        rf_error *err);
 

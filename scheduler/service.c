@@ -1,11 +1,14 @@
-/* The service has one way to recover. A term connects, restores the core from what was recorded,
- * and runs until anything fails; the next term starts over, as a new process would. */
+/* The service has one way to recover. A term connects, stands by until it has the lead, restores
+ * the core from what was recorded, and runs until anything fails. Then it resigns, and the next
+ * term starts over, as a new process would. */
 #include "scheduler/service.h"
 
 #include "base/clock.h"
 #include "base/entropy.h"
 #include "base/log.h"
+#include "base/numbers.h"
 #include "base/stop.h"
+#include "scheduler/lead.h"
 #include "scheduler/ledger.h"
 #include "scheduler/store_inputs.h"
 
@@ -13,23 +16,24 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { POLL_MS = 50, INTAKE_MS = 200, PAUSE_MS = 1000 };
+enum { POLL_MS = 50, INTAKE_MS = 200, PAUSE_MS = 1000, CLAIM_MS = 100, PROBE_MS = 2000 };
 
 typedef struct {
     const rf_scheduler_config *config;
     rf_http *http;
     rf_ledger ledger;
-    uint64_t nonce; /* by which Redis knows this process */
-    bool has_led;
     int64_t epoch_ms; /* what makes the steady clock a date */
     rf_pinned_model model;
     rf_store_inputs inputs;
 
     /* Of the term. */
+    rf_lead *lead;
     rf_core *core;
     rf_kafka_writer *writer;
     rf_kafka_reader *requests;
     rf_kafka_message request; /* the one being admitted */
+    rf_bookmark bookmark;
+    int64_t probe_at_ms;
 } service;
 
 /* Leases must not expire because someone set the date. */
@@ -83,18 +87,31 @@ static bool admit(service *s, rf_error *err) {
     return ok;
 }
 
+/* Kafka sends old requests again once it has forgotten the committed offset, and one that was
+ * refused then might be admitted now. The timestamp tells them from those of a topic made anew. */
+static bool was_dealt_with(const service *s) {
+    return s->request.offset < s->bookmark.next_offset &&
+           s->request.timestamp_ms <= s->bookmark.newest_ms;
+}
+
 /* Stops early in a flood, so that workers are not kept waiting. */
 static bool take_requests(service *s, rf_error *err) {
     int64_t deadline_ms = now_ms(s) + INTAKE_MS;
+    bool took_any = false;
     for (int wait_ms = POLL_MS; now_ms(s) < deadline_ms; wait_ms = 0) {
         if (!rf_kafka_read(s->requests, wait_ms, &s->request, err))
             return false;
         if (!s->request.value)
             break;
+        if (was_dealt_with(s))
+            continue;
         if (!admit(s, err))
             return false;
+        s->bookmark.next_offset = s->request.offset + 1;
+        s->bookmark.newest_ms = RF_MAX(s->bookmark.newest_ms, s->request.timestamp_ms);
+        took_any = true;
     }
-    return true;
+    return !took_any || rf_live_save_bookmark(s->ledger.live, s->bookmark, err);
 }
 
 /* Here and below, a report that can't be read is no sign of life: its sender will be dropped. */
@@ -135,42 +152,86 @@ static bool open_core(service *s, rf_error *err) {
     return s->core != NULL;
 }
 
+/* To a reader, a Kafka that is out of reach looks like one with no requests. A scheduler that is
+ * cut off from it must find that out, and leave the lead to another. */
+static bool probe_kafka(service *s, rf_error *err) {
+    if (now_ms(s) < s->probe_at_ms)
+        return true;
+    rf_topic_name requests = rf_farm_topic(&s->config->farm, RF_TOPIC_REQUESTS);
+    bool ok = rf_kafka_probe(s->writer, requests.text, err);
+    s->probe_at_ms = now_ms(s) + PROBE_MS;
+    return ok;
+}
+
+static bool stand_by(service *s, rf_lead_claim claim, rf_error *err) {
+    rf_log(RF_LOG_INFO, "another scheduler has the lead; standing by");
+    rf_http_set_role(s->http, "standing by");
+    for (bool won = false; !won;) {
+        if (!rf_stop_sleep(CLAIM_MS))
+            return rf_fail(err, RF_STOPPED, "the scheduler is stopping");
+        if (!probe_kafka(s, err) || !rf_live_claim_lead(s->ledger.live, claim, &won, err))
+            return false;
+    }
+    rf_log(RF_LOG_INFO, "taking over");
+    rf_http_set_role(s->http, "taking over");
+    return true;
+}
+
+/* A new nonce for each term fences off whatever the last one still has on its way to Redis. */
+static bool take_lead(service *s, rf_error *err) {
+    rf_lead_claim claim = {.lease_ms = s->config->lead_ms};
+    bool won;
+    if (!rf_entropy(&claim.nonce, err) || !rf_live_claim_lead(s->ledger.live, claim, &won, err) ||
+        (!won && !stand_by(s, claim, err)))
+        return false;
+    s->lead = rf_lead_keep(&s->config->farm, claim, err);
+    return s->lead != NULL;
+}
+
+/* Kafka comes first, so that a scheduler which can't reach it never claims the lead. */
 static bool begin_term(service *s, rf_error *err) {
     const rf_farm *farm = &s->config->farm;
-    if (!rf_live_lead(s->ledger.live, s->nonce, !s->has_led, err))
-        return false;
-    s->has_led = true;
     s->writer = rf_farm_open_writer(farm, err);
-    if (!s->writer || !open_core(s, err) ||
-        !rf_ledger_restore(&s->ledger, farm, s->core, now_ms(s), err))
+    if (!s->writer || !take_lead(s, err) || !open_core(s, err) ||
+        !rf_ledger_restore(&s->ledger, farm, s->core, now_ms(s), err) ||
+        !rf_live_get_bookmark(s->ledger.live, &s->bookmark, err))
         return false;
     s->requests = rf_farm_open_reader(farm, RF_TOPIC_REQUESTS, 0, RF_KAFKA_FROM_COMMITTED, err);
     return s->requests && decide(s, err);
 }
 
-static bool run_term(service *s, rf_error *err) {
-    bool ok = begin_term(s, err);
-    if (ok) {
-        rf_log(RF_LOG_INFO, "the scheduler is ready");
-        rf_http_set_health(s->http, NULL);
-    }
-    while (ok && !rf_stop_requested())
-        ok = take_requests(s, err) && decide(s, err) && settle_mail(s, err);
+static void end_term(service *s) {
+    rf_lead_resign(s->lead);
     rf_kafka_reader_close(s->requests);
     rf_kafka_writer_close(s->writer);
     rf_core_close(s->core);
+    s->lead = NULL;
     s->requests = NULL;
     s->writer = NULL;
     s->core = NULL;
-    return ok;
 }
 
+static bool run_term(service *s, rf_error *err) {
+    bool ok = begin_term(s, err);
+    if (ok) {
+        rf_http_set_role(s->http, "leading");
+        rf_log(RF_LOG_INFO, "the scheduler is ready, and leads");
+    }
+    while (ok && !rf_stop_requested())
+        ok = take_requests(s, err) && decide(s, err) && settle_mail(s, err) && probe_kafka(s, err);
+    if (!ok)
+        rf_http_set_health(s->http, err->message);
+    end_term(s);
+    return ok || err->kind == RF_STOPPED;
+}
+
+/* The pause is also a standby's chance to do better. */
 static bool run_terms(service *s, rf_error *err) {
     while (!run_term(s, err)) {
         if (err->kind != RF_TRANSIENT)
             return false;
-        rf_log(RF_LOG_WARNING, "%s; trying again", err->message);
-        rf_http_set_health(s->http, err->message);
+        if (!rf_stop_requested())
+            rf_log(RF_LOG_WARNING, "%s; trying again", err->message);
         if (!rf_stop_sleep(PAUSE_MS))
             break;
     }
@@ -183,7 +244,7 @@ bool rf_scheduler_serve(const rf_scheduler_config *config, rf_http *http, rf_err
     s.ledger.live = rf_live_open(&config->farm, err);
     s.ledger.store = s.ledger.live ? rf_store_open(config->farm.store, err) : NULL;
     s.inputs.store = s.ledger.store;
-    bool ok = s.ledger.store && rf_entropy(&s.nonce, err) && run_terms(&s, err);
+    bool ok = s.ledger.store && run_terms(&s, err);
     rf_manifest_free(&s.model.manifest);
     rf_store_close(s.ledger.store);
     rf_live_close(s.ledger.live);

@@ -7,11 +7,11 @@
 
 typedef struct {
     rf_farm farm;
-    int lease_ms, retry_ms, max_attempts;
+    int lease_ms, retry_ms, max_attempts, lead_ms;
 } rf_scheduler_config;
 
-/* Runs until a stop is requested, and waits for services that are away. Fails if the configuration
- * is wrong, or another scheduler takes over. `http` may be NULL. */
+/* Runs until a stop is requested. Stands by while another scheduler leads, and waits for services
+ * that are away. Fails if the configuration is wrong. `http` may be NULL. */
 bool rf_scheduler_serve(const rf_scheduler_config *config, rf_http *http, rf_error *err);
 
 #endif

@@ -1,12 +1,12 @@
 """submit, status, get, model and /healthz."""
 
-import http.client
 import re
 import socket
 import subprocess
 import uuid
 
 import pytest
+from support.farm import fetch, free_port
 from support.motion import read_mp4
 from support.program import DEMO_MODEL, PATIENCE_SECONDS, QUICK, flags, wait_for, write_batch
 
@@ -82,23 +82,11 @@ def test_redis_user_and_password(farm):
     assert password not in denied.stderr
 
 
-def fetch(port, path):
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE_SECONDS)
-    connection.request("GET", path)
-    response = connection.getresponse()
-    return response.status, response.read().decode()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-@pytest.mark.parametrize("command", ["scheduler", "worker"])
-def test_healthz(farm, command):
+@pytest.mark.parametrize(("command", "answer"), [("scheduler", "ok: leading"), ("worker", "ok")])
+def test_healthz(farm, command, answer):
     port = free_port()
     farm.start(command, f"--listen=127.0.0.1:{port}").wait_for_log("is ready")
-    wait_for(lambda: fetch(port, "/healthz") == (200, "ok\n"), "health")
+    wait_for(lambda: fetch(port, "/healthz") == (200, f"{answer}\n"), "health")
     assert fetch(port, "/other")[0] == 404
     taken = farm.program.run(command, f"--listen=127.0.0.1:{port}", code=1)
     assert "Address already in use" in taken.stderr

@@ -109,13 +109,6 @@ def test_work_goes_on_while_the_scheduler_is_dead(farm):
     farm.outcome("meanwhile")
 
 
-def test_a_new_scheduler_deposes_the_old(farm):
-    old = farm.scheduler()
-    farm.scheduler()
-    old.wait_for_log("another scheduler has taken over")
-    assert old.process.wait(PATIENCE_SECONDS) == 1
-
-
 def test_the_first_result_stands(farm):
     """As when a scheduler dies between writing a result and recording it."""
     farm.scheduler()

@@ -1,14 +1,28 @@
 """A farm of real processes on the local stack, seen through stock Kafka, Redis and S3 clients."""
 
+import http.client
 import json
 import re
 import signal
+import socket
 import uuid
 
 import boto3
 import redis
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from support.program import DEMO_MODEL, PATIENCE_SECONDS, QUICK, Program, checked, wait_for
+
+
+def fetch(port, path):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE_SECONDS)
+    connection.request("GET", path)
+    response = connection.getresponse()
+    return response.status, response.read().decode()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 class Service:
@@ -75,6 +89,7 @@ class Farm:
                 "REELFARM_FARM": self.name,
                 "REELFARM_STORE": self.store,
                 "REELFARM_CACHE_DIR": str(folder / "cache"),
+                "REELFARM_LEAD_MS": "2000",
                 "REELFARM_RETRY_MS": "0",
             },
         )
