@@ -243,10 +243,12 @@ bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *me
         rd_kafka_consumer_poll(reader->client.handle, timeout_ms);
     *message = (rf_kafka_message){.caught_up = got && got->err == RD_KAFKA_RESP_ERR__PARTITION_EOF};
     rd_kafka_topic_partition_t *at = &reader->position->elems[0];
-    if (message->caught_up)
-        at->offset = got->offset;
-    if (!got || message->caught_up)
+    if (!got)
         return true;
+    if (message->caught_up) {
+        at->offset = got->offset;
+        return true;
+    }
     if (!check(&reader->client, got->err, "read", at->topic, err))
         return false;
     *message = (rf_kafka_message){.value = got->payload ? got->payload : "",
