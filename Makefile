@@ -1,5 +1,8 @@
 # Wraps set-up, CMake and the test runners. The build itself is in CMakeLists.txt.
 export REELFARM_TOOLS ?= $(HOME)/.cache/reelfarm
+# Up to GCC 13 and LLVM 16, ASan misreads thread-local storage at some addresses, and its leak check
+# then crashes now and then.
+export ASAN_OPTIONS = intercept_tls_get_addr=0
 
 # Three test processes keep two cores busy, and torch's own threads would only get in their way.
 PYTEST = OMP_NUM_THREADS=1 $(REELFARM_TOOLS)/python/bin/pytest --numprocesses 3 --dist loadfile
