@@ -10,6 +10,7 @@ add_library(rf_scheduler STATIC
     admission.c
     lead.c
     ledger.c
+    plan_memo.c
     service.c
     store_inputs.c
 )

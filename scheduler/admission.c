@@ -49,9 +49,12 @@ bool rf_admission_plan(const rf_pinned_model *model, const rf_settings *settings
            family->plan(model->manifest.dimensions, &spec, part, (rf_tier)kernels, plan, err);
 }
 
-static bool plan_stages(const rf_pinned_model *model, rf_job *job, rf_error *err) {
-    for (rf_stage stage = 0; stage < RF_STAGES; stage++) {
+static bool plan_stages(rf_pinned_model *model, rf_job *job, rf_error *err) {
+    for (rf_stage stage = 0; stage < RF_STAGES; stage++)
         job->stages[stage].name = stage;
+    if (rf_plan_memo_recall(&model->plans, job))
+        return true;
+    for (rf_stage stage = 0; stage < RF_STAGES; stage++) {
         for (rf_kernels kernels = 0; kernels < RF_KERNELS; kernels++) {
             rf_stage_plan plan;
             if (!rf_admission_plan(model, &job->settings, stage, kernels, &plan, err))
@@ -60,6 +63,7 @@ static bool plan_stages(const rf_pinned_model *model, rf_job *job, rf_error *err
             job->stages[stage].least_needs[kernels] = (int64_t)plan.least_bytes;
         }
     }
+    rf_plan_memo_keep(&model->plans, job);
     return true;
 }
 
@@ -148,7 +152,7 @@ static bool settle(const applicant *a, rf_error *err) {
     return true;
 }
 
-bool rf_admission_prepare(const rf_request *request, const rf_pinned_model *model, rf_inputs inputs,
+bool rf_admission_prepare(const rf_request *request, rf_pinned_model *model, rf_inputs inputs,
                           rf_job *job, rf_error *err) {
     *job = (rf_job){.labels = request->labels,
                     .digest = request->digest,

@@ -5,12 +5,14 @@
 #include "engine/family.h"
 #include "io/store.h"
 #include "proto/job.h"
+#include "scheduler/plan_memo.h"
 
 /* A model as jobs pin it. Starts zeroed. */
 typedef struct {
     rf_sha256 hash;
     rf_manifest manifest;
     bool is_local; /* then its LoRAs' names are paths, and a plan checks that they fit it */
+    rf_plan_memo plans;
 } rf_pinned_model;
 
 /* Points `model` to what the request's model name means now, keeping the manifest that it holds if
@@ -29,7 +31,7 @@ typedef struct {
 
 /* Draws a seed if the request has none, pins its image and LoRAs, and plans each stage on each
  * tier. The caller frees the job; nothing is left on failure. */
-bool rf_admission_prepare(const rf_request *request, const rf_pinned_model *model, rf_inputs inputs,
+bool rf_admission_prepare(const rf_request *request, rf_pinned_model *model, rf_inputs inputs,
                           rf_job *job, rf_error *err);
 
 bool rf_admission_plan(const rf_pinned_model *model, const rf_settings *settings, rf_stage stage,

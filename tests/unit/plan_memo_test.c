@@ -1,0 +1,62 @@
+#include "base/numbers.h"
+#include "scheduler/plan_memo.h"
+#include "tests/support/test.h"
+
+static char fox[] = "a fox", owl[] = "an owl";
+
+static rf_job job_of(int frames) {
+    return (rf_job){.manifest = {"aa"},
+                    .settings = {fox, fox, .size = {832, 480}, .frames = frames, .steps = 4}};
+}
+
+static void keep(rf_plan_memo *memo, int frames) {
+    rf_job job = job_of(frames);
+    job.stages[RF_STAGE_DECODE].needs[RF_KERNELS_COOP] = 1000 + frames;
+    job.stages[RF_STAGE_DENOISE].least_needs[RF_KERNELS_PLAIN] = frames;
+    rf_plan_memo_keep(memo, &job);
+}
+
+static void test_prompts_and_seeds_make_no_difference(void) {
+    rf_plan_memo memo = {0};
+    rf_job job = job_of(33);
+    EXPECT(!rf_plan_memo_recall(&memo, &job));
+    keep(&memo, 81);
+    keep(&memo, 33);
+    job.settings.prompt = job.settings.negative_prompt = owl;
+    job.settings.seed = 7;
+    EXPECT(rf_plan_memo_recall(&memo, &job));
+    EXPECT(job.stages[RF_STAGE_DECODE].needs[RF_KERNELS_COOP] == 1033);
+    EXPECT(job.stages[RF_STAGE_DENOISE].least_needs[RF_KERNELS_PLAIN] == 33);
+}
+
+static void test_all_else_does(void) {
+    rf_plan_memo memo = {0};
+    keep(&memo, 33);
+    rf_job others[6];
+    for (size_t i = 0; i < RF_COUNT(others); i++)
+        others[i] = job_of(33);
+    others[0].manifest = (rf_sha256){"bb"};
+    others[1].settings.size.height = 832;
+    others[2].settings.image.size = (rf_size){640, 480};
+    others[3].settings.lora_count = 1;
+    others[4].settings.precision = RF_PRECISION_FAST;
+    others[5].settings.cfg = 5;
+    for (size_t i = 0; i < RF_COUNT(others); i++)
+        EXPECT_THAT(!rf_plan_memo_recall(&memo, &others[i]), "job %zu was recalled", i);
+}
+
+static void test_the_oldest_makes_way(void) {
+    rf_plan_memo memo = {0};
+    for (int frames = 1; frames <= (int)RF_COUNT(memo.kinds) + 1; frames++)
+        keep(&memo, frames);
+    rf_job first = job_of(1), second = job_of(2);
+    EXPECT(!rf_plan_memo_recall(&memo, &first));
+    EXPECT(rf_plan_memo_recall(&memo, &second));
+}
+
+int main(void) {
+    test_prompts_and_seeds_make_no_difference();
+    test_all_else_does();
+    test_the_oldest_makes_way();
+    return rf_test_finish();
+}
