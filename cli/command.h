@@ -7,7 +7,7 @@
 
 #include <cjson/cJSON.h>
 
-enum { RF_ANY_DEVICE = -1, RF_MAX_REQUEST_FLAGS = 19 };
+enum { RF_ANY_DEVICE = -1, RF_MAX_REQUEST_FLAGS = 21 };
 
 /* Texts are NULL unless given. */
 typedef struct {
@@ -23,8 +23,8 @@ typedef struct {
     double vram_budget_gib;
 
     rf_farm farm;
-    const char *listen, *name, *cache_dir, *download_dir;
-    double cache_size_gib;
+    const char *listen, *name, *cache_dir, *download_dir, *pool;
+    double cache_size_gib, checkpoint_seconds;
     int lead_ms, lease_ms, retry_ms, max_attempts;
 } rf_args;
 

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/stop.h"
 #include "cli/meter.h"
-#include "scheduler/core.h"
-#include "scheduler/roster.h"
+#include "scheduler/core/core.h"
+#include "scheduler/core/roster.h"
 
 #include <stdio.h>
 #include <string.h>

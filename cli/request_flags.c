@@ -45,6 +45,8 @@ const rf_option rf_label_options[] = {
     FLAG(16, "priority", "N", "Higher is more urgent."),
     FLAG(17, "tenant", "NAME", "Whose job it is."),
     FLAG(18, "batch", "NAME", "The batch that it belongs to."),
+    FLAG(19, "pool", "NAME", "Run it only on workers of this pool."),
+    FLAG(20, "least-kernels", "TIER", "Run it only on this tier or a higher one."),
     {0},
 };
 

@@ -26,7 +26,8 @@ static cJSON *describe(const status *s, rf_error *err) {
     cJSON *object = rf_record_json(&rf_job_format, &s->job, err);
     cJSON_AddNumberToObject(object, "step", step_of(s));
     cJSON_AddNumberToObject(object, "steps", s->job.settings.steps);
-    cJSON_AddNumberToObject(object, "resumed_from_step", 0); /* an attempt starts its stage over */
+    cJSON_AddNumberToObject(object, "resumed_from_step",
+                            s->job.stages[RF_STAGE_DENOISE].resumed_from_step);
     if (*s->report.id)
         cJSON_AddStringToObject(object, "phase", rf_task_phase_names[s->report.phase]);
     return object;

@@ -78,6 +78,7 @@ typedef struct {
     uint64_t device_bytes; /* preferred: with this much it runs at full speed */
     uint64_t least_bytes;  /* with less it cannot run */
     uint64_t host_bytes;   /* the most that it keeps on the host, for want of device memory */
+    int passes;            /* how often it then copies that to the device */
     uint64_t tokens;
     double flop;
 } rf_stage_plan;

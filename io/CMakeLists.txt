@@ -34,7 +34,7 @@ target_link_libraries(rf_io PRIVATE dep::curl)
 target_link_libraries(rf_io PRIVATE dep::hiredis dep::microhttpd dep::rdkafka)
 
 # Each script becomes a header that holds its text as <name>_lua.
-foreach(name report scheduler)
+foreach(name beat report scheduler)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS lua/${name}.lua)
     file(READ lua/${name}.lua hex HEX)
     string(REGEX REPLACE "(..)" "0x\\1," bytes ${hex})

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "io/lua/beat.h"
 #include "io/lua/report.h"
 #include "io/lua/scheduler.h"
 #include "io/redis.h"
@@ -11,7 +12,20 @@
 #include <string.h>
 
 /* In the order in which the scripts take them. */
-enum { LEADER, JOBS, LEASES, REPORTS, WORKERS, OUTBOX, LEAD, VERDICTS, BOOKMARK, KEYS };
+enum {
+    LEADER,
+    JOBS,
+    LEASES,
+    REPORTS,
+    WORKERS,
+    OUTBOX,
+    LEAD,
+    VERDICTS,
+    BOOKMARK,
+    ORDERS,
+    DRAINED,
+    KEYS
+};
 
 /* A mail lies in the outbox as these words. */
 enum { MAIL_TOPIC, MAIL_PARTITION, MAIL_KEY, MAIL_VALUE, MAIL_WORDS };
@@ -36,8 +50,9 @@ static digits spell(int64_t number) {
 }
 
 rf_live *rf_live_open(const rf_farm *farm, rf_error *err) {
-    static const char *const names[KEYS] = {"leader", "jobs", "leases",   "reports", "workers",
-                                            "outbox", "lead", "verdicts", "bookmark"};
+    static const char *const names[KEYS] = {"leader",   "jobs",   "leases", "reports",
+                                            "workers",  "outbox", "lead",   "verdicts",
+                                            "bookmark", "orders", "drained"};
     rf_live *live = rf_calloc(1, sizeof *live, err);
     if (live)
         live->redis = rf_redis_open(farm->redis, err);
@@ -138,12 +153,19 @@ bool rf_live_report_task(rf_live *live, const rf_task_report *report, bool *acce
     return reply != NULL;
 }
 
-bool rf_live_report_worker(rf_live *live, const rf_worker_report *report, rf_error *err) {
+bool rf_live_report_worker(rf_live *live, const rf_worker_report *report, rf_worker_orders *orders,
+                           rf_error *err) {
+    *orders = (rf_worker_orders){0};
     char *text = rf_record_encode(&rf_worker_report_format, report, err);
-    const char *words[] = {"HSET", live->keys[WORKERS], report->id, text, NULL};
-    bool ok = text && rf_redis_call(live->redis, words, err);
+    const char *arguments[] = {report->id, text, report->leaving ? "1" : "0", NULL};
+    const redisReply *reply = text ? run(live, beat_lua, arguments, err) : NULL;
     free(text);
-    return ok;
+    if (!reply)
+        return false;
+    const redisReply *record = reply->element[0];
+    orders->drain = reply->element[1]->integer == 1;
+    return record->len == 0 ||
+           rf_record_decode(&rf_worker_orders_format, record->str, record->len, orders, err);
 }
 
 static bool run_as_leader(rf_live *live, const char *const *arguments, rf_error *err) {
@@ -182,6 +204,14 @@ bool rf_live_resign_lead(rf_live *live, rf_lead_claim claim, rf_error *err) {
 
 bool rf_live_check_lead(rf_live *live, rf_error *err) {
     return operate(live, "check", NULL, err);
+}
+
+bool rf_live_order_worker(rf_live *live, const rf_worker_orders *orders, rf_error *err) {
+    char *record = rf_record_encode(&rf_worker_orders_format, orders, err);
+    const char *arguments[] = {live->nonce.text, "order", orders->id, record, NULL};
+    bool ok = record && run_as_leader(live, arguments, err);
+    free(record);
+    return ok;
 }
 
 bool rf_live_forget_worker(rf_live *live, const char *id, rf_error *err) {

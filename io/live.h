@@ -33,7 +33,9 @@ bool rf_live_get_report(rf_live *live, const char *id, rf_task_report *report, r
 /* For workers. *accepted is false if the lease is gone, or a later beat came first. */
 bool rf_live_report_task(rf_live *live, const rf_task_report *report, bool *accepted,
                          rf_error *err);
-bool rf_live_report_worker(rf_live *live, const rf_worker_report *report, rf_error *err);
+/* Brings back its orders, which are zeroed if it has none. */
+bool rf_live_report_worker(rf_live *live, const rf_worker_report *report, rf_worker_orders *orders,
+                           rf_error *err);
 
 /* The rest is for schedulers, of which one leads. */
 typedef struct {
@@ -51,6 +53,7 @@ bool rf_live_resign_lead(rf_live *live, rf_lead_claim claim, rf_error *err);
  * its data, they write nothing and fail with RF_TRANSIENT. */
 
 bool rf_live_check_lead(rf_live *live, rf_error *err);
+bool rf_live_order_worker(rf_live *live, const rf_worker_orders *orders, rf_error *err);
 bool rf_live_forget_worker(rf_live *live, const char *id, rf_error *err);
 
 /* Holds a job that is over in RF_LIVE_VERDICTS, until it is next saved. */

@@ -1,6 +1,7 @@
 add_library(rf_proto STATIC
     dead_letter.c
     job.c
+    kernels.c
     manifest.c
     record.c
     request.c
@@ -9,5 +10,6 @@ add_library(rf_proto STATIC
     stage.c
     task.c
     value.c
+    worker.c
 )
 target_link_libraries(rf_proto PUBLIC rf_base)

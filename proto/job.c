@@ -5,7 +5,6 @@
 
 const char *const rf_job_state_names[] = {"queued", "denoising", "decoding",
                                           "done",   "failed",    NULL};
-const char *const rf_kernels_names[] = {"plain", "coop-f16", "coop", NULL};
 
 #define NEED(tier_name, tier)                                                                      \
     .name = (tier_name), .type = RF_FIELD_INT, .offset = (tier) * sizeof(int64_t),                 \
@@ -15,6 +14,20 @@ static const rf_field need_fields[] = {
     {NEED("plain", RF_KERNELS_PLAIN)},
     {NEED("coop-f16", RF_KERNELS_COOP_F16)},
     {NEED("coop", RF_KERNELS_COOP)},
+    {0},
+};
+
+static const rf_field work_fields[] = {
+    {RF_FIELD(REAL, rf_work, tflop), RF_ANY_COUNT},
+    {RF_FIELD(INT, rf_work, shard_bytes), RF_ANY_COUNT},
+    {RF_FIELD(INT, rf_work, streamable_bytes), RF_ANY_COUNT},
+    {RF_FIELD(INT, rf_work, passes), .range = {0, INT_MAX}},
+    {0},
+};
+
+const rf_field rf_checkpoint_ref_fields[] = {
+    {RF_FIELD(NAME, rf_checkpoint_ref, lease)},
+    {RF_FIELD(INT, rf_checkpoint_ref, step), .range = {1, INT_MAX}},
     {0},
 };
 
@@ -29,8 +42,10 @@ static const rf_field stage_fields[] = {
     {RF_FIELD(REAL, rf_job_stage, seconds), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(REAL, rf_job_stage, device_seconds), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(INT, rf_job_stage, peak_bytes), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(INT, rf_job_stage, resumed_from_step), .optional = true, .range = {0, INT_MAX}},
     {RF_FIELD(RECORD, rf_job_stage, needs), .fields = need_fields},
     {RF_FIELD(RECORD, rf_job_stage, least_needs), .optional = true, .fields = need_fields},
+    {RF_FIELD(RECORD, rf_job_stage, work), .optional = true, .fields = work_fields},
     {0},
 };
 
@@ -67,6 +82,10 @@ static const rf_field job_fields[] = {
     {RF_FIELD(STAGE, rf_job, stage)},
     {LABEL(INT, priority), .range = {-1000, 1000}},
     {RF_FIELD(INT, rf_job, order), RF_ANY_COUNT},
+    {LABEL(NAME, pool), .optional = true},
+    {LABEL(CHOICE, least_kernels), .optional = true, .choices = rf_kernels_names},
+    {RF_FIELD(LIST, rf_job, checkpoints), .optional = true, .fields = rf_checkpoint_ref_fields,
+     .count = RF_MAX_CHECKPOINTS, .length_offset = offsetof(rf_job, checkpoint_count)},
     {0},
 };
 
@@ -89,6 +108,10 @@ void rf_job_output_key(const rf_job *job, rf_stage stage, char key[RF_KEY_SIZE])
 
 void rf_job_result_key(const rf_job *job, char key[RF_KEY_SIZE]) {
     snprintf(key, RF_KEY_SIZE, "jobs/%s/result.%d.json", job->labels.id, job->generation);
+}
+
+void rf_checkpoint_key(const char *id, const rf_checkpoint_ref *checkpoint, char key[RF_KEY_SIZE]) {
+    snprintf(key, RF_KEY_SIZE, "jobs/%s/%s/checkpoint.%d", id, checkpoint->lease, checkpoint->step);
 }
 
 void rf_job_free(rf_job *job) {

@@ -16,16 +16,31 @@ typedef enum {
     RF_JOB_FAILED,
 } rf_job_state;
 
-/* The engine's kernel tiers, in its order: rising preference. */
-typedef enum { RF_KERNELS_PLAIN, RF_KERNELS_COOP_F16, RF_KERNELS_COOP, RF_KERNELS } rf_kernels;
-
 extern const char *const rf_job_state_names[];
-extern const char *const rf_kernels_names[];
+
+/* What a stage's time is predicted from. */
+typedef struct {
+    double tflop;
+    int64_t shard_bytes;      /* of the model's files that it reads */
+    int64_t streamable_bytes; /* of weights that it can keep on the host... */
+    int passes;               /* ...and then copies to the device so many times */
+} rf_work;
+
+/* The sampler's state after so many steps, as the holder of this lease stored it. */
+typedef struct {
+    char lease[RF_LEASE_SIZE];
+    int step;
+} rf_checkpoint_ref;
+
+enum { RF_MAX_CHECKPOINTS = 2 };
+
+extern const rf_field rf_checkpoint_ref_fields[];
 
 typedef struct {
     rf_stage name;
     int64_t needs[RF_KERNELS];       /* bytes of device memory on each tier, to run at full speed */
     int64_t least_needs[RF_KERNELS]; /* to run at all; 0 in an older record: as `needs` */
+    rf_work work;                    /* zeroed in an older record */
     int attempt;                     /* assignments so far */
     int failures;                    /* those that a worker took up and lost or failed */
     /* Of the assignment that is under way or succeeded; "" and 0 while the stage waits. */
@@ -35,6 +50,7 @@ typedef struct {
     char precision[16]; /* that it ran in */
     double seconds, device_seconds;
     int64_t peak_bytes;
+    int resumed_from_step;
 } rf_job_stage;
 
 /* Owns its strings. */
@@ -53,6 +69,8 @@ typedef struct {
     char *video; /* where the MP4 is, once the job is done */
     rf_settings settings;
     rf_job_stage stages[RF_STAGES];
+    rf_checkpoint_ref checkpoints[RF_MAX_CHECKPOINTS]; /* the newest first */
+    size_t checkpoint_count;
 } rf_job;
 
 /* Three views of an rf_job: all of it, what users keep, and what they hear of each change. */
@@ -64,6 +82,7 @@ const char *rf_job_lease(const rf_job *job);
 /* Keys in the store. A stage's output lies under its lease, so no attempt overwrites another's. */
 void rf_job_output_key(const rf_job *job, rf_stage stage, char key[RF_KEY_SIZE]);
 void rf_job_result_key(const rf_job *job, char key[RF_KEY_SIZE]);
+void rf_checkpoint_key(const char *id, const rf_checkpoint_ref *checkpoint, char key[RF_KEY_SIZE]);
 void rf_job_free(rf_job *job);
 
 #endif

@@ -15,6 +15,8 @@ const rf_field rf_labels_fields[] = {
     {RF_FIELD(NAME, rf_labels, tenant), .optional = true},
     {RF_FIELD(NAME, rf_labels, batch), .optional = true},
     {RF_FIELD(INT, rf_labels, priority), .optional = true, .range = {-1000, 1000}},
+    {RF_FIELD(NAME, rf_labels, pool), .optional = true},
+    {RF_FIELD(CHOICE, rf_labels, least_kernels), .optional = true, .choices = rf_kernels_names},
     {0},
 };
 
@@ -32,7 +34,7 @@ static bool check_known(const char *name, const rf_field *fields, const rf_field
                         rf_error *err) {
     if (rf_fields_find(fields, name) || (more && rf_fields_find(more, name)))
         return true;
-    char shown[RF_LABEL_SIZE], known[256] = "";
+    char shown[RF_LABEL_SIZE], known[320] = "";
     RF_TEXT_SET(shown, name);
     list_names(fields, known, sizeof known);
     if (more)

@@ -3,6 +3,7 @@
 #define RF_PROTO_REQUEST_H
 
 #include "base/sha256.h"
+#include "proto/kernels.h"
 #include "proto/settings.h"
 
 enum { RF_REQUEST_VERSION = 1, RF_REQUEST_MAX_BYTES = 256 << 10 };
@@ -13,7 +14,9 @@ typedef struct {
     char id[RF_ID_SIZE];
     char model[RF_ID_SIZE];
     char tenant[RF_LABEL_SIZE], batch[RF_LABEL_SIZE];
-    int priority; /* higher is more urgent */
+    int priority;             /* higher is more urgent */
+    char pool[RF_LABEL_SIZE]; /* of the workers that may run it */
+    rf_kernels least_kernels;
 } rf_labels;
 
 extern const rf_field rf_labels_fields[];

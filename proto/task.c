@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 
+#include <limits.h>
+#include <string.h>
+
 const char *const rf_task_phase_names[] = {"fetch",  "load",   "text", "sample",
                                            "decode", "upload", NULL};
 static const char *const status_names[] = {"running", "succeeded", "released",
@@ -16,6 +19,8 @@ static const rf_field task_fields[] = {
     {RF_FIELD(CHARS, rf_task, input), .optional = true},
     {RF_FIELD(CHARS, rf_task, output)},
     {RF_FIELD(RECORD, rf_task, settings), .fields = rf_settings_fields},
+    {RF_FIELD(LIST, rf_task, checkpoints), .optional = true, .fields = rf_checkpoint_ref_fields,
+     .count = RF_MAX_CHECKPOINTS, .length_offset = offsetof(rf_task, checkpoint_count)},
     {0},
 };
 
@@ -30,26 +35,19 @@ static const rf_field task_report_fields[] = {
     {RF_FIELD(BOOL, rf_task_report, left_device), .optional = true},
     {RF_FIELD(REAL, rf_task_report, seconds), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(REAL, rf_task_report, device_seconds), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(REAL, rf_task_report, fetch_seconds), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(REAL, rf_task_report, load_seconds), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(REAL, rf_task_report, run_seconds), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(INT, rf_task_report, peak_bytes), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(INT, rf_task_report, checkpoint_step), .optional = true, .range = {0, INT_MAX}},
+    {RF_FIELD(INT, rf_task_report, resumed_from_step), .optional = true, .range = {0, INT_MAX}},
     {RF_FIELD(CHOICE, rf_task_report, precision), .optional = true, .choices = rf_precision_names},
     {RF_FIELD(CHARS, rf_task_report, error), .optional = true},
     {0},
 };
 
-static const rf_field worker_report_fields[] = {
-    {RF_FIELD(NAME, rf_worker_report, id)},
-    {RF_FIELD(INT, rf_worker_report, beat), RF_ANY_COUNT},
-    {RF_FIELD(BOOL, rf_worker_report, leaving)},
-    {RF_FIELD(CHARS, rf_worker_report, device)},
-    {RF_FIELD(BOOL, rf_worker_report, software)},
-    {RF_FIELD(CHOICE, rf_worker_report, kernels), .choices = rf_kernels_names},
-    {RF_FIELD(INT, rf_worker_report, budget_bytes), RF_ANY_COUNT},
-    {0},
-};
-
 const rf_format_spec rf_task_format = {"task", 1, task_fields};
 const rf_format_spec rf_task_report_format = {"task-report", 1, task_report_fields};
-const rf_format_spec rf_worker_report_format = {"worker-report", 1, worker_report_fields};
 
 rf_task rf_task_of(const rf_job *job) {
     rf_task task = {.stage = job->stage, .manifest = job->manifest, .settings = job->settings};
@@ -59,5 +57,7 @@ rf_task rf_task_of(const rf_job *job) {
     if (job->stage == RF_STAGE_DECODE)
         rf_job_output_key(job, RF_STAGE_DENOISE, task.input);
     rf_job_output_key(job, job->stage, task.output);
+    memcpy(task.checkpoints, job->checkpoints, sizeof task.checkpoints);
+    task.checkpoint_count = job->checkpoint_count;
     return task;
 }

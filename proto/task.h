@@ -1,8 +1,8 @@
-/* What the scheduler and a worker tell each other. */
+/* What the scheduler and a worker tell each other about a task. */
 #ifndef RF_PROTO_TASK_H
 #define RF_PROTO_TASK_H
 
-#include "proto/job.h"
+#include "proto/worker.h"
 
 /* One stage of one job, assigned to one worker. A decoded task owns its settings. */
 typedef struct {
@@ -13,6 +13,9 @@ typedef struct {
     rf_sha256 manifest;
     char input[RF_KEY_SIZE], output[RF_KEY_SIZE]; /* keys in the store; denoise has no input */
     rf_settings settings;
+    rf_checkpoint_ref
+        checkpoints[RF_MAX_CHECKPOINTS]; /* for a denoise to resume from, as the job's */
+    size_t checkpoint_count;
 } rf_task;
 
 /* The job's current assignment. Borrows the job's settings. */
@@ -21,7 +24,7 @@ rf_task rf_task_of(const rf_job *job);
 typedef enum {
     RF_TASK_RUNNING,
     RF_TASK_SUCCEEDED,
-    RF_TASK_RELEASED, /* the worker is stopping; the task is not at fault */
+    RF_TASK_RELEASED, /* the worker is stopping or was told to yield: no fault of the task */
     RF_TASK_FAILED,   /* another attempt may succeed */
     RF_TASK_REFUSED,  /* no attempt can succeed */
 } rf_task_status;
@@ -48,7 +51,12 @@ typedef struct {
     int64_t total;
     bool left_device; /* it runs on, but its worker may be given another task */
     double seconds, device_seconds;
+    /* Parts of `seconds`: getting its files, getting its weights onto the device, and the rest of
+     * the time for which it kept other tasks from the device. */
+    double fetch_seconds, load_seconds, run_seconds;
     int64_t peak_bytes;
+    int checkpoint_step; /* of the newest that is whole in the store under this lease, or 0 */
+    int resumed_from_step;
     rf_precision precision; /* that it ran in */
     char error[RF_REASON_SIZE];
 } rf_task_report;
@@ -56,17 +64,6 @@ typedef struct {
 /* One on its device, and one that has left it. */
 enum { RF_TASKS_PER_WORKER = 2 };
 
-/* A worker repeats this for as long as it lives. */
-typedef struct {
-    char id[RF_WORKER_ID_SIZE]; /* new with every start */
-    int64_t beat;               /* rising */
-    bool leaving;
-    char device[256];
-    bool software;
-    rf_kernels kernels;
-    int64_t budget_bytes;
-} rf_worker_report;
-
-extern const rf_format_spec rf_task_format, rf_task_report_format, rf_worker_report_format;
+extern const rf_format_spec rf_task_format, rf_task_report_format;
 
 #endif

@@ -50,17 +50,19 @@ bool rf_admission_plan(const rf_pinned_model *model, const rf_settings *settings
 }
 
 static bool plan_stages(rf_pinned_model *model, rf_job *job, rf_error *err) {
-    for (rf_stage stage = 0; stage < RF_STAGES; stage++)
-        job->stages[stage].name = stage;
     if (rf_plan_memo_recall(&model->plans, job))
         return true;
     for (rf_stage stage = 0; stage < RF_STAGES; stage++) {
+        job->stages[stage].name = stage;
         for (rf_kernels kernels = 0; kernels < RF_KERNELS; kernels++) {
             rf_stage_plan plan;
             if (!rf_admission_plan(model, &job->settings, stage, kernels, &plan, err))
                 return false;
             job->stages[stage].needs[kernels] = (int64_t)plan.device_bytes;
             job->stages[stage].least_needs[kernels] = (int64_t)plan.least_bytes;
+            job->stages[stage].work = (rf_work){
+                plan.flop / 1e12, (int64_t)rf_manifest_stage_bytes(&model->manifest, stage),
+                (int64_t)plan.host_bytes, plan.passes};
         }
     }
     rf_plan_memo_keep(&model->plans, job);

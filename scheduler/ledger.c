@@ -103,6 +103,8 @@ bool rf_ledger_apply(const rf_ledger *ledger, const rf_core_action *action, rf_e
     case RF_DO_FORGET_WORKER:
         rf_log(RF_LOG_INFO, "worker %s is gone", action->worker);
         return rf_live_forget_worker(ledger->live, action->worker, err);
+    case RF_DO_ORDER:
+        return rf_live_order_worker(ledger->live, action->orders, err);
     default:
         return record(ledger, action->job, NULL, err);
     }

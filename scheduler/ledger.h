@@ -4,7 +4,7 @@
 
 #include "io/live.h"
 #include "io/store.h"
-#include "scheduler/core.h"
+#include "scheduler/core/core.h"
 
 typedef struct {
     rf_live *live;

@@ -25,11 +25,7 @@ bool rf_plan_memo_recall(const rf_plan_memo *memo, rf_job *job) {
             !rf_settings_equal(&kind->settings, &settings) ||
             image.width != settings.image.size.width || image.height != settings.image.size.height)
             continue;
-        for (rf_stage stage = 0; stage < RF_STAGES; stage++) {
-            memcpy(job->stages[stage].needs, kind->needs[stage], sizeof kind->needs[stage]);
-            memcpy(job->stages[stage].least_needs, kind->least_needs[stage],
-                   sizeof kind->least_needs[stage]);
-        }
+        memcpy(job->stages, kind->stages, sizeof job->stages);
         return true;
     }
     return false;
@@ -39,9 +35,5 @@ void rf_plan_memo_keep(rf_plan_memo *memo, const rf_job *job) {
     struct rf_planned_kind *kind = &memo->kinds[memo->kept++ % RF_COUNT(memo->kinds)];
     kind->manifest = job->manifest;
     kind->settings = kind_of(job);
-    for (rf_stage stage = 0; stage < RF_STAGES; stage++) {
-        memcpy(kind->needs[stage], job->stages[stage].needs, sizeof kind->needs[stage]);
-        memcpy(kind->least_needs[stage], job->stages[stage].least_needs,
-               sizeof kind->least_needs[stage]);
-    }
+    memcpy(kind->stages, job->stages, sizeof job->stages);
 }

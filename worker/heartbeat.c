@@ -36,7 +36,7 @@ static void beat(rf_heartbeat *h) {
     bool ok = true;
     for (size_t i = 0; ok && i < RF_TASKS_PER_WORKER; i++)
         ok = renew_lease(h, &h->trackers[i], &err);
-    ok = ok && rf_live_report_worker(h->live, &h->worker, &err);
+    ok = ok && rf_live_report_worker(h->live, &h->worker, &(rf_worker_orders){0}, &err);
     if (!ok && !h->failing)
         rf_log(RF_LOG_WARNING, "%s; trying again", err.message);
     if (ok && h->failing)
@@ -69,7 +69,7 @@ rf_heartbeat *rf_heartbeat_start(const rf_farm *farm, const rf_worker_report *wo
     h->trackers = trackers;
     h->http = http;
     /* The first beat is the caller's, who then learns of a wrong password. */
-    if (h->live && rf_live_report_worker(h->live, worker, err) &&
+    if (h->live && rf_live_report_worker(h->live, worker, &(rf_worker_orders){0}, err) &&
         (pthread_create(&h->thread, NULL, keep_beating, h) == 0 ||
          rf_fail(err, RF_FATAL, "cannot start the heartbeat's thread")))
         return h;

@@ -33,6 +33,13 @@ rf_course_step rf_course_at(const rf_course *c, int step) {
     return s;
 }
 
+int rf_course_passes(const rf_course *c) {
+    int passes = 0;
+    for (int i = 0; i < c->schedule.steps; i++)
+        passes += rf_course_at(c, i).guidance == RF_FRESH_DIRECTION ? 2 : 1;
+    return passes;
+}
+
 bool rf_course_uses(const rf_course *c, rf_guidance guidance) {
     for (int step = 0; step < c->schedule.steps; step++)
         if (rf_course_at(c, step).guidance == guidance)

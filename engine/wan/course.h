@@ -25,6 +25,8 @@ typedef struct {
 bool rf_course_init(rf_course *c, const rf_wan_dims *dims, const rf_video_spec *spec,
                     rf_error *err);
 rf_course_step rf_course_at(const rf_course *c, int step);
+/* How often the DiT runs in all. */
+int rf_course_passes(const rf_course *c);
 /* Whether any step is guided so. */
 bool rf_course_uses(const rf_course *c, rf_guidance guidance);
 

@@ -1,5 +1,6 @@
 #include "base/numbers.h"
 #include "engine/gpu/pool.h"
+#include "engine/wan/course.h"
 #include "engine/wan/first_frame.h"
 #include "engine/wan/rehearsal.h"
 #include "engine/wan/wan.h"
@@ -64,7 +65,9 @@ static bool dry_run(const question *q, uint64_t budget_bytes, rf_dit_streaming s
 static bool plan_exactly(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
                          rf_tier tier, rf_stage_plan *plan, rf_error *err) {
     question q = {spec, stage, .tier = tier};
+    rf_course course;
     if (!rf_wan_dims_read(dimensions, &q.dims, err) ||
+        !rf_course_init(&course, &q.dims, spec, err) ||
         !rf_wan_latent_for(spec, &q.dims.dit, &q.latent, err))
         return false;
     for (rf_wan_network network = 0; network < RF_WAN_NETWORKS; network++)
@@ -82,6 +85,7 @@ static bool plan_exactly(const cJSON *dimensions, const rf_video_spec *spec, rf_
     *plan = (rf_stage_plan){.device_bytes = fastest.peak_bytes,
                             .least_bytes = RF_MIN(smallest.peak_bytes, fastest.peak_bytes),
                             .host_bytes = streamed.host_bytes,
+                            .passes = stage == RF_ENGINE_DENOISE ? rf_course_passes(&course) : 1,
                             .tokens = (uint64_t)shape[1] * shape[2] * shape[3] / RF_DIT_PATCH_AREA,
                             .flop = fastest.flop};
     return true;

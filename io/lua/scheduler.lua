@@ -4,7 +4,7 @@
 --
 -- `leader` holds the nonce, and `lead` expires unless it is renewed. They are two keys so that a
 -- leader which was late, and which nobody replaced, can tell that from a loss of data and go on.
-local leader, jobs, leases, reports, workers, outbox, lead, verdicts, bookmark = unpack(KEYS)
+local leader, jobs, leases, reports, workers, outbox, lead, verdicts, bookmark, orders = unpack(KEYS)
 local nonce, operation = ARGV[1], ARGV[2]
 local operations = {}
 
@@ -35,6 +35,11 @@ end
 
 function operations.forget(worker)
     redis.call('HDEL', workers, worker)
+    redis.call('HDEL', orders, worker)
+end
+
+function operations.order(worker, record)
+    redis.call('HSET', orders, worker, record)
 end
 
 function operations.verdict(id, job)

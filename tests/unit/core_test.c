@@ -1,7 +1,7 @@
 /* Drives the scheduler's core by hand, and reads its actions as a transcript. */
 #include "base/numbers.h"
 #include "base/text.h"
-#include "scheduler/core.h"
+#include "scheduler/core/core.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>

@@ -12,6 +12,7 @@ typedef struct {
         RF_ON_ADMIT,   /* a new request, as `job` */
         RF_ON_RESTORE, /* a `job` as it was recorded; replaces one with the same id */
         RF_ON_WORKER,  /* `worker` */
+        RF_ON_PROFILE, /* a `worker` that its pool had or will have: it counts only for backlogs */
         RF_ON_TASK,    /* `task` */
         RF_ON_TICK,    /* time has passed: leases expire, and tasks are placed */
     } kind;
@@ -29,16 +30,27 @@ typedef struct {
         RF_DO_PUBLISH,  /* it is over: write its result, and announce it */
         RF_DO_REFUSE,   /* the request being admitted is not the one that has this job's id */
         RF_DO_FORGET_WORKER,
+        RF_DO_ORDER, /* replace a worker's `orders` */
     } kind;
     const rf_job *job;
     const char *worker;
+    const rf_worker_orders *orders;
 } rf_core_action;
 
 typedef struct {
-    int64_t lease_ms; /* how long a task or a worker may stay silent */
-    int64_t retry_ms; /* the wait before another attempt, times the failures so far */
-    int max_attempts; /* of each stage */
-    uint64_t seed;    /* of the leases' nonces; differs between any two runs that share workers */
+    char tenant[RF_LABEL_SIZE];
+    double weight; /* above 0 */
+} rf_tenant_weight;
+
+typedef struct {
+    int64_t lease_ms;   /* how long a task or a worker may stay silent */
+    int64_t retry_ms;   /* the wait before another attempt, times the failures so far */
+    int max_attempts;   /* of each stage */
+    int64_t ageing_ms;  /* how long a task is passed over before it rises; 0: it never does */
+    int64_t preempt_ms; /* the least that preempting must gain an urgent task; 0: never preempt */
+    const rf_tenant_weight *weights; /* borrowed; a tenant that isn't listed weighs 1 */
+    size_t weight_count;
+    uint64_t seed; /* of the leases' nonces; differs between any two runs that share workers */
     /* Takes each action, in order. It borrows the action for the call, and may not step the core.
      */
     bool (*act)(void *context, const rf_core_action *action, rf_error *err);

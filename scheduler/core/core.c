@@ -1,10 +1,10 @@
-#include "scheduler/core.h"
+#include "scheduler/core/core.h"
 
 #include "base/alloc.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "scheduler/book.h"
-#include "scheduler/roster.h"
+#include "scheduler/core/book.h"
+#include "scheduler/core/roster.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -143,8 +143,25 @@ static bool complete_stage(rf_core *core, rf_entry *entry, const rf_task_report 
     entry->job.stage = RF_STAGE_DECODE;
     entry->job.state = RF_JOB_DECODING;
     entry->shunned[0] = '\0';
+    entry->job.checkpoint_count = 0;
     explain_wait(core, entry);
     return enqueue(core, entry, core->now_ms, err) && commit(core, entry, RF_DO_ANNOUNCE, err);
+}
+
+static bool note_checkpoint(rf_core *core, rf_entry *entry, const rf_task_report *report,
+                            rf_error *err) {
+    rf_job *job = &entry->job;
+    bool resumed = current_stage(entry)->resumed_from_step != report->resumed_from_step;
+    current_stage(entry)->resumed_from_step = report->resumed_from_step;
+    rf_checkpoint_ref *newest = &job->checkpoints[0];
+    if (report->checkpoint_step == 0 ||
+        (newest->step == report->checkpoint_step && strcmp(newest->lease, report->lease) == 0))
+        return !resumed || commit(core, entry, RF_DO_RECORD, err);
+    memmove(newest + 1, newest, sizeof job->checkpoints - sizeof *newest);
+    newest->step = report->checkpoint_step;
+    RF_TEXT_SET(newest->lease, report->lease);
+    job->checkpoint_count = RF_MIN(job->checkpoint_count + 1, RF_COUNT(job->checkpoints));
+    return commit(core, entry, RF_DO_RECORD, err);
 }
 
 static bool on_task(rf_core *core, const rf_task_report *report, rf_error *err) {
@@ -159,6 +176,8 @@ static bool on_task(rf_core *core, const rf_task_report *report, rf_error *err) 
         if (!commit(core, entry, RF_DO_ANNOUNCE, err))
             return false;
     }
+    if (!note_checkpoint(core, entry, report, err))
+        return false;
     switch (report->status) {
     case RF_TASK_RUNNING:
         if (report->left_device && !entry->left_device) {

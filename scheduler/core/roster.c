@@ -1,4 +1,4 @@
-#include "scheduler/roster.h"
+#include "scheduler/core/roster.h"
 
 #include "base/alloc.h"
 #include "base/numbers.h"

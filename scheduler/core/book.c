@@ -1,4 +1,4 @@
-#include "scheduler/book.h"
+#include "scheduler/core/book.h"
 
 #include "base/alloc.h"
 

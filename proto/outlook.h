@@ -1,0 +1,37 @@
+/* What the scheduler expects of the work that it has, if nothing more arrives. Times are Unix
+ * milliseconds, and 0 for what no running worker can finish. */
+#ifndef RF_PROTO_OUTLOOK_H
+#define RF_PROTO_OUTLOOK_H
+
+#include "proto/worker.h"
+
+typedef struct {
+    char id[RF_ID_SIZE];
+    int64_t eta_ms;
+} rf_job_outlook;
+
+typedef struct {
+    char name[RF_LABEL_SIZE];
+    int64_t jobs;   /* that are not over */
+    int64_t eta_ms; /* of the last of them */
+} rf_batch_outlook;
+
+typedef struct {
+    char name[RF_LABEL_SIZE];
+    int64_t workers;    /* that take tasks */
+    int64_t tasks;      /* waiting, running, or still to follow a denoise */
+    double gpu_seconds; /* that they take on this pool's cards */
+    int64_t misfits;    /* tasks that no card known in it can hold; not among `tasks` */
+    /* Its roomiest worker, or else its last known or declared one. With no id if it has none. */
+    rf_worker_report profile;
+} rf_pool_outlook;
+
+/* Of jobs and batches, it lists those that are not over. */
+typedef struct {
+    rf_job_outlook *jobs;
+    rf_batch_outlook *batches;
+    rf_pool_outlook *pools;
+    size_t job_count, batch_count, pool_count;
+} rf_outlook;
+
+#endif

@@ -1,0 +1,52 @@
+/* What a worker says of itself, and what it is told apart from tasks. */
+#ifndef RF_PROTO_WORKER_H
+#define RF_PROTO_WORKER_H
+
+#include "proto/job.h"
+
+#define RF_DEFAULT_POOL "default"
+
+/* The shards that one stage of one model reads, on the worker's disk. */
+typedef struct {
+    rf_sha256 manifest;
+    rf_stage stage;
+    bool resident; /* their weights are on its device too */
+} rf_holding;
+
+enum { RF_MAX_HOLDINGS = 16 };
+
+/* A worker repeats this for as long as it lives. A measure that is 0 was not taken. */
+typedef struct {
+    char id[RF_WORKER_ID_SIZE]; /* new with every start */
+    int64_t beat;               /* rising */
+    bool leaving;
+    bool draining;            /* it finishes its tasks, and takes no more */
+    int tasks;                /* that it has now */
+    char pool[RF_LABEL_SIZE]; /* "" is the default pool */
+    char device[256];
+    bool software;
+    rf_kernels kernels;
+    int64_t budget_bytes;
+    int64_t host_bytes;           /* of host memory that streamed weights may take */
+    double tflops[RF_STAGES];     /* from its calibration */
+    double link_bytes_per_second; /* from the host to the device */
+    rf_holding holdings[RF_MAX_HOLDINGS];
+    size_t holding_count;
+} rf_worker_report;
+
+const char *rf_worker_pool(const rf_worker_report *worker);
+
+/* A worker reads them with every beat, so each may come any number of times. */
+typedef struct {
+    char id[RF_WORKER_ID_SIZE];
+    /* The task under this lease stores a checkpoint after its current step, and is released. */
+    char yield[RF_LEASE_SIZE];
+    /* The model that its next task is likely to need, or "". */
+    rf_sha256 prefetch;
+    rf_stage prefetch_stage;
+    bool drain; /* an operator's order, which is kept apart from the scheduler's record */
+} rf_worker_orders;
+
+extern const rf_format_spec rf_worker_report_format, rf_worker_orders_format;
+
+#endif
