@@ -5,7 +5,7 @@
 #include "base/stop.h"
 #include "cli/meter.h"
 #include "scheduler/core/core.h"
-#include "scheduler/core/roster.h"
+#include "scheduler/core/fit.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -45,13 +45,28 @@ static rf_worker_report introduce(const rf_device *device) {
     return rf_stage_introduce(device, id);
 }
 
+/* This machine is in no pool, and has no shards to fetch. */
+static void localise(rf_job *job) {
+    job->labels.pool[0] = '\0';
+    for (rf_stage stage = 0; stage < RF_STAGES; stage++)
+        job->stages[stage].work.shard_bytes = 0;
+}
+
 bool rf_embedded_check_fit(const rf_embedded *farm, const rf_job *job, rf_error *err) {
-    rf_roster_worker workers[RF_MAX_DEVICES];
-    for (size_t i = 0; i < farm->device_count; i++)
-        workers[i] = (rf_roster_worker){.report = introduce(farm->devices[i])};
-    rf_roster roster = {.workers = workers, .count = farm->device_count};
-    return rf_roster_check_fit(&roster, &job->stages[RF_STAGE_DENOISE], err) &&
-           rf_roster_check_fit(&roster, &job->stages[RF_STAGE_DECODE], err);
+    rf_job local = *job;
+    localise(&local);
+    for (rf_stage stage = 0; stage < RF_STAGES; stage++) {
+        rf_kind kind = rf_kind_of(&local, stage);
+        rf_shortfall shortfall = {0};
+        for (size_t i = 0; i < farm->device_count; i++) {
+            rf_worker_report worker = introduce(farm->devices[i]);
+            rf_card card = rf_card_of(&worker);
+            rf_shortfall_consider(&shortfall, &kind, &card);
+        }
+        if (!rf_shortfall_check(&shortfall, &local.labels, stage, err))
+            return false;
+    }
+    return true;
 }
 
 static void *run_task(void *context) {
@@ -141,6 +156,7 @@ static bool admit_all(driver *d, rf_job *jobs, size_t count, rf_error *err) {
             continue;
         d->unfinished++;
         jobs[i].order = (int64_t)i;
+        localise(&jobs[i]);
         rf_core_event event = {RF_ON_ADMIT, .job = &jobs[i]};
         if (!rf_core_step(d->core, event, rf_clock_unix_ms(), err))
             return false;

@@ -21,11 +21,17 @@ rf_entry *rf_book_add(rf_book *book, rf_job *job, rf_error *err) {
     rf_entry *entry = rf_calloc(1, sizeof *entry, err);
     if (entry)
         entry->job = *job;
-    if (!entry || !tsearch(entry, &book->index, compare_ids)) {
+    if (!entry ||
+        !rf_grow(&book->open, &book->open_capacity, book->open_count + 1, sizeof(rf_entry *),
+                 err) ||
+        !tsearch(entry, &book->index, compare_ids)) {
         rf_fail(err, RF_TRANSIENT, "out of host memory for job %s", job->labels.id);
         rf_job_free(job);
         free(entry);
         entry = NULL;
+    } else if (!rf_job_is_over(job)) {
+        entry->place = book->open_count++;
+        book->open[entry->place] = entry;
     }
     *job = (rf_job){0};
     return entry;
@@ -36,51 +42,21 @@ rf_entry *rf_book_find(const rf_book *book, const char *id) {
     return node ? *node : NULL;
 }
 
+void rf_book_close(rf_book *book, const rf_entry *entry) {
+    rf_entry *last = book->open[--book->open_count];
+    last->place = entry->place;
+    book->open[last->place] = last;
+}
+
 void rf_book_remove(rf_book *book, rf_entry *entry) {
+    if (!rf_job_is_over(&entry->job))
+        rf_book_close(book, entry);
     tdelete(entry, &book->index, compare_ids);
     free_entry(entry);
 }
 
 void rf_book_free(rf_book *book) {
     tdestroy(book->index, free_entry);
-    free(book->waiting.entries);
-    free(book->leased.entries);
+    free(book->open);
     *book = (rf_book){0};
-}
-
-static bool goes_before(const rf_job *a, const rf_job *b) {
-    if (a->labels.priority != b->labels.priority)
-        return a->labels.priority > b->labels.priority;
-    if (a->stage != b->stage)
-        return a->stage > b->stage; /* finish videos before starting more */
-    if (a->order != b->order)
-        return a->order < b->order;
-    return strcmp(a->labels.id, b->labels.id) < 0;
-}
-
-static size_t position(const rf_line *line, const rf_entry *entry) {
-    size_t low = 0, high = line->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (goes_before(&line->entries[middle]->job, &entry->job))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-bool rf_line_insert(rf_line *line, rf_entry *entry, rf_error *err) {
-    if (!rf_grow(&line->entries, &line->capacity, line->count + 1, sizeof(rf_entry *), err))
-        return false;
-    size_t at = position(line, entry);
-    memmove(line->entries + at + 1, line->entries + at, (line->count++ - at) * sizeof(rf_entry *));
-    line->entries[at] = entry;
-    return true;
-}
-
-void rf_line_remove(rf_line *line, const rf_entry *entry) {
-    size_t at = position(line, entry);
-    assert(at < line->count && line->entries[at] == entry);
-    memmove(line->entries + at, line->entries + at + 1, (--line->count - at) * sizeof(rf_entry *));
 }

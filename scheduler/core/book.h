@@ -1,41 +1,48 @@
-/* The core's jobs: all of them by id, and those that wait or are leased in order of urgency. */
-#ifndef RF_SCHEDULER_BOOK_H
-#define RF_SCHEDULER_BOOK_H
+/* The core's jobs: all of them by id, and those that are not over in a list. */
+#ifndef RF_SCHEDULER_CORE_BOOK_H
+#define RF_SCHEDULER_CORE_BOOK_H
 
-#include "proto/job.h"
+#include "scheduler/core/timing.h"
+
+#include <sys/queue.h>
 
 /* A job, and what need not outlive the scheduler. */
-typedef struct {
+typedef struct rf_entry {
     rf_job job;
-    int64_t due_ms;   /* when its lease ends, or when it may be tried again */
-    int64_t beat;     /* the last one heard under its lease; 0 until the task is claimed */
-    bool left_device; /* as its last report said */
-    char shunned[RF_WORKER_ID_SIZE]; /* the worker that failed it last */
+    rf_ticket ticket;
+    size_t place; /* among the open ones */
+    enum { RF_ENTRY_APART, RF_ENTRY_QUEUED, RF_ENTRY_DELAYED, RF_ENTRY_LEASED } standing;
+    TAILQ_ENTRY(rf_entry) siblings; /* that are delayed too, or leased to the same worker */
+    int64_t due_ms;                 /* when its lease ends, or when it may be tried again */
+
+    /* Of its lease. */
+    struct rf_member *holder;
+    int64_t beat;                  /* the last one heard; 0 until the task is claimed */
+    bool has_fetched, left_device; /* as its last report said */
+    rf_timing timing;
 } rf_entry;
 
-/* Sorted by priority, then later stages first, then order of admission. None of these may change
- * while an entry is in a line. Starts zeroed. */
-typedef struct {
-    rf_entry **entries;
-    size_t count, capacity;
-} rf_line;
+typedef TAILQ_HEAD(rf_entry_list, rf_entry) rf_entry_list;
 
 /* Starts zeroed, and owns its entries. */
 typedef struct {
     void *index;
-    rf_line waiting, leased;
+    rf_entry **open;
+    size_t open_count, open_capacity;
 } rf_book;
 
-/* Takes what `job` owns and zeroes it, even on failure. Its id is new. The entry is in no line. */
+/* Takes what `job` owns and zeroes it, even on failure. Its id is new. */
 rf_entry *rf_book_add(rf_book *book, rf_job *job, rf_error *err);
 /* NULL if there is none. */
 rf_entry *rf_book_find(const rf_book *book, const char *id);
-/* Frees an entry that is in no line. */
+/* Takes an open entry off the list, whose last one moves to its place. */
+void rf_book_close(rf_book *book, const rf_entry *entry);
+/* Frees an entry that stands apart. */
 void rf_book_remove(rf_book *book, rf_entry *entry);
 void rf_book_free(rf_book *book);
 
-bool rf_line_insert(rf_line *line, rf_entry *entry, rf_error *err);
-/* The entry is in the line. */
-void rf_line_remove(rf_line *line, const rf_entry *entry);
+static inline rf_entry *rf_entry_of(rf_ticket *ticket) {
+    return (rf_entry *)((char *)ticket - offsetof(rf_entry, ticket));
+}
 
 #endif

@@ -1,8 +1,8 @@
 /* Every decision about jobs: events in, actions out, time as an argument. The core reads no clock,
  * does no I/O and draws nothing but from its seed, so that any driver can run it and a test can
  * replay it. One thread at a time. */
-#ifndef RF_SCHEDULER_CORE_H
-#define RF_SCHEDULER_CORE_H
+#ifndef RF_SCHEDULER_CORE_CORE_H
+#define RF_SCHEDULER_CORE_CORE_H
 
 #include "proto/task.h"
 

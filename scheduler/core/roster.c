@@ -1,86 +1,73 @@
 #include "scheduler/core/roster.h"
 
 #include "base/alloc.h"
-#include "base/numbers.h"
-#include "base/text.h"
 
 #include <string.h>
 
-rf_roster_worker *rf_roster_add(rf_roster *roster, const rf_worker_report *report, rf_error *err) {
-    if (!rf_grow(&roster->workers, &roster->capacity, roster->count + 1, sizeof *roster->workers,
-                 err))
-        return NULL;
-    roster->workers[roster->count] = (rf_roster_worker){.report = *report};
-    return &roster->workers[roster->count++];
+static bool enrol_make(rf_roster *roster, rf_seat *seat, rf_error *err) {
+    size_t at = 0;
+    while (at < roster->make_count && roster->makes[at].card.make != seat->card.make)
+        at++;
+    if (!rf_grow(&roster->makes, &roster->make_capacity, at + 1, sizeof(rf_make), err))
+        return false;
+    roster->make_count += at == roster->make_count;
+    roster->makes[at].card = seat->card;
+    roster->makes[at].seats += !seat->is_draining;
+    seat->make = at;
+    return true;
 }
 
-rf_roster_worker *rf_roster_find(const rf_roster *roster, const char *id) {
-    for (size_t i = 0; i < roster->count; i++)
-        if (strcmp(roster->workers[i].report.id, id) == 0)
-            return &roster->workers[i];
-    return NULL;
+bool rf_roster_add(rf_roster *roster, rf_seat *seat, rf_error *err) {
+    if (!rf_grow(&roster->seats, &roster->capacity, roster->count + 1, sizeof(rf_seat *), err) ||
+        !enrol_make(roster, seat, err))
+        return false;
+    size_t at = roster->count++;
+    for (; at > 0 && roster->seats[at - 1]->card.budget_bytes > seat->card.budget_bytes; at--)
+        roster->seats[at] = roster->seats[at - 1];
+    roster->seats[at] = seat;
+    return true;
 }
 
-void rf_roster_remove(rf_roster *roster, rf_roster_worker *worker) {
-    *worker = roster->workers[--roster->count];
+void rf_roster_remove(rf_roster *roster, const rf_seat *seat) {
+    size_t at = 0;
+    while (roster->seats[at] != seat)
+        at++;
+    memmove(roster->seats + at, roster->seats + at + 1, (--roster->count - at) * sizeof(rf_seat *));
+    roster->makes[seat->make].seats -= !seat->is_draining;
 }
 
 void rf_roster_free(rf_roster *roster) {
-    free(roster->workers);
+    free(roster->seats);
+    free(roster->makes);
     *roster = (rf_roster){0};
 }
 
-size_t rf_roster_idle_count(const rf_roster *roster) {
-    size_t count = 0;
-    for (size_t i = 0; i < roster->count; i++)
-        count += !roster->workers[i].busy;
-    return count;
+rf_warmth rf_seat_warmth(const rf_seat *seat, rf_key shards) {
+    for (size_t i = 0; i < seat->holding_count; i++)
+        if (seat->holdings[i].shards == shards)
+            return seat->holdings[i].warmth;
+    return RF_REMOTE;
 }
 
-static int64_t least_bytes(const rf_job_stage *stage, rf_kernels kernels) {
-    return stage->least_needs[kernels] ? stage->least_needs[kernels] : stage->needs[kernels];
-}
-
-/* Negative if the stage doesn't fit. */
-static int64_t spare_bytes(const rf_worker_report *worker, const rf_job_stage *stage) {
-    return worker->budget_bytes - least_bytes(stage, worker->kernels);
-}
-
-static bool suits_better(const rf_worker_report *a, const rf_worker_report *b,
-                         const rf_job_stage *stage, const char *shunned) {
-    if (strcmp(a->id, shunned) == 0 || strcmp(b->id, shunned) == 0)
-        return strcmp(b->id, shunned) == 0;
-    if (a->software != b->software)
-        return b->software;
-    if (a->kernels != b->kernels)
-        return a->kernels > b->kernels;
-    if (RF_MIN(a->budget_bytes, b->budget_bytes) < stage->needs[a->kernels])
-        return a->budget_bytes > b->budget_bytes;
-    return a->budget_bytes < b->budget_bytes; /* keeps big cards for what only they can run */
-}
-
-rf_roster_worker *rf_roster_choose(const rf_roster *roster, const rf_job_stage *stage,
-                                   const char *shunned) {
-    rf_roster_worker *best = NULL;
-    for (size_t i = 0; i < roster->count; i++) {
-        rf_roster_worker *worker = &roster->workers[i];
-        if (!worker->busy && spare_bytes(&worker->report, stage) >= 0 &&
-            (!best || suits_better(&worker->report, &best->report, stage, shunned)))
-            best = worker;
+void rf_seat_hear_holdings(rf_seat *seat, const rf_worker_report *report) {
+    seat->holding_count = report->holding_count;
+    for (size_t i = 0; i < report->holding_count; i++) {
+        const rf_holding *h = &report->holdings[i];
+        seat->holdings[i] = (struct rf_held){rf_shards_key(&h->manifest, h->stage), h->stage,
+                                             h->resident ? RF_RESIDENT : RF_ON_DISK};
     }
-    return best;
 }
 
-bool rf_roster_check_fit(const rf_roster *roster, const rf_job_stage *stage, rf_error *err) {
-    if (roster->count == 0)
-        return rf_fail(err, RF_INVALID, "no worker is running");
-    const rf_worker_report *roomiest = &roster->workers[0].report;
-    for (size_t i = 1; i < roster->count; i++)
-        if (spare_bytes(&roster->workers[i].report, stage) > spare_bytes(roomiest, stage))
-            roomiest = &roster->workers[i].report;
-    if (spare_bytes(roomiest, stage) >= 0)
-        return true;
-    return rf_fail(err, RF_INVALID, "%s needs %s of device memory, and the most on offer is %s",
-                   rf_stage_name(stage->name), rf_bytes(least_bytes(stage, roomiest->kernels)).text,
-                   rf_bytes(roomiest->budget_bytes).text);
+void rf_seat_warm(rf_seat *seat, const rf_kind *kind) {
+    size_t at = seat->holding_count;
+    for (size_t i = 0; i < seat->holding_count; i++) {
+        if (seat->holdings[i].stage == kind->stage)
+            seat->holdings[i].warmth = RF_ON_DISK;
+        if (seat->holdings[i].shards == kind->shards)
+            at = i;
+    }
+    if (at == RF_MAX_HOLDINGS)
+        at--;
+    seat->holding_count += at == seat->holding_count;
+    seat->holdings[at] = (struct rf_held){kind->shards, kind->stage, RF_RESIDENT};
 }

@@ -1,32 +1,56 @@
-/* The workers, and which of them suits a task. */
-#ifndef RF_SCHEDULER_ROSTER_H
-#define RF_SCHEDULER_ROSTER_H
+/* The workers as placement sees them. Times are in seconds. */
+#ifndef RF_SCHEDULER_CORE_ROSTER_H
+#define RF_SCHEDULER_CORE_ROSTER_H
 
-#include "proto/task.h"
+#include "scheduler/core/cost.h"
+#include "scheduler/core/queue.h"
+
+typedef enum { RF_REMOTE, RF_ON_DISK, RF_RESIDENT } rf_warmth;
 
 typedef struct {
-    rf_worker_report report;
-    int64_t silent_at_ms; /* when it counts as gone */
-    bool busy;
-} rf_roster_worker;
+    rf_key id;
+    rf_card card;
+    size_t make; /* among the roster's */
+    bool is_draining;
+    bool is_full;               /* of tasks that have left its device */
+    bool is_yielding;           /* its task was told to */
+    rf_ticket *running;         /* on its device, or NULL */
+    double started_at, free_at; /* of that task; the second is a prediction */
+    rf_quirks quirks;
+    rf_key prefetching; /* shards that it was told to fetch */
+    size_t holding_count;
+    struct rf_held {
+        rf_key shards;
+        rf_stage stage;
+        rf_warmth warmth;
+    } holdings[RF_MAX_HOLDINGS];
+} rf_seat;
 
-/* Starts zeroed. Adding and removing move the workers. */
 typedef struct {
-    rf_roster_worker *workers;
+    rf_card card; /* of the latest to join */
+    size_t seats; /* that are not draining */
+} rf_make;
+
+/* Starts zeroed, and borrows its seats. */
+typedef struct {
+    rf_seat **seats; /* by rising budget */
     size_t count, capacity;
+    rf_make *makes;
+    size_t make_count, make_capacity;
 } rf_roster;
 
-rf_roster_worker *rf_roster_add(rf_roster *roster, const rf_worker_report *report, rf_error *err);
-/* NULL if there is none. */
-rf_roster_worker *rf_roster_find(const rf_roster *roster, const char *id);
-void rf_roster_remove(rf_roster *roster, rf_roster_worker *worker);
+/* The seat's card and `is_draining` may not change while it is on the roster. */
+bool rf_roster_add(rf_roster *roster, rf_seat *seat, rf_error *err);
+void rf_roster_remove(rf_roster *roster, const rf_seat *seat);
 void rf_roster_free(rf_roster *roster);
 
-size_t rf_roster_idle_count(const rf_roster *roster);
-/* The idle worker that suits the stage best, or NULL. `shunned` is chosen last. */
-rf_roster_worker *rf_roster_choose(const rf_roster *roster, const rf_job_stage *stage,
-                                   const char *shunned);
-/* Fails, and says by how much, unless some worker could hold the stage once it is idle. */
-bool rf_roster_check_fit(const rf_roster *roster, const rf_job_stage *stage, rf_error *err);
+static inline bool rf_seat_is_idle(const rf_seat *seat) {
+    return !seat->running && !seat->is_full && !seat->is_draining;
+}
+
+rf_warmth rf_seat_warmth(const rf_seat *seat, rf_key shards);
+void rf_seat_hear_holdings(rf_seat *seat, const rf_worker_report *report);
+/* Assumes what a task of this kind leaves behind, until the worker says otherwise. */
+void rf_seat_warm(rf_seat *seat, const rf_kind *kind);
 
 #endif

@@ -1,0 +1,17 @@
+/* Which running task should give way to a more urgent one. */
+#ifndef RF_SCHEDULER_CORE_PREEMPTION_H
+#define RF_SCHEDULER_CORE_PREEMPTION_H
+
+#include "scheduler/core/survey.h"
+
+/* Starts zeroed, but for the first. */
+typedef struct {
+    double gain_seconds; /* the least by which the urgent task must finish sooner */
+    size_t turn;
+} rf_preempter;
+
+/* Looks at one kind of waiting task per call, each in turn, so that a call stays short. Returns the
+ * seat that it has marked as yielding, or NULL. The survey is fresh. */
+rf_seat *rf_preempter_choose(rf_preempter *preempter, rf_survey *survey);
+
+#endif

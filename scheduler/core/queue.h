@@ -1,0 +1,48 @@
+/* Waiting tasks, in lines of those that differ only in their order of arrival. A decision looks at
+ * the front of each line, so its time does not grow with the backlog. Times are in seconds. */
+#ifndef RF_SCHEDULER_CORE_QUEUE_H
+#define RF_SCHEDULER_CORE_QUEUE_H
+
+#include "base/error.h"
+#include "proto/stage.h"
+#include "scheduler/core/key.h"
+
+#include <stddef.h>
+
+/* A job's task, as the board knows it. The indices are the board's. */
+typedef struct {
+    size_t kinds[RF_STAGES], tenant;
+    rf_stage stage;
+    int priority; /* with what it gained by ageing, once it has run */
+    int64_t order;
+    rf_key shunned; /* the worker that failed it last, or 0 */
+    double left;    /* the part of its run that is still to do */
+    bool was_preempted;
+    size_t slot; /* in its line, while it waits */
+} rf_ticket;
+
+typedef struct {
+    size_t kind, tenant;
+    int priority;
+    rf_key shunned;
+    int64_t order;          /* of its front */
+    double moved_at;        /* when it was formed or last served */
+    double outranked_since; /* or INFINITY */
+    rf_ticket **tickets;    /* a heap: the front is the first */
+    size_t count, capacity;
+} rf_line;
+
+/* Starts zeroed, and borrows its tickets. No line is empty. Any change moves the lines. */
+typedef struct {
+    rf_line *lines;
+    size_t count, capacity;
+} rf_queue;
+
+/* The ticket may not change while it is in the queue. */
+bool rf_queue_insert(rf_queue *queue, rf_ticket *ticket, double now, rf_error *err);
+void rf_queue_remove(rf_queue *queue, const rf_ticket *ticket);
+/* The line that the ticket is or would be in. NULL if there is none. */
+rf_line *rf_queue_line_of(const rf_queue *queue, const rf_ticket *ticket);
+void rf_queue_free(rf_queue *queue);
+
+#endif

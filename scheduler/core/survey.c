@@ -1,0 +1,127 @@
+#include "scheduler/core/survey.h"
+
+#include "base/alloc.h"
+#include "base/numbers.h"
+
+#include <limits.h>
+#include <math.h>
+
+/* The worker that failed a task gets it again only if the others are far behind. */
+static const double shunned_factor = 2, shunned_seconds = 60;
+
+static bool has_demand(const rf_survey *survey, size_t kind) {
+    size_t place = survey->places[kind];
+    return place < survey->count && survey->demands[place].kind == kind;
+}
+
+bool rf_survey_take(rf_survey *survey, rf_board *board, rf_error *err) {
+    if (!rf_grow(&survey->demands, &survey->capacity, board->kind_count, sizeof(rf_demand), err) ||
+        !rf_grow(&survey->places, &survey->place_capacity, board->kind_count, sizeof(size_t),
+                 err) ||
+        !rf_grow(&survey->loads, &survey->load_capacity, board->roster.make_count, sizeof(double),
+                 err))
+        return false;
+    rf_shares_charge(&board->shares, board->now);
+    survey->board = board;
+    survey->count = 0;
+    survey->rank = INT_MIN;
+    for (size_t i = 0; i < board->queue.count; i++) {
+        const rf_line *line = &board->queue.lines[i];
+        if (!has_demand(survey, line->kind)) {
+            survey->places[line->kind] = survey->count;
+            survey->demands[survey->count++] = (rf_demand){line->kind, .top_priority = INT_MIN};
+        }
+        rf_demand *demand = rf_survey_demand(survey, line);
+        demand->top_priority = RF_MAX(demand->top_priority, line->priority);
+    }
+    return true;
+}
+
+void rf_survey_free(rf_survey *survey) {
+    free(survey->demands);
+    free(survey->places);
+    free(survey->loads);
+}
+
+static int rank_of(const rf_board *board, const rf_line *line) {
+    return rf_rank(line->priority, board->kinds[line->kind].kind.stage);
+}
+
+/* If every seat that can hold a kind takes its part, each spends the same time on it. */
+static double load_of(rf_board *board, const rf_demand *demand, const rf_make *make) {
+    if (!demand->ahead || !make->seats || !rf_fits(&board->kinds[demand->kind].kind, &make->card))
+        return 0;
+    return (double)demand->ahead / rf_board_rate(board, demand->kind);
+}
+
+static void count_from(rf_survey *survey, int rank) {
+    rf_board *board = survey->board;
+    survey->rank = rank;
+    for (size_t i = 0; i < survey->count; i++) {
+        survey->demands[i].ahead = 0;
+        survey->demands[i].beaten_within = INFINITY;
+    }
+    for (const rf_line *l = board->queue.lines; l < board->queue.lines + board->queue.count; l++)
+        if (rank_of(board, l) >= rank)
+            rf_survey_demand(survey, l)->ahead += l->count;
+    for (size_t make = 0; make < board->roster.make_count; make++) {
+        survey->loads[make] = 0;
+        for (size_t i = 0; i < survey->count; i++)
+            survey->loads[make] += load_of(board, &survey->demands[i], &board->roster.makes[make]);
+    }
+}
+
+static double run_seconds(const rf_board *board, const rf_seat *seat, const rf_line *line) {
+    double seconds = line->tickets[0]->left *
+                     rf_board_predict(board, seat, &board->kinds[line->kind].kind, RF_COST_RUN);
+    return seat->id == line->shunned ? shunned_factor * seconds + shunned_seconds : seconds;
+}
+
+double rf_survey_finish(const rf_survey *survey, const rf_seat *seat, const rf_line *line) {
+    const rf_board *board = survey->board;
+    return rf_board_predict_wait(board, seat) +
+           rf_board_predict_setup(board, seat, &board->kinds[line->kind].kind) +
+           run_seconds(board, seat, line);
+}
+
+static double tasks_within(const rf_survey *survey, const rf_seat *seat, const rf_line *line,
+                           double seconds) {
+    rf_board *board = survey->board;
+    const rf_kind *kind = &board->kinds[line->kind].kind;
+    seconds -= rf_board_predict_wait(board, seat);
+    if (seconds <= 0 || seat->is_draining || seat->is_full || !rf_fits(kind, &seat->card))
+        return 0;
+    seconds -= survey->loads[seat->make] -
+               load_of(board, rf_survey_demand(survey, line), &board->roster.makes[seat->make]);
+    if (seconds <= 0)
+        return 0;
+    double run = run_seconds(board, seat, line);
+    return seconds < run
+               ? 0
+               : floor(fmax(seconds - rf_board_predict_setup(board, seat, kind), 0) / run);
+}
+
+bool rf_survey_clears(rf_survey *survey, const rf_line *line, double seconds) {
+    rf_board *board = survey->board;
+    if (survey->rank != rank_of(board, line))
+        count_from(survey, rank_of(board, line));
+    rf_demand *demand = rf_survey_demand(survey, line);
+    bool is_typical = !line->shunned && line->tickets[0]->left == 1;
+    if (is_typical && seconds >= demand->beaten_within)
+        return true;
+
+    /* Many idle seats ask in a row, and the one that beat the last is likely to beat the next. */
+    const rf_roster *roster = &board->roster;
+    double tasks = 0;
+    for (size_t i = 0; i < roster->count; i++) {
+        size_t rival = (demand->last_rival + i) % roster->count;
+        tasks += tasks_within(survey, roster->seats[roster->count - 1 - rival], line, seconds);
+        if (tasks >= (double)demand->ahead) {
+            demand->last_rival = rival;
+            if (is_typical)
+                demand->beaten_within = seconds;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,137 @@
+/* ETAs and backlogs. */
+#include "scheduler/core/forecast.h"
+#include "tests/core/rig.h"
+
+#include <math.h>
+
+static rf_forecast *forecast;
+static const rf_outlook *outlook;
+
+static void foresee(void) {
+    rf_error err;
+    forecast = rf_core_forecast(core, now_ms, &err);
+    for (outlook = NULL; !outlook;)
+        EXPECT_OK(rf_forecast_advance(forecast, &outlook, &err), err);
+}
+
+/* In whole seconds from now, or -1 for never. */
+static long seconds_until(int64_t eta_ms) {
+    return eta_ms ? lround((double)(eta_ms - now_ms) / SECOND) : -1;
+}
+
+static long job_eta(const char *id) {
+    foresee();
+    long seconds = 0;
+    for (size_t i = 0; i < outlook->job_count; i++)
+        if (strcmp(outlook->jobs[i].id, id) == 0)
+            seconds = seconds_until(outlook->jobs[i].eta_ms);
+    rf_forecast_close(forecast);
+    return seconds;
+}
+
+static long batch_eta(const char *name) {
+    foresee();
+    long seconds = 0;
+    for (size_t i = 0; i < outlook->batch_count; i++)
+        if (strcmp(outlook->batches[i].name, name) == 0)
+            seconds = seconds_until(outlook->batches[i].eta_ms);
+    rf_forecast_close(forecast);
+    return seconds;
+}
+
+static void expect_pool(const char *name, int workers, int tasks, int gpu_seconds, int misfits) {
+    foresee();
+    rf_pool_outlook got = {0};
+    for (size_t i = 0; i < outlook->pool_count; i++)
+        if (strcmp(outlook->pools[i].name, name) == 0)
+            got = outlook->pools[i];
+    EXPECT_THAT(*got.name && got.workers == workers && got.tasks == tasks &&
+                    lround(got.gpu_seconds) == gpu_seconds && got.misfits == misfits,
+                "%s has %ld workers, %ld tasks of %g s, and %ld misfits", name, (long)got.workers,
+                (long)got.tasks, got.gpu_seconds, (long)got.misfits);
+    rf_forecast_close(forecast);
+}
+
+static void admit_to(const char *batch, rf_job job) {
+    RF_TEXT_SET(job.labels.batch, batch);
+    admit(job);
+}
+
+static void test_an_eta_has_the_queue_and_the_decode_in_it(void) {
+    join("w", 8);
+    admit_to("first", new_job("a", 1, 1));
+    admit_to("second", new_job("b", 1, 1));
+    admit_to("first", new_job("c", 1, 1));
+    tick(0);
+    tick(30 * (int64_t)SECOND);
+    EXPECT(job_eta("a") == 80 && job_eta("b") == 190 && job_eta("c") == 300);
+    EXPECT(batch_eta("first") == 300 && batch_eta("second") == 190);
+    expect_pool(RF_DEFAULT_POOL, 1, 6, 300, 0);
+    join("x", 8);
+    EXPECT(job_eta("c") == 190);
+}
+
+static void report_step(const char *id, int step) {
+    rf_task_report progress = new_report(id, RF_TASK_RUNNING);
+    progress.phase = RF_DOING_SAMPLE;
+    progress.done = step;
+    progress.total = STEPS;
+    deliver(progress);
+}
+
+static void test_a_task_under_way_corrects_its_own_eta_and_the_next(void) {
+    join("w", 8);
+    admit(new_job("a", 1, 1));
+    admit(new_job("b", 1, 1));
+    tick(0);
+    report_step("a", 0);
+    tick(30 * (int64_t)SECOND);
+    report_step("a", 10);
+    EXPECT(job_eta("a") == 280);
+    EXPECT(job_eta("b") > 580 && job_eta("b") <= 590);
+}
+
+static void test_what_fits_nobody_has_no_eta(void) {
+    join("w", 8);
+    admit_to("mixed", new_job("a", 1, 9));
+    admit_to("mixed", new_job("b", 1, 1));
+    EXPECT(job_eta("a") == -1 && job_eta("b") == 210 && batch_eta("mixed") == -1);
+    expect_pool(RF_DEFAULT_POOL, 1, 3, 210, 1);
+}
+
+static void test_an_empty_pool_counts_by_its_last_worker(void) {
+    rf_worker_report worker = new_worker("w", 8, RF_KERNELS_PLAIN);
+    hear(worker);
+    worker.leaving = true;
+    hear(worker);
+    admit(new_job("a", 1, 1));
+    EXPECT(job_eta("a") == -1);
+    expect_pool(RF_DEFAULT_POOL, 0, 2, 110, 0);
+}
+
+static void test_a_declared_pool_gets_what_the_running_ones_cannot_hold(void) {
+    join("w", 8);
+    rf_worker_report profile = new_worker("declared", 80, RF_KERNELS_PLAIN);
+    RF_TEXT_SET(profile.pool, "big");
+    profile.tflops[RF_STAGE_DENOISE] = 2 * TFLOPS;
+    step((rf_core_event){RF_ON_PROFILE, .worker = &profile});
+    admit(new_job("a", 40, 1));
+    rf_job lost = new_job("b", 1, 1);
+    RF_TEXT_SET(lost.labels.pool, "unknown");
+    admit(lost);
+    EXPECT_ACTS(tick(0), "");
+    expect_pool("big", 0, 1, 50, 0);
+    expect_pool(RF_DEFAULT_POOL, 1, 1, 10, 0);
+    expect_pool("unknown", 0, 0, 0, 2);
+}
+
+int main(void) {
+    void (*const tests[])(void) = {
+        test_an_eta_has_the_queue_and_the_decode_in_it,
+        test_a_task_under_way_corrects_its_own_eta_and_the_next,
+        test_what_fits_nobody_has_no_eta,
+        test_an_empty_pool_counts_by_its_last_worker,
+        test_a_declared_pool_gets_what_the_running_ones_cannot_hold,
+    };
+    return run_tests(tests, RF_COUNT(tests), INT32_MAX);
+}
