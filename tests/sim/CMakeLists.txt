@@ -1,0 +1,19 @@
+add_library(rf_sim STATIC
+    farm.c
+    first_come.c
+    lower_bound.c
+    machine.c
+    messages.c
+    night.c
+    physics.c
+    tools.c
+)
+target_link_libraries(rf_sim PUBLIC rf_core)
+
+foreach(program night_test decision_bench)
+    add_executable(${program} ${program}.c)
+    target_link_libraries(${program} PRIVATE rf_sim rf_test)
+    set_target_properties(${program} PROPERTIES
+        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
+add_test(NAME night COMMAND night_test)

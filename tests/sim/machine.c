@@ -1,0 +1,67 @@
+#include "tests/sim/machine.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+
+static const double checkpoint_seconds = 300;
+
+sim_machine sim_machine_of(const sim_card *card) {
+    return (sim_machine){card, .resident = {-1, -1}, .prefetch.model = -1};
+}
+
+void sim_machine_begin(sim_machine *m, const sim_job *job, rf_stage stage, int first_step) {
+    const sim_video *video = job->video;
+    const sim_make *make = m->card->make;
+    double run = sim_run_seconds(video, stage, make) * m->card->slowness * job->luck[stage];
+    m->task = (sim_task){
+        job,
+        stage,
+        first_step,
+        .last_step = video->steps,
+        .fetch_seconds =
+            (1 - m->fetched[video->model][stage]) * sim_fetch_seconds(video->model, stage, make),
+        .load_seconds =
+            m->resident[stage] == video->model ? 0 : sim_load_seconds(video, stage, make),
+        .step_seconds = run / video->steps,
+    };
+    int *dit = &m->resident[RF_STAGE_DENOISE];
+    if (stage == RF_STAGE_DECODE && *dit >= 0 && !sim_has_room_for_both(*dit, video, make))
+        *dit = -1;
+}
+
+double sim_task_steps_done(const sim_task *task) {
+    double running = fmax(task->elapsed - task->fetch_seconds - task->load_seconds, 0);
+    return fmin(task->first_step + running / task->step_seconds, task->last_step);
+}
+
+void sim_machine_yield(sim_machine *m) {
+    m->task.last_step = RF_MIN(m->task.last_step, (int)sim_task_steps_done(&m->task) + 1);
+}
+
+static void fetch(sim_machine *m, int model, rf_stage stage) {
+    double *part = &m->fetched[model][stage];
+    *part = fmin(*part + 1 / sim_fetch_seconds(model, stage, m->card->make), 1);
+}
+
+bool sim_machine_advance(sim_machine *m) {
+    sim_task *task = &m->task;
+    if (task->job && task->elapsed < task->fetch_seconds)
+        fetch(m, task->job->video->model, task->stage);
+    else if (m->prefetch.model >= 0)
+        fetch(m, m->prefetch.model, m->prefetch.stage);
+    if (!task->job)
+        return false;
+    task->elapsed++;
+    if (task->elapsed >= task->fetch_seconds + task->load_seconds) {
+        m->fetched[task->job->video->model][task->stage] = 1;
+        m->resident[task->stage] = task->job->video->model;
+    }
+    int step = (int)sim_task_steps_done(task);
+    bool has_ended = step == task->last_step;
+    double unsaved = (step - RF_MAX(task->checkpoint_step, task->first_step)) * task->step_seconds;
+    if (task->stage == RF_STAGE_DENOISE && step < task->job->video->steps &&
+        (has_ended || unsaved >= checkpoint_seconds))
+        task->checkpoint_step = step;
+    return has_ended;
+}

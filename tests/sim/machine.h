@@ -1,0 +1,37 @@
+/* One simulated worker: its disk, its device and its task, a second at a time. */
+#ifndef RF_TESTS_SIM_MACHINE_H
+#define RF_TESTS_SIM_MACHINE_H
+
+#include "tests/sim/night.h"
+
+typedef struct {
+    const sim_job *job; /* NULL if there is none */
+    rf_stage stage;
+    int first_step, checkpoint_step;
+    int last_step; /* the video's, unless it is to yield */
+    double fetch_seconds, load_seconds, step_seconds, elapsed;
+} sim_task;
+
+typedef struct {
+    const sim_card *card;
+    double fetched[SIM_MODELS][RF_STAGES]; /* the part that is on its disk */
+    int resident[RF_STAGES];               /* a model, or -1 */
+    struct {
+        int model;
+        rf_stage stage;
+    } prefetch; /* the model is -1 if there is none */
+    sim_task task;
+} sim_machine;
+
+/* As it is when it has just started. */
+sim_machine sim_machine_of(const sim_card *card);
+/* A decode counts as so many steps too, and always starts from the first. */
+void sim_machine_begin(sim_machine *machine, const sim_job *job, rf_stage stage, int first_step);
+void sim_machine_yield(sim_machine *machine);
+/* Returns whether the task has reached its last step. The caller then clears it. */
+bool sim_machine_advance(sim_machine *machine);
+
+/* With those that it resumed from. */
+double sim_task_steps_done(const sim_task *task);
+
+#endif

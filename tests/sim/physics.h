@@ -1,0 +1,43 @@
+/* What the simulated work really costs. It shares no formula with the scheduler's cost model: each
+ * make has separate speeds for linear layers, attention and convolutions, which short sequences
+ * don't reach, and streaming is only partly hidden. */
+#ifndef RF_TESTS_SIM_PHYSICS_H
+#define RF_TESTS_SIM_PHYSICS_H
+
+#include "proto/job.h"
+
+typedef struct {
+    double parameters, width, layers;
+    double gib[RF_STAGES], text_gib; /* of the DiT, the VAE and the text encoder */
+} sim_model;
+
+typedef struct {
+    int model;
+    double tokens;
+    int steps, passes;
+    double activation_gib;
+    double decode_tflop, decode_least_gib, decode_preferred_gib;
+} sim_video;
+
+typedef struct {
+    const char *name;
+    rf_kernels kernels;
+    double gib, host_gib;
+    double linear_tflops, attention_tflops, convolution_tflops;
+    double link_gib_per_second, store_gib_per_second;
+} sim_make;
+
+enum { SIM_MODELS = 5 };
+
+extern const sim_model sim_models[SIM_MODELS];
+
+/* What admission would find. */
+rf_job_stage sim_plan(const sim_video *video, rf_stage stage);
+bool sim_fits(const sim_video *video, rf_stage stage, const sim_make *make);
+double sim_run_seconds(const sim_video *video, rf_stage stage, const sim_make *make);
+double sim_fetch_seconds(int model, rf_stage stage, const sim_make *make);
+double sim_load_seconds(const sim_video *video, rf_stage stage, const sim_make *make);
+/* Whether the DiT can stay on the device through a decode. */
+bool sim_has_room_for_both(int model, const sim_video *decoded, const sim_make *make);
+
+#endif

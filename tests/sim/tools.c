@@ -1,0 +1,52 @@
+#include "tests/sim/tools.h"
+
+#include "base/alloc.h"
+
+#include <math.h>
+#include <stdio.h>
+
+void sim_require(bool ok, const rf_error *err) {
+    if (ok)
+        return;
+    fprintf(stderr, "simulation: %s\n", err->message);
+    abort();
+}
+
+void *sim_allocate(size_t count, size_t size) {
+    rf_error err;
+    void *items = rf_calloc(count, size, &err);
+    sim_require(items, &err);
+    return items;
+}
+
+/* SplitMix64. */
+double sim_uniform(sim_dice *dice, double least, double most) {
+    uint64_t bits = dice->state += 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
+    return least + (most - least) * ldexp((double)((bits ^ bits >> 31) >> 11), -53);
+}
+
+double sim_factor(sim_dice *dice, double deviation) {
+    double radius = sqrt(-2 * log(1 - sim_uniform(dice, 0, 1)));
+    return exp(deviation * radius * cos(sim_uniform(dice, 0, 2 * M_PI)));
+}
+
+void sim_sample_add(sim_sample *sample, double value) {
+    rf_error err;
+    sim_require(rf_grow(&sample->values, &sample->capacity, sample->count + 1, sizeof value, &err),
+                &err);
+    sample->values[sample->count++] = value;
+}
+
+static int compare(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+double sim_quantile(sim_sample *sample, double part) {
+    if (sample->count == 0)
+        return NAN;
+    qsort(sample->values, sample->count, sizeof *sample->values, compare);
+    return sample->values[lround(part * (double)(sample->count - 1))];
+}

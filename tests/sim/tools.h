@@ -1,0 +1,32 @@
+/* Seeded dice and samples. A simulation has no use for a partial result, so any failure ends it. */
+#ifndef RF_TESTS_SIM_TOOLS_H
+#define RF_TESTS_SIM_TOOLS_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+void sim_require(bool ok, const rf_error *err);
+/* Zeroed. */
+void *sim_allocate(size_t count, size_t size);
+
+typedef struct {
+    uint64_t state;
+} sim_dice;
+
+double sim_uniform(sim_dice *dice, double least, double most);
+/* Around 1; its logarithm is normal, with this deviation. */
+double sim_factor(sim_dice *dice, double deviation);
+
+/* Starts zeroed. Free `values`. */
+typedef struct {
+    double *values;
+    size_t count, capacity;
+} sim_sample;
+
+void sim_sample_add(sim_sample *sample, double value);
+/* Sorts it. NAN if it is empty. */
+double sim_quantile(sim_sample *sample, double part);
+
+#endif
