@@ -19,10 +19,13 @@ add_library(rf_engine STATIC
     ops/rows.c
     ops/stored.c
     ops/tensor.c
+    ops/trial.c
     picture.c
+    sample/checkpoint.c
     sample/noise.c
     sample/sampler.c
     sample/schedule.c
+    wan/calibrate.c
     wan/clip.c
     wan/clip_measure.c
     wan/course.c

@@ -15,6 +15,10 @@ const rf_family *rf_family_find(const char *name, rf_error *err) {
     return NULL;
 }
 
+bool rf_device_calibrate(rf_device *device, rf_device_speeds *speeds, rf_error *err) {
+    return rf_wan_family.calibrate(device, speeds, err);
+}
+
 bool rf_model_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error *err) {
     if (rf_wan_family.inspect(paths, info, err))
         return true;

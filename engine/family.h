@@ -33,6 +33,21 @@ typedef struct {
 
 enum { RF_MAX_LORAS = 8 };
 
+typedef enum { RF_GO_ON, RF_SAVE, RF_SAVE_AND_STOP } rf_boundary_order;
+
+/* A checkpoint is the sampler's whole state between two steps, as one blob. It is bound to the
+ * spec but for `fast`. Keeping the files of the model and the LoRAs the same is up to the caller.
+ * Both functions run on the rendering thread. Zeroed, nothing is resumed or saved. */
+typedef struct {
+    const void *resume; /* a blob to continue from, or NULL; borrowed for the stage */
+    size_t resume_size;
+    /* Asked after each step but the last. RF_SAVE_AND_STOP ends the stage with RF_STOPPED. */
+    rf_boundary_order (*ask)(void *context, int steps_done);
+    /* Takes the blob, which is freed with free(). */
+    void (*save)(void *context, int steps_done, void *blob, size_t size);
+    void *context;
+} rf_checkpointing;
+
 /* One video, with every default filled in and every size snapped. */
 typedef struct {
     const char *prompt, *negative_prompt; /* UTF-8 */
@@ -48,6 +63,7 @@ typedef struct {
     rf_picture first_frame;
     rf_lora_spec loras[RF_MAX_LORAS];
     size_t lora_count;
+    rf_checkpointing checkpointing; /* a plan holds with any */
 } rf_video_spec;
 
 typedef struct {
@@ -82,6 +98,11 @@ typedef struct {
     uint64_t tokens;
     double flop;
 } rf_stage_plan;
+
+typedef struct {
+    double tflops[RF_ENGINE_STAGES]; /* at work like each stage's, counted as its plan counts */
+    double link_bytes_per_second;    /* from the host to the device */
+} rf_device_speeds;
 
 /* Channels, frames, height, width. `values` is freed with free(). */
 typedef struct {
@@ -128,6 +149,15 @@ typedef struct rf_family {
                     rf_progress progress, rf_latent *latent, rf_error *err);
     bool (*decode)(rf_resident *resident, const rf_model_paths *paths, const rf_latent *latent,
                    rf_progress progress, rf_frame_sink sink, rf_error *err);
+    /* Whether the stage's main weights are on the device now, from these files as they are now,
+     * with whatever LoRAs and precision. Call it between stages, on their thread. */
+    bool (*holds)(const rf_resident *resident, const rf_model_paths *paths, rf_engine_stage stage);
+    /* Needs no device, but does need the first frame's pixels. Refuses, with RF_INVALID, a blob
+     * that is damaged, cut short, of a later version or of another video; so does `denoise`. */
+    bool (*check_checkpoint)(const void *blob, size_t size, const rf_video_spec *spec,
+                             int *steps_done, rf_error *err);
+    /* See rf_device_calibrate. */
+    bool (*calibrate)(rf_device *device, rf_device_speeds *speeds, rf_error *err);
     /* The size that suits a first frame of width x height, at about `area` pixels. */
     bool (*fit_size)(const cJSON *dimensions, int area, int *width, int *height, rf_error *err);
     /* What a step-distilled LoRA of this name changes in a recipe: sampler, steps, shift, and cfg,
@@ -145,6 +175,10 @@ typedef struct rf_family {
 } rf_family;
 
 const rf_family *rf_family_find(const char *name, rf_error *err);
+
+/* Times the engine's ops, with no model, in about a second. It makes do with 1 MiB of the budget,
+ * leaves nothing on the device, and starts its measurements of peak memory and busy time anew. */
+bool rf_device_calibrate(rf_device *device, rf_device_speeds *speeds, rf_error *err);
 
 bool rf_model_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error *err);
 /* NULL unless the file is meant as a LoRA. */

@@ -117,6 +117,10 @@ rf_target *rf_device_target(rf_device *device) {
     return &device->target;
 }
 
+uint64_t rf_device_room(const rf_device *device) {
+    return device->physical.info.budget_bytes - device->held_bytes;
+}
+
 uint64_t rf_device_take_peak(rf_device *device) {
     uint64_t peak = device->peak_bytes;
     device->peak_bytes = device->held_bytes;

@@ -48,6 +48,8 @@ typedef struct rf_device rf_device;
 /* Different threads may open and use different devices at once. */
 rf_device *rf_device_open(const rf_device_request *request, rf_error *err);
 const rf_device_info *rf_device_describe(const rf_device *device);
+/* What its budget has left. */
+uint64_t rf_device_room(const rf_device *device);
 /* The most device memory held at once since the last call, which starts a new measurement. */
 uint64_t rf_device_take_peak(rf_device *device);
 /* How long it has run commands since the last call, by its own timestamps. 0 if it has none. */

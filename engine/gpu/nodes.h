@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     rf_pool pool;
     void *network;
-    rf_sha256 key;
+    rf_shelf_key key;
     bool has_key, in_use;
     uint64_t runs_before; /* the run after these loads it */
 } rf_shelf;

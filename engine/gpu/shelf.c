@@ -18,9 +18,14 @@ static bool is_worth_keeping(const rf_graph *g, const rf_shelf *shelf) {
     return shelf->has_key && shelf->network && g->finished_runs > shelf->runs_before;
 }
 
-const void *rf_shelf_find(rf_graph *g, size_t shelf, const rf_sha256 *key) {
+bool rf_shelf_holds(const rf_graph *g, size_t shelf, const rf_sha256 *files) {
+    const rf_shelf *s = &g->shelves[shelf];
+    return is_worth_keeping(g, s) && rf_sha256_equal(&s->key.files, files);
+}
+
+const void *rf_shelf_find(rf_graph *g, size_t shelf, const rf_shelf_key *key) {
     rf_shelf *s = &g->shelves[shelf];
-    s->in_use = is_worth_keeping(g, s) && rf_sha256_equal(&s->key, key);
+    s->in_use = rf_shelf_holds(g, shelf, &key->files) && rf_sha256_equal(&s->key.form, &key->form);
     if (!s->in_use)
         empty(g, s);
     return s->network;
@@ -32,7 +37,7 @@ void rf_shelf_open(rf_graph *g, size_t shelf) {
     g->open_shelf->in_use = true;
 }
 
-void rf_shelf_close(rf_graph *g, const rf_sha256 *key, void *network) {
+void rf_shelf_close(rf_graph *g, const rf_shelf_key *key, void *network) {
     rf_shelf *s = g->open_shelf;
     g->open_shelf = NULL;
     s->network = network;
@@ -79,7 +84,7 @@ bool rf_graph_take(rf_graph *g, rf_pool *pool, uint64_t bytes, rf_span *span, rf
 }
 
 uint64_t rf_graph_room(const rf_graph *g) {
-    return g->device ? g->device->physical.info.budget_bytes - g->device->held_bytes : 0;
+    return g->device ? rf_device_room(g->device) : 0;
 }
 
 /* A network's record names its buffers by id, so each keeps its own. */

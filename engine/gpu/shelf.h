@@ -14,14 +14,21 @@ enum {
     RF_SHELVES = 4,
 };
 
+typedef struct {
+    rf_sha256 files; /* that a network was loaded from */
+    rf_sha256 form;  /* of whatever else decides its values; may be zeroed */
+} rf_shelf_key;
+
+/* Whether a network from these files is there, in any form. */
+bool rf_shelf_holds(const rf_graph *g, size_t shelf, const rf_sha256 *files);
 /* The network that was loaded there under this key, which is now in use. If there is none, the
  * shelf is left empty and the result is NULL. */
-const void *rf_shelf_find(rf_graph *g, size_t shelf, const rf_sha256 *key);
+const void *rf_shelf_find(rf_graph *g, size_t shelf, const rf_shelf_key *key);
 /* The buffers that are settled between these two go onto the empty shelf, which is now in use. It
  * takes `network`, the host's record of them, and will free() it. It may be NULL, and so may the
  * key of a network that is not worth finding again. */
 void rf_shelf_open(rf_graph *g, size_t shelf);
-void rf_shelf_close(rf_graph *g, const rf_sha256 *key, void *network);
+void rf_shelf_close(rf_graph *g, const rf_shelf_key *key, void *network);
 /* Ends its use. Nothing that is recorded may still read it. */
 void rf_shelf_release(rf_graph *g, size_t shelf);
 

@@ -78,12 +78,13 @@ static bool decode_frames(rf_graph *g, decoder *d, const int shape[4], uint32_t 
 
 /* From its shelf, where an earlier task may have left it. NULL sets err. */
 static const rf_vae *fetch_vae(rf_graph *g, const rf_decode_job *job, rf_error *err) {
-    const rf_vae *kept = rf_shelf_find(g, RF_WAN_VAE_SHELF, &job->stamp);
+    rf_shelf_key key = {.files = job->stamp};
+    const rf_vae *kept = rf_shelf_find(g, RF_WAN_VAE_SHELF, &key);
     if (kept)
         return kept;
     rf_shelf_open(g, RF_WAN_VAE_SHELF);
     rf_vae *vae = rf_vae_load(g, job->source, job->dims, job->statistics, err);
-    rf_shelf_close(g, &job->stamp, vae);
+    rf_shelf_close(g, &key, vae);
     return vae;
 }
 

@@ -1,10 +1,13 @@
 #include "engine/wan/denoiser.h"
 
+#include "base/alloc.h"
 #include "engine/ops/elements.h"
 #include "engine/ops/paste.h"
 #include "engine/wan/prompts.h"
 #include "engine/wan/report.h"
 #include "engine/weights/stamp.h"
+
+#include <string.h>
 
 /* Every expert's, so that a bad file is refused before any work is done. */
 static bool open_loras(rf_denoiser *d, rf_error *err) {
@@ -28,12 +31,72 @@ static bool encode_prompts(rf_denoiser *d, rf_error *err) {
     return rf_prompts_encode(d->g, job, d->prompt_count, d->progress, d->encodings, err);
 }
 
+static rf_tensor saved_tensor(const rf_denoiser *d, rf_saved_tensor which) {
+    const rf_tensor tensors[] = {[RF_SAVED_LATENT] = d->sampler.x,
+                                 [RF_SAVED_DEPARTURE] = d->sampler.departure,
+                                 [RF_SAVED_NEWER_ESTIMATE] = d->sampler.estimates[0],
+                                 [RF_SAVED_OLDER_ESTIMATE] = d->sampler.estimates[1],
+                                 [RF_SAVED_DIRECTION] = d->direction};
+    return tensors[which];
+}
+
+static rf_checkpoint describe_state(const rf_denoiser *d) {
+    const rf_sampler *s = &d->sampler;
+    rf_checkpoint c = {s->step, (uint32_t)rf_course_at(&d->course, s->step).expert,
+                       .noise = s->noise};
+    memcpy(c.shape, d->latent->shape, sizeof c.shape);
+    for (rf_saved_tensor i = 0; i < RF_SAVED_TENSORS; i++)
+        if (saved_tensor(d, i).rows)
+            c.tensors |= 1U << i;
+    return c;
+}
+
+/* Tensors pass straight between their own buffers and the blob, here as in saving, so checkpoints
+ * take no device memory. */
+static bool restore(rf_denoiser *d, const rf_checkpoint *saved, rf_error *err) {
+    d->sampler.step = saved->steps_done;
+    d->sampler.noise = saved->noise;
+    if (rf_graph_is_dry(d->g))
+        return true;
+    rf_checkpoint own = describe_state(d);
+    if (own.expert != saved->expert || own.tensors != saved->tensors ||
+        memcmp(own.shape, saved->shape, sizeof own.shape) != 0)
+        return rf_fail(err, RF_INVALID, "the checkpoint is of another kind of model");
+    const char *blob = d->job->spec->checkpointing.resume;
+    for (rf_saved_tensor i = 0; i < RF_SAVED_TENSORS; i++) {
+        rf_tensor x = saved_tensor(d, i);
+        if (x.rows)
+            rf_graph_upload(d->g, x.at, blob + rf_checkpoint_offset(saved, i),
+                            x.cols * sizeof(float));
+    }
+    return true;
+}
+
+void *rf_denoiser_save(const rf_denoiser *d, size_t *size, rf_error *err) {
+    rf_checkpoint c = describe_state(d);
+    *size = rf_checkpoint_size(&c);
+    char *blob = rf_calloc(*size, 1, err);
+    if (!blob)
+        return NULL;
+    for (rf_saved_tensor i = 0; i < RF_SAVED_TENSORS; i++) {
+        rf_tensor x = saved_tensor(d, i);
+        if (x.rows)
+            rf_graph_download(d->g, blob + rf_checkpoint_offset(&c, i), x.at,
+                              x.cols * sizeof(float));
+    }
+    if (rf_graph_run(d->g, (rf_watch){0}, err) && rf_checkpoint_seal(&c, d->job->spec, blob, err))
+        return blob;
+    free(blob);
+    return NULL;
+}
+
 static bool start_sampler(rf_denoiser *d, rf_error *err) {
     d->sampler = rf_sampler_start(d->g, d->course.schedule, d->latent->shape, d->job->spec->seed);
     rf_first_frame_pin(d->g, &d->first_frame, d->sampler.x);
     if (rf_course_uses(&d->course, RF_CACHED_DIRECTION))
         d->direction = rf_lasting_zeros(d->g, 1, d->sampler.x.cols);
-    return rf_graph_run(d->g, (rf_watch){0}, err);
+    return (!d->job->resume || restore(d, d->job->resume, err)) &&
+           rf_graph_run(d->g, (rf_watch){0}, err);
 }
 
 static size_t shelf_of(size_t expert) {
@@ -44,9 +107,10 @@ static size_t shelf_of(size_t expert) {
 static const rf_dit *fetch_dit(const rf_denoiser *d, rf_error *err) {
     const rf_denoise_job *job = d->job;
     rf_loras *loras = d->loras[d->expert];
-    rf_sha256 key = job->dits_stamp;
+    rf_shelf_key key = {.files = job->dits_stamp};
     const uint32_t form[] = {job->spec->fast, job->streaming.blocks};
-    if (!rf_loras_stamp(loras, &key, err) || !rf_stamp_bytes(&key, form, sizeof form, err))
+    if (!rf_loras_stamp(loras, &key.form, err) ||
+        !rf_stamp_bytes(&key.form, form, sizeof form, err))
         return NULL;
     const rf_dit *kept = rf_shelf_find(d->g, shelf_of(d->expert), &key);
     if (kept)
@@ -85,7 +149,7 @@ bool rf_denoiser_start(rf_denoiser *d, rf_graph *g, const rf_denoise_job *job, r
     return rf_course_init(&d->course, job->dims, job->spec, err) && open_loras(d, err) &&
            encode_prompts(d, err) &&
            rf_first_frame_encode(g, job, progress, &d->first_frame, err) && start_sampler(d, err) &&
-           load_expert(d, rf_course_at(&d->course, 0).expert,
+           load_expert(d, rf_course_at(&d->course, d->sampler.step).expert,
                        (rf_leg){progress, RF_PHASE_LOAD, 0, 1, 1}, err);
 }
 

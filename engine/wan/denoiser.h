@@ -31,12 +31,14 @@ typedef struct {
     rf_operand texts[2];
 } rf_denoiser;
 
-/* Does all that comes before the first step. Borrows its arguments until rf_denoiser_end, which
- * also cleans up after a failure. */
+/* Does all that comes before the first step, or the one that it resumes at. Borrows its arguments
+ * until rf_denoiser_end, which also cleans up after a failure. */
 bool rf_denoiser_start(rf_denoiser *d, rf_graph *g, const rf_denoise_job *job, rf_progress progress,
                        rf_latent *latent, rf_error *err);
 /* Takes step d->sampler.step, and leaves its result in the latent's values. */
 bool rf_denoiser_step(rf_denoiser *d, rf_error *err);
+/* A checkpoint of the state between two steps, which the caller frees. NULL sets err. */
+void *rf_denoiser_save(const rf_denoiser *d, size_t *size, rf_error *err);
 void rf_denoiser_end(rf_denoiser *d);
 
 #endif

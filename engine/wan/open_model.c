@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-static bool stamp_wish(rf_sha256 *stamp, const rf_model_paths *p, uint32_t channels,
-                       rf_error *err) {
+static bool stamp_paths(rf_sha256 *stamp, const rf_model_paths *p, rf_error *err) {
     const char *paths[] = {p->model, p->text_encoder,  p->tokenizer,
                            p->vae,   p->image_encoder, p->second_expert};
     *stamp = (rf_sha256){0};
@@ -14,7 +13,7 @@ static bool stamp_wish(rf_sha256 *stamp, const rf_model_paths *p, uint32_t chann
         if (!rf_stamp_bytes(stamp, paths[i] ? paths[i] : "", paths[i] ? strlen(paths[i]) + 1 : 0,
                             err))
             return false;
-    return rf_stamp_bytes(stamp, &channels, sizeof channels, err);
+    return true;
 }
 
 static bool stamp_network(rf_sha256 *stamp, const rf_network *n, int64_t opened_ns, rf_error *err) {
@@ -32,10 +31,12 @@ static bool take_stamps(const rf_wan_model *m, int64_t opened_ns, rf_wan_stamps 
            rf_stamp_file(&s->others, m->tokenizer ? m->tokenizer_path.text : NULL, opened_ns, err);
 }
 
-static bool is_current(const rf_open_model *m, const rf_sha256 *wanted) {
+bool rf_open_model_is_current(const rf_open_model *m, const rf_model_paths *paths) {
+    rf_sha256 wanted;
     rf_wan_stamps now;
     rf_error unread; /* opening anew will meet it again */
-    return m->is_open && rf_sha256_equal(&m->wanted, wanted) &&
+    return m->is_open && stamp_paths(&wanted, paths, &unread) &&
+           rf_sha256_equal(&m->paths, &wanted) &&
            take_stamps(&m->model, m->opened_ns, &now, &unread) &&
            memcmp(&now, &m->stamps, sizeof now) == 0;
 }
@@ -44,16 +45,14 @@ typedef bool opener(rf_wan_model *m, rf_error *err);
 
 static bool refresh(rf_open_model *m, const rf_model_paths *paths, uint32_t channels,
                     opener *open_parts, rf_error *err) {
-    rf_sha256 wanted;
-    if (stamp_wish(&wanted, paths, channels, err) && is_current(m, &wanted)) {
+    if (m->channels == channels && rf_open_model_is_current(m, paths)) {
         m->model.paths = *paths;
         return true;
     }
     rf_open_model_close(m);
     m->opened_ns = rf_stamp_clock();
-    bool located =
-        stamp_wish(&m->wanted, paths, channels, err) && rf_wan_model_locate(&m->model, paths, err);
-    m->model.dims.dit.channels = channels;
+    bool located = stamp_paths(&m->paths, paths, err) && rf_wan_model_locate(&m->model, paths, err);
+    m->channels = m->model.dims.dit.channels = channels;
     m->is_open = located && open_parts(&m->model, err) &&
                  take_stamps(&m->model, m->opened_ns, &m->stamps, err);
     if (!m->is_open)

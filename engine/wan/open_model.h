@@ -15,7 +15,8 @@ typedef struct {
     rf_wan_model model;
     rf_wan_stamps stamps;
     bool is_open;
-    rf_sha256 wanted; /* the paths and channels that it was opened for */
+    rf_sha256 paths; /* that it was opened for */
+    uint32_t channels;
     int64_t opened_ns;
 } rf_open_model;
 
@@ -23,6 +24,8 @@ typedef struct {
 bool rf_open_model_for_denoise(rf_open_model *m, const rf_model_paths *paths, rf_error *err);
 bool rf_open_model_for_decode(rf_open_model *m, const rf_model_paths *paths, uint32_t channels,
                               rf_error *err);
+/* Whether it is open for these paths, and none of its files has changed. */
+bool rf_open_model_is_current(const rf_open_model *m, const rf_model_paths *paths);
 /* Leaves it zeroed. */
 void rf_open_model_close(rf_open_model *m);
 

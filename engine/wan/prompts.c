@@ -29,12 +29,13 @@ static bool has_plenty_of_room(const rf_graph *g, const rf_denoise_job *job) {
 /* Leaves *umt5 NULL if the weights are to pass through. */
 static bool find_encoder(rf_graph *g, const rf_denoise_job *job, const rf_umt5 **umt5,
                          rf_error *err) {
-    *umt5 = rf_shelf_find(g, RF_WAN_TEXT_SHELF, &job->text_stamp);
+    rf_shelf_key key = {.files = job->text_stamp};
+    *umt5 = rf_shelf_find(g, RF_WAN_TEXT_SHELF, &key);
     if (*umt5 || !has_plenty_of_room(g, job))
         return true;
     rf_shelf_open(g, RF_WAN_TEXT_SHELF);
     rf_umt5 *loaded = rf_umt5_load(g, job->text, &job->dims->text, err);
-    rf_shelf_close(g, &job->text_stamp, loaded);
+    rf_shelf_close(g, &key, loaded);
     *umt5 = loaded;
     return loaded != NULL;
 }

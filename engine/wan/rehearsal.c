@@ -16,7 +16,7 @@ typedef struct {
 static bool rehearse_steps(rf_denoiser *d, double *skipped_flop, rf_error *err) {
     step_kind kinds[2][RF_GUIDANCES] = {0};
     int last = d->course.schedule.steps - 1;
-    for (int i = 0; i <= last; i++) {
+    for (int i = d->sampler.step; i <= last; i++) {
         rf_course_step step = rf_course_at(&d->course, i);
         step_kind *kind = &kinds[step.expert][step.guidance];
         if (kind->runs == STEPS_TO_REHEARSE && i != last) {

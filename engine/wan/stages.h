@@ -4,6 +4,7 @@
 
 #include "engine/family.h"
 #include "engine/gpu/shelf.h"
+#include "engine/sample/checkpoint.h"
 #include "engine/wan/dit.h"
 #include "engine/wan/encodings.h"
 #include "engine/wan/vae.h"
@@ -24,7 +25,8 @@ typedef struct {
     /* These, and the VAE's dimensions, are read only for a first frame. */
     rf_source vae, clip;
     const rf_latent_statistics *statistics;
-    rf_dit_streaming streaming; /* see rf_fit_denoise */
+    rf_dit_streaming streaming;  /* see rf_fit_denoise */
+    const rf_checkpoint *resume; /* as read from the spec's blob, or NULL */
     /* A dry run needs none of these, and leaves the cache alone. */
     rf_sha256 text_stamp, dits_stamp; /* of the sources' files */
     rf_encodings *cache;

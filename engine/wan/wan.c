@@ -52,6 +52,11 @@ static void end_stage(resident *r) {
 static bool sample(resident *r, const rf_video_spec *spec, rf_progress progress, rf_latent *latent,
                    rf_error *err) {
     rf_wan_model *m = &r->denoiser.model;
+    const rf_checkpointing *saving = &spec->checkpointing;
+    rf_checkpoint resume;
+    if (saving->resume &&
+        !rf_checkpoint_read(saving->resume, saving->resume_size, spec, &resume, err))
+        return false;
     if (!rf_first_frame_check(&m->dims.dit, spec, err) ||
         (spec->first_frame.width && !rf_wan_model_open_decoder(m, err)))
         return false;
@@ -62,6 +67,7 @@ static bool sample(resident *r, const rf_video_spec *spec, rf_progress progress,
                           .vae = rf_network_source(&m->vae),
                           .clip = rf_network_source(&m->clip),
                           .statistics = &m->statistics,
+                          .resume = saving->resume ? &resume : NULL,
                           .text_stamp = r->denoiser.stamps.text,
                           .dits_stamp = r->denoiser.stamps.dits,
                           .cache = &r->encodings};
@@ -104,6 +110,27 @@ static bool decode(rf_resident *base, const rf_model_paths *paths, const rf_late
     return ok;
 }
 
+static bool holds(const rf_resident *base, const rf_model_paths *paths, rf_engine_stage stage) {
+    const resident *r = (const resident *)base;
+    const rf_open_model *m = stage == RF_ENGINE_DENOISE ? &r->denoiser : &r->decoder;
+    if (!r->g || !rf_open_model_is_current(m, paths))
+        return false;
+    if (stage == RF_ENGINE_DECODE)
+        return rf_shelf_holds(r->g, RF_WAN_VAE_SHELF, &m->stamps.vae);
+    return rf_shelf_holds(r->g, RF_WAN_DIT_SHELF, &m->stamps.dits) &&
+           (m->model.dims.experts != 2 ||
+            rf_shelf_holds(r->g, RF_WAN_LOW_NOISE_SHELF, &m->stamps.dits));
+}
+
+static bool check_checkpoint(const void *blob, size_t size, const rf_video_spec *spec,
+                             int *steps_done, rf_error *err) {
+    rf_checkpoint checkpoint;
+    if (!rf_checkpoint_read(blob, size, spec, &checkpoint, err))
+        return false;
+    *steps_done = checkpoint.steps_done;
+    return true;
+}
+
 const rf_family rf_wan_family = {
     "wan",
     rf_wan_inspect,
@@ -112,6 +139,9 @@ const rf_family rf_wan_family = {
     .move_out = move_out,
     .denoise = denoise,
     .decode = decode,
+    .holds = holds,
+    .check_checkpoint = check_checkpoint,
+    .calibrate = rf_wan_calibrate,
     .fit_size = rf_wan_fit_size,
     .recipe_for_name = rf_wan_recipe_for_name,
     .is_lora = rf_wan_is_lora,

@@ -8,6 +8,7 @@ extern const rf_family rf_wan_family;
 
 /* The parts of it that have files of their own. */
 bool rf_wan_inspect(const rf_model_paths *paths, rf_model_info *info, rf_error *err);
+bool rf_wan_calibrate(rf_device *device, rf_device_speeds *speeds, rf_error *err);
 bool rf_wan_is_lora(const char *path);
 bool rf_wan_plan(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
                  rf_tier tier, rf_stage_plan *plan, rf_error *err);

@@ -13,12 +13,14 @@
  * lora STRENGTH,EXPERT,FILE with the expert as a number of rf_expert_choice.
  *
  * Others are budget, in bytes, and for a pass clean_frame and chunk_rows, as in rf_dit_layout.
+ * save_to names a folder for every step's checkpoint, and resume one of those.
  *
  * It prints the device memory that it held at most, in bytes, then its plan's bytes, FLOP and least
- * bytes. */
+ * bytes, and whether the whole DiT is still on the device. */
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/numbers.h"
+#include "base/paths.h"
 #include "engine/latent.h"
 #include "engine/wan/dit.h"
 #include "engine/wan/model.h"
@@ -31,7 +33,8 @@ typedef struct {
     rf_device *device;
     rf_resident *resident;
     rf_model_paths paths;
-    const char *out;
+    const char *out, *save_to, *resume;
+    char *checkpoint;
     char **args;
     rf_video_spec spec;
     rf_model_info info;
@@ -117,11 +120,37 @@ static bool plan_denoise(driver *d, rf_error *err) {
     return plan(d, spec, RF_ENGINE_DENOISE, err) != NULL;
 }
 
+static rf_boundary_order always_save(void *context, int steps_done) {
+    (void)context, (void)steps_done;
+    return RF_SAVE;
+}
+
+static void write_checkpoint(void *context, int steps_done, void *blob, size_t size) {
+    const driver *d = context;
+    char name[16];
+    snprintf(name, sizeof name, "%d", steps_done);
+    rf_path path = rf_path_join(d->save_to, name);
+    rf_error err;
+    if (!rf_file_write(path.text, blob, size, &err))
+        fprintf(stderr, "%s\n", err.message);
+    free(blob);
+}
+
+static bool arrange_checkpoints(driver *d, rf_error *err) {
+    rf_checkpointing *c = &d->spec.checkpointing;
+    if (d->save_to)
+        *c = (rf_checkpointing){.ask = always_save, write_checkpoint, d};
+    if (d->resume)
+        c->resume = d->checkpoint = rf_file_read(d->resume, RF_GIB, &c->resume_size, err);
+    return !d->resume || c->resume;
+}
+
 /* Goes on after a refused plan, so that a test hears what the stage itself says. */
 static bool denoise(driver *d, rf_error *err) {
     rf_error refusal;
     bool planned = plan_denoise(d, &refusal);
-    return d->resident->family->denoise(d->resident, &d->paths, &d->spec, (rf_progress){0},
+    return arrange_checkpoints(d, err) &&
+           d->resident->family->denoise(d->resident, &d->paths, &d->spec, (rf_progress){0},
                                         &d->result, err) &&
            (planned || rf_fail(err, RF_FATAL, "only the plan was refused: %s", refusal.message)) &&
            rf_latent_save(&d->result, d->out, err);
@@ -204,7 +233,9 @@ static bool read_option(driver *d, const char *name, char *value, rf_error *err)
                  {"tokenizer", &d->paths.tokenizer},
                  {"vae", &d->paths.vae},
                  {"image_encoder", &d->paths.image_encoder},
-                 {"second_expert", &d->paths.second_expert}};
+                 {"second_expert", &d->paths.second_expert},
+                 {"save_to", &d->save_to},
+                 {"resume", &d->resume}};
     for (size_t i = 0; i < RF_COUNT(paths); i++)
         if (strcmp(name, paths[i].name) == 0) {
             *paths[i].path = value;
@@ -264,11 +295,13 @@ int main(int argc, char **argv) {
     rf_error err = {0};
     bool ok = run(&d, argc, argv, &err);
     if (ok)
-        printf("%" PRIu64 " %" PRIu64 " %.0f %" PRIu64 "\n", peak_of(&d), d.plan.device_bytes,
-               d.plan.flop, d.plan.least_bytes);
+        printf("%" PRIu64 " %" PRIu64 " %.0f %" PRIu64 " %d\n", peak_of(&d), d.plan.device_bytes,
+               d.plan.flop, d.plan.least_bytes,
+               d.resident->family->holds(d.resident, &d.paths, RF_ENGINE_DENOISE));
     else
         fprintf(stderr, "%s\n", err.message);
     free(d.spec.first_frame.pixels);
+    free(d.checkpoint);
     free(d.input.values);
     free(d.result.values);
     free(d.dit);

@@ -56,6 +56,7 @@ class Engine:
     planned_bytes: int = 0
     planned_flop: int = 0
     least_bytes: int = 0
+    holds_every_expert: int = 0
     log: str = ""
     paths: dict = field(
         default_factory=dict
@@ -69,7 +70,7 @@ class Engine:
         if done.returncode:
             raise EngineError(f"exit {done.returncode}: {done.stderr}")
         self.log = done.stderr
-        figures = map(int, done.stdout.split())
+        *figures, self.holds_every_expert = map(int, done.stdout.split())
         self.peak_bytes, self.planned_bytes, self.planned_flop, self.least_bytes = figures
         return out
 

@@ -141,6 +141,10 @@ static void open_device(uint64_t budget_bytes) {
         exit(rf_test_finish());
 }
 
+static bool holds(const rf_resident *r, rf_engine_stage stage) {
+    return wan->holds(r, &paths, stage);
+}
+
 static void test_weights_and_prompts_are_kept(rf_resident *r, outcome red, outcome blue) {
     outcome other = run_job(r, "blue"), again = run_job(r, "red");
     EXPECT(same_bits(other, blue) && other.ran_text && !other.unloaded);
@@ -149,6 +153,18 @@ static void test_weights_and_prompts_are_kept(rf_resident *r, outcome red, outco
     for (rf_engine_stage stage = 0; stage < RF_ENGINE_STAGES; stage++)
         EXPECT(again.peaks[stage] > red.peaks[stage] / 2 &&
                again.peaks[stage] <= planned_bytes(stage));
+}
+
+/* Another model's files are opened, but its DiT is never loaded. */
+static void test_it_holds_only_what_it_loaded(rf_resident *r) {
+    const rf_model_paths other = {.model = "examples/demo-model"};
+    EXPECT(holds(r, RF_ENGINE_DENOISE) && holds(r, RF_ENGINE_DECODE));
+    EXPECT(!wan->holds(r, &other, RF_ENGINE_DENOISE) && !wan->holds(r, &other, RF_ENGINE_DECODE));
+    outcome o = {.stop = {RF_ENGINE_DENOISE, RF_PHASE_TEXT, 1}};
+    rf_video_spec spec = video_of("red");
+    rf_latent latent;
+    EXPECT(!wan->denoise(r, &other, &spec, (rf_progress){watch, &o}, &latent, &o.err));
+    EXPECT(!wan->holds(r, &other, RF_ENGINE_DENOISE) && holds(r, RF_ENGINE_DECODE));
 }
 
 /* A load is cut before it begins, and then in its course. */
@@ -167,6 +183,8 @@ static void test_stops_do_no_harm(rf_resident *r, outcome red) {
 
 static void test_a_changed_file_is_read_again(rf_resident *r, const char *name, outcome red) {
     copy_file(name, true);
+    EXPECT(holds(r, RF_ENGINE_DECODE) == (strcmp(name, VAE) != 0));
+    EXPECT(holds(r, RF_ENGINE_DENOISE) == (strcmp(name, VAE) == 0));
     outcome after = run_job(r, "red");
     EXPECT_THAT(after.unloaded && !same_bits(after, red), "%s is served as it was", name);
     EXPECT_THAT(after.ran_text == (strcmp(name, TEXT) == 0), "the encodings, after %s", name);
@@ -216,6 +234,7 @@ static void test_a_resident_dit_makes_way_for_a_streamed_one(void) {
     for (size_t i = 0; i < 3; i++) {
         rf_sha256 tight = denoise_square(r, sides[i % 2]);
         EXPECT(rf_sha256_equal(&tight, &roomy[i % 2]));
+        EXPECT(holds(r, RF_ENGINE_DENOISE) == (i % 2 == 0));
     }
     wan->move_out(r);
 }
@@ -248,10 +267,12 @@ int main(void) {
     outcome red = run_afresh("red"), blue = run_afresh("blue");
     EXPECT(!same_bits(red, blue));
     rf_resident *r = move_in();
+    EXPECT(!holds(r, RF_ENGINE_DENOISE) && !holds(r, RF_ENGINE_DECODE));
     test_stops_do_no_harm(r, red);
     test_weights_and_prompts_are_kept(r, red, blue);
     for (size_t i = 0; i < RF_COUNT(networks); i++)
         test_a_changed_file_is_read_again(r, networks[i], red);
+    test_it_holds_only_what_it_loaded(r);
     wan->move_out(r);
     EXPECT(held_bytes() == 0);
     test_a_resident_dit_makes_way_for_a_streamed_one();

@@ -1,0 +1,133 @@
+#include "engine/sample/checkpoint.h"
+
+#include "base/numbers.h"
+#include "base/sha256.h"
+
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "values are copied as they lie in a blob");
+
+enum { VERSION = 1, DIGITS = 64 };
+
+static const char magic[8] = {'R', 'F', 'S', 'A', 'M', 'P', 'L', 'E'};
+
+/* The tensors follow it, and then the SHA-256 of all before. */
+typedef struct {
+    char magic[sizeof magic];
+    uint32_t version;
+    char video[DIGITS];
+    uint32_t steps_done, expert, tensors;
+    uint32_t shape[4];
+    uint32_t noise_next, noise_state[RF_NOISE_WORDS];
+} header;
+
+_Static_assert(sizeof(header) == 2604, "the header has no padding");
+
+size_t rf_checkpoint_offset(const rf_checkpoint *c, rf_saved_tensor tensor) {
+    size_t bytes = sizeof(float) * (size_t)__builtin_popcount(c->tensors & ((1U << tensor) - 1));
+    for (size_t i = 0; i < RF_COUNT(c->shape); i++)
+        bytes *= (size_t)c->shape[i];
+    return sizeof(header) + bytes;
+}
+
+size_t rf_checkpoint_size(const rf_checkpoint *c) {
+    return rf_checkpoint_offset(c, RF_SAVED_TENSORS) + DIGITS;
+}
+
+static bool add_text(rf_sha256_stream *stream, const char *text, rf_error *err) {
+    return rf_sha256_add(stream, text, strlen(text) + 1, err);
+}
+
+/* Leaves out what may differ from host to host: the LoRAs' paths, and the precision. */
+static bool hash_video(const rf_video_spec *s, rf_sha256 *hash, rf_error *err) {
+    rf_picture image = s->first_frame;
+    const double numbers[] = {s->width,
+                              s->height,
+                              s->frames,
+                              s->steps,
+                              s->cfg,
+                              s->cfg2,
+                              s->shift,
+                              s->cfg_cache_stride,
+                              image.width,
+                              image.height,
+                              (double)s->lora_count};
+    rf_sha256_stream *stream = rf_sha256_open(err);
+    bool ok = stream && add_text(stream, s->prompt, err) &&
+              add_text(stream, s->negative_prompt, err) && add_text(stream, s->sampler, err) &&
+              rf_sha256_add(stream, &s->seed, sizeof s->seed, err) &&
+              rf_sha256_add(stream, numbers, sizeof numbers, err) &&
+              rf_sha256_add(stream, image.pixels, (size_t)image.width * image.height * 3, err);
+    for (size_t i = 0; ok && i < s->lora_count; i++) {
+        const double lora[] = {s->loras[i].strength, s->loras[i].expert};
+        ok = rf_sha256_add(stream, lora, sizeof lora, err);
+    }
+    ok = ok && rf_sha256_finish(stream, hash, err);
+    rf_sha256_close(stream);
+    return ok;
+}
+
+bool rf_checkpoint_seal(const rf_checkpoint *c, const rf_video_spec *spec, void *blob,
+                        rf_error *err) {
+    rf_sha256 video, checksum;
+    if (!hash_video(spec, &video, err))
+        return false;
+    header h = {.version = VERSION,
+                .steps_done = (uint32_t)c->steps_done,
+                .expert = c->expert,
+                .tensors = c->tensors,
+                .noise_next = (uint32_t)c->noise.next};
+    memcpy(h.magic, magic, sizeof magic);
+    memcpy(h.video, video.hex, DIGITS);
+    memcpy(h.shape, c->shape, sizeof h.shape);
+    memcpy(h.noise_state, c->noise.state, sizeof h.noise_state);
+    memcpy(blob, &h, sizeof h);
+    size_t summed = rf_checkpoint_size(c) - DIGITS;
+    if (!rf_sha256_bytes(blob, summed, &checksum, err))
+        return false;
+    memcpy((char *)blob + summed, checksum.hex, DIGITS);
+    return true;
+}
+
+static bool read_header(const char *blob, size_t size, header *h, rf_error *err) {
+    if (size < sizeof *h + DIGITS)
+        return rf_fail(err, RF_INVALID, "the checkpoint is cut short: it has %zu bytes", size);
+    memcpy(h, blob, sizeof *h);
+    if (memcmp(h->magic, magic, sizeof magic) != 0)
+        return rf_fail(err, RF_INVALID, "the checkpoint does not begin as one does");
+    if (h->version != VERSION)
+        return rf_fail(err, RF_INVALID, "the checkpoint is of version %u; this release reads %d",
+                       h->version, VERSION);
+    rf_sha256 checksum;
+    return rf_sha256_bytes(blob, size - DIGITS, &checksum, err) &&
+           (memcmp(checksum.hex, blob + size - DIGITS, DIGITS) == 0 ||
+            rf_fail(err, RF_INVALID,
+                    "the checkpoint is damaged or cut short: its SHA-256 differs"));
+}
+
+/* A checksum does not vouch for the program that wrote it. */
+static bool adds_up(const header *h, size_t size, int steps) {
+    double bytes = (double)sizeof(float) * __builtin_popcount(h->tensors);
+    for (size_t i = 0; i < RF_COUNT(h->shape); i++)
+        bytes *= h->shape[i];
+    return h->steps_done > 0 && h->steps_done < (uint32_t)steps && h->noise_next < RF_NOISE_WORDS &&
+           h->tensors < 1U << RF_SAVED_TENSORS && bytes > 0 &&
+           bytes == (double)(size - sizeof *h - DIGITS);
+}
+
+bool rf_checkpoint_read(const void *blob, size_t size, const rf_video_spec *spec, rf_checkpoint *c,
+                        rf_error *err) {
+    header h;
+    rf_sha256 video;
+    if (!read_header(blob, size, &h, err) || !hash_video(spec, &video, err))
+        return false;
+    if (memcmp(h.video, video.hex, DIGITS) != 0)
+        return rf_fail(err, RF_INVALID, "the checkpoint is of another video");
+    if (!adds_up(&h, size, spec->steps))
+        return rf_fail(err, RF_INVALID, "the checkpoint's header does not agree with its contents");
+    *c = (rf_checkpoint){(int)h.steps_done, h.expert, h.tensors, .noise.next = h.noise_next};
+    memcpy(c->shape, h.shape, sizeof c->shape);
+    memcpy(c->noise.state, h.noise_state, sizeof c->noise.state);
+    return true;
+}

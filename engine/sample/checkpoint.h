@@ -1,0 +1,37 @@
+/* Where sampling stands between two steps, as bytes. docs/engine.md gives the format. */
+#ifndef RF_ENGINE_SAMPLE_CHECKPOINT_H
+#define RF_ENGINE_SAMPLE_CHECKPOINT_H
+
+#include "engine/family.h"
+#include "engine/sample/noise.h"
+
+/* The tensors, each of the latent's shape. All but the first may be absent. */
+typedef enum {
+    RF_SAVED_LATENT,
+    RF_SAVED_DEPARTURE,
+    RF_SAVED_NEWER_ESTIMATE,
+    RF_SAVED_OLDER_ESTIMATE,
+    RF_SAVED_DIRECTION,
+    RF_SAVED_TENSORS
+} rf_saved_tensor;
+
+typedef struct {
+    int steps_done;
+    uint32_t expert;  /* of the next step */
+    uint32_t tensors; /* a bit for each rf_saved_tensor that is there */
+    int shape[4];
+    rf_noise noise;
+} rf_checkpoint;
+
+size_t rf_checkpoint_size(const rf_checkpoint *c);
+/* Where in the blob the tensor's floats lie. */
+size_t rf_checkpoint_offset(const rf_checkpoint *c, rf_saved_tensor tensor);
+
+/* Writes all but the tensors, which must be in the blob already. */
+bool rf_checkpoint_seal(const rf_checkpoint *c, const rf_video_spec *spec, void *blob,
+                        rf_error *err);
+/* Refuses a blob that is damaged, cut short, of a later version or of another video. */
+bool rf_checkpoint_read(const void *blob, size_t size, const rf_video_spec *spec, rf_checkpoint *c,
+                        rf_error *err);
+
+#endif

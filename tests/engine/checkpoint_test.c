@@ -1,0 +1,289 @@
+/* Checkpoints on the demo model. test_checkpoints.py has the other families and tiers. */
+#include "base/files.h"
+#include "base/numbers.h"
+#include "engine/latent.h"
+#include "engine/wan/rehearsal.h"
+#include "engine/wan/wan.h"
+#include "tests/support/test.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_STEPS = 6, VALUES = 64, DIGITS = 64 };
+
+static const rf_family *const wan = &rf_wan_family;
+static const rf_model_paths paths = {.model = "examples/demo-model"};
+static rf_resident *resident;
+
+/* Its fifth step reuses the fourth's guidance direction. */
+static const rf_video_spec video = {"red",
+                                    "blurry",
+                                    16,
+                                    16,
+                                    .frames = 1,
+                                    .steps = MAX_STEPS,
+                                    .cfg = 3,
+                                    .shift = 5,
+                                    .sampler = "unipc",
+                                    .seed = 7,
+                                    .cfg_cache_stride = 3};
+
+typedef struct {
+    char *bytes;
+    size_t size;
+} blob;
+
+typedef struct {
+    int stop_after;        /* 0: never */
+    blob saved[MAX_STEPS]; /* by the steps done */
+    int saves;
+    double least_progress;
+    bool ok;
+    rf_error err;
+    float latent[VALUES];
+} run;
+
+static rf_boundary_order ask(void *context, int steps_done) {
+    return steps_done == ((run *)context)->stop_after ? RF_SAVE_AND_STOP : RF_SAVE;
+}
+
+static void save(void *context, int steps_done, void *bytes, size_t size) {
+    run *r = context;
+    r->saved[steps_done] = (blob){bytes, size};
+    r->saves++;
+}
+
+static bool watch(void *context, rf_phase phase, double done, int total) {
+    (void)total;
+    run *r = context;
+    if (phase == RF_PHASE_SAMPLE)
+        r->least_progress = fmin(r->least_progress, done);
+    return true;
+}
+
+static void denoise(run *r, const rf_video_spec *spec) {
+    rf_latent latent;
+    r->least_progress = INFINITY;
+    r->ok = wan->denoise(resident, &paths, spec, (rf_progress){watch, r}, &latent, &r->err);
+    if (r->ok)
+        memcpy(r->latent, latent.values, sizeof r->latent);
+    free(latent.values);
+}
+
+static run run_saving(rf_video_spec spec, blob from, int stop_after) {
+    run r = {.stop_after = stop_after};
+    spec.checkpointing = (rf_checkpointing){from.bytes, from.size, ask, save, &r};
+    denoise(&r, &spec);
+    return r;
+}
+
+static void forget(const run *r) {
+    for (size_t i = 0; i < MAX_STEPS; i++)
+        free(r->saved[i].bytes);
+}
+
+static bool same_bits(const void *a, const void *b, size_t size) {
+    return a && b && memcmp(a, b, size) == 0;
+}
+
+static void test_resuming_gives_the_same_bits(const rf_video_spec *spec, const run *whole) {
+    EXPECT(whole->ok && whole->saves == spec->steps - 1);
+    for (int done = 1; done < spec->steps; done++) {
+        run rest = run_saving(*spec, whole->saved[done], 0);
+        EXPECT_THAT(rest.ok && same_bits(rest.latent, whole->latent, sizeof rest.latent),
+                    "%s from step %d: %s", spec->sampler, done, rest.err.message);
+        EXPECT(rest.least_progress == done && rest.saves == spec->steps - 1 - done);
+        forget(&rest);
+    }
+}
+
+static void test_sampler(const char *sampler) {
+    rf_video_spec spec = video;
+    spec.sampler = sampler;
+    spec.steps = 3;
+    spec.cfg = 1;
+    run undisturbed = {0}, whole = run_saving(spec, (blob){0}, 0);
+    denoise(&undisturbed, &spec);
+    EXPECT(same_bits(whole.latent, undisturbed.latent, sizeof whole.latent));
+    test_resuming_gives_the_same_bits(&spec, &whole);
+    forget(&whole);
+}
+
+static void test_stopping_twice(const run *whole) {
+    run first = run_saving(video, (blob){0}, 2), second = run_saving(video, first.saved[2], 4);
+    EXPECT(!first.ok && first.err.kind == RF_STOPPED && first.saves == 2);
+    EXPECT(!second.ok && second.err.kind == RF_STOPPED && second.saves == 2);
+    EXPECT(same_bits(second.saved[4].bytes, whole->saved[4].bytes, whole->saved[4].size));
+    forget(&first);
+    forget(&second);
+}
+
+static void expect_refusal(blob b, const rf_video_spec *spec, const char *cause) {
+    int done;
+    rf_error err = {0};
+    EXPECT_ERROR(wan->check_checkpoint(b.bytes, b.size, spec, &done, &err), err, cause);
+    EXPECT(err.kind == RF_INVALID);
+}
+
+static void test_damage_is_refused(blob b) {
+    for (size_t at = 0; at < b.size; at++) {
+        expect_refusal((blob){b.bytes, at}, &video, "cut short");
+        b.bytes[at] ^= 2;
+        expect_refusal(b, &video, at < 8 ? "does not begin" : at < 12 ? "of version" : "damaged");
+        b.bytes[at] ^= 2;
+    }
+    run r = run_saving(video, (blob){b.bytes, b.size - 1}, 0);
+    EXPECT_ERROR(r.ok, r.err, "cut short");
+}
+
+static void sum_again(blob b) {
+    rf_sha256 sum;
+    rf_error err;
+    EXPECT_OK(rf_sha256_bytes(b.bytes, b.size - DIGITS, &sum, &err), err);
+    memcpy(b.bytes + b.size - DIGITS, sum.hex, DIGITS);
+}
+
+static void test_a_false_header_is_refused(blob b) {
+    static const struct {
+        size_t at;
+        uint32_t value;
+        const char *cause;
+    } lies[] = {{76, 0, "does not agree"},        {76, MAX_STEPS, "does not agree"},
+                {80, 1, "another kind of model"}, {84, 15, "does not agree"},
+                {84, 62, "does not agree"},       {88, UINT32_MAX, "does not agree"},
+                {104, 624, "does not agree"}};
+    for (size_t i = 0; i < RF_COUNT(lies); i++) {
+        uint32_t truth;
+        memcpy(&truth, b.bytes + lies[i].at, sizeof truth);
+        memcpy(b.bytes + lies[i].at, &lies[i].value, sizeof truth);
+        sum_again(b);
+        run r = run_saving(video, b, 0);
+        EXPECT_ERROR(r.ok, r.err, lies[i].cause);
+        memcpy(b.bytes + lies[i].at, &truth, sizeof truth);
+        sum_again(b);
+    }
+}
+
+static void test_it_is_bound_to_its_video(void) {
+    rf_video_spec own = video;
+    own.first_frame = (rf_picture){2, 1, (uint8_t[6]){0}};
+    own.loras[own.lora_count++] = (rf_lora_spec){"here", 1, RF_EVERY_EXPERT};
+    rf_checkpoint c = {1, .tensors = 1, .shape = {1, 1, 1, 1}};
+    blob b = {calloc(rf_checkpoint_size(&c), 1), rf_checkpoint_size(&c)};
+    rf_error err;
+    EXPECT_OK(rf_checkpoint_seal(&c, &own, b.bytes, &err), err);
+
+    rf_video_spec others[16], *other = others;
+    for (size_t i = 0; i < RF_COUNT(others); i++)
+        others[i] = own;
+    other++->prompt = "blue";
+    other++->negative_prompt = "";
+    other++->width++;
+    other++->height++;
+    other++->frames++;
+    other++->steps++;
+    other++->cfg++;
+    other++->cfg2++;
+    other++->shift++;
+    other++->sampler = "euler";
+    other++->seed += 1ULL << 63;
+    other++->cfg_cache_stride++;
+    other++->first_frame.pixels = (uint8_t[6]){[5] = 1};
+    other++->lora_count = 0;
+    other++->loras[0].strength++;
+    other->loras[0].expert = RF_LOW_NOISE_EXPERT;
+    for (size_t i = 0; i < RF_COUNT(others); i++)
+        expect_refusal(b, &others[i], "another video");
+
+    int done;
+    own.loras[0].path = "on another host";
+    own.fast = true;
+    EXPECT_OK(wan->check_checkpoint(b.bytes, b.size, &own, &done, &err), err);
+    free(b.bytes);
+}
+
+/* Another driver may round otherwise than the one that wrote it. */
+static void test_version_1_is_read(const run *whole) {
+    rf_error err;
+    blob b = {0};
+    int done = 0;
+    b.bytes = rf_file_read("tests/engine/checkpoint-1.bin", RF_MIB, &b.size, &err);
+    EXPECT_OK(b.bytes && wan->check_checkpoint(b.bytes, b.size, &video, &done, &err), err);
+    run rest = run_saving(video, b, 0);
+    EXPECT(rest.ok && done == 4 && rest.least_progress == 4);
+    for (size_t i = 0; i < VALUES; i++)
+        EXPECT(fabsf(rest.latent[i] - whole->latent[i]) < 0.02F);
+    forget(&rest);
+    free(b.bytes);
+}
+
+/* By dry runs at real sizes: from another step, a stage fills its pools in another order. */
+static void test_the_plan_holds_from_any_step(const char *sampler, int width, int frames) {
+    static const rf_wan_dims dims = {
+        {256384, 4096, 64, 64, 10240, 2, 32, 128, 1e-6F, RF_DTYPE_BF16},
+        {5120, 40, 13824, 3, 16, 4096, 256, 1e-6F, .dtype = RF_DTYPE_BF16},
+        {16, 3, {384, 384, 192, 96}, RF_DTYPE_BF16, 1, {96, 192, 384, 384}},
+        .experts = 2};
+    rf_video_spec spec = {.width = width,
+                          720,
+                          frames,
+                          .steps = 12,
+                          .cfg = 5,
+                          .shift = 5,
+                          sampler,
+                          .cfg_cache_stride = 4};
+    rf_source source = rf_source_without_data(&dims.dit.dtype);
+    rf_checkpoint from = {0};
+    rf_denoise_job job = {&dims,
+                          &spec,
+                          {{.count = 77}, {.count = RF_WAN_TEXT_ROWS}},
+                          source,
+                          {source, source},
+                          .resume = &from};
+    rf_error err = {0};
+    rf_latent latent;
+    rf_stage_plan plan = {0};
+    cJSON *json = rf_wan_dims_write(&dims, &err);
+    EXPECT_OK(json && rf_wan_latent_for(&spec, &dims.dit, &latent, &err) &&
+                  wan->plan(json, &spec, RF_ENGINE_DENOISE, RF_TIER_COOP, &plan, &err),
+              err);
+    cJSON_Delete(json);
+    for (from.steps_done = 1; from.steps_done < spec.steps; from.steps_done++)
+        for (int roomy = 0; roomy < 2; roomy++) {
+            rf_dit_room room = {{RF_TIER_COOP, .subgroup_size = 32, .fragment = {16, 16, 16}},
+                                .device_bytes = roomy ? plan.device_bytes : plan.least_bytes};
+            rf_dit_fitting f = {0};
+            EXPECT_OK(rf_denoise_fitting(&job, &latent, room, &f, &err), err);
+            EXPECT_THAT(f.totals.peak_bytes <= room.device_bytes && !(roomy && f.streaming.blocks),
+                        "%s from step %d: %.3f GiB, planned %.3f", sampler, from.steps_done,
+                        rf_gib(f.totals.peak_bytes), rf_gib(room.device_bytes));
+        }
+}
+
+int main(void) {
+    rf_error err;
+    rf_device *device = rf_device_open(&(rf_device_request){.kernels = "plain"}, &err);
+    resident = device ? wan->move_in(device, &err) : NULL;
+    if (!EXPECT_OK(resident != NULL, err))
+        return rf_test_finish();
+    test_sampler("unipc");
+    test_sampler("euler");
+    test_sampler("renoise");
+    test_sampler("fastwan");
+
+    run whole = run_saving(video, (blob){0}, 0);
+    if (EXPECT_OK(whole.ok, whole.err)) {
+        test_resuming_gives_the_same_bits(&video, &whole);
+        test_stopping_twice(&whole);
+        test_damage_is_refused(whole.saved[4]);
+        test_a_false_header_is_refused(whole.saved[4]);
+        test_version_1_is_read(&whole);
+    }
+    forget(&whole);
+    test_it_is_bound_to_its_video();
+    test_the_plan_holds_from_any_step("unipc", 1280, 81);
+    test_the_plan_holds_from_any_step("renoise", 480, 33);
+    wan->move_out(resident);
+    rf_device_close(device);
+    return rf_test_finish();
+}
