@@ -14,7 +14,10 @@ enum { MAX_SIDE = 16384, MAX_FPS = 1000, BYTES_PER_PIXEL = 4, ENCODER_THREADS = 
 #define LEAST_FPS 0.01
 
 struct rf_mp4 {
+    int width, height;
+    double fps;
     rf_draft draft;
+    const AVCodec *codec;
     AVFormatContext *muxer;
     AVStream *stream;
     AVCodecContext *encoder; /* its clock ticks once per frame */
@@ -34,16 +37,18 @@ static bool check_format(int width, int height, double fps, rf_error *err) {
     return true;
 }
 
-static bool open_encoder(rf_mp4 *mp4, int width, int height, double fps, rf_error *err) {
-    const AVCodec *codec = avcodec_find_encoder_by_name("libx264");
-    if (!codec)
-        return rf_fail(err, RF_FATAL, "this FFmpeg was built without libx264");
-    AVCodecContext *encoder = mp4->encoder = avcodec_alloc_context3(codec);
+static bool find_codec(rf_mp4 *mp4, rf_error *err) {
+    mp4->codec = avcodec_find_encoder_by_name("libx264");
+    return mp4->codec || rf_fail(err, RF_FATAL, "this FFmpeg was built without libx264");
+}
+
+static bool open_encoder(rf_mp4 *mp4, rf_error *err) {
+    AVCodecContext *encoder = mp4->encoder = avcodec_alloc_context3(mp4->codec);
     if (!rf_libav_check_made(encoder, "start H.264", err))
         return false;
-    encoder->width = width;
-    encoder->height = height;
-    encoder->framerate = av_d2q(fps, 1001 * MAX_FPS);
+    encoder->width = mp4->width;
+    encoder->height = mp4->height;
+    encoder->framerate = av_d2q(mp4->fps, 1001 * MAX_FPS);
     encoder->time_base = av_inv_q(encoder->framerate);
     encoder->sample_aspect_ratio = (AVRational){1, 1};
     encoder->pix_fmt = AV_PIX_FMT_YUV420P;
@@ -56,7 +61,7 @@ static bool open_encoder(rf_mp4 *mp4, int width, int height, double fps, rf_erro
     /* The bits depend on the number of threads, and should not on the worker. */
     encoder->thread_count = ENCODER_THREADS;
     return rf_libav_check(av_opt_set(encoder->priv_data, "crf", "17", 0), "set the quality", err) &&
-           rf_libav_check(avcodec_open2(encoder, codec, NULL), "start H.264", err);
+           rf_libav_check(avcodec_open2(encoder, mp4->codec, NULL), "start H.264", err);
 }
 
 static bool open_converter(rf_mp4 *mp4, rf_error *err) {
@@ -75,7 +80,7 @@ static bool open_converter(rf_mp4 *mp4, rf_error *err) {
 }
 
 static bool open_buffers(rf_mp4 *mp4, rf_error *err) {
-    int width = mp4->encoder->width, height = mp4->encoder->height;
+    int width = mp4->width, height = mp4->height;
     mp4->packet = av_packet_alloc();
     return rf_libav_check_made(mp4->packet, "hold a packet", err) &&
            rf_libav_make_frame(width, height, AV_PIX_FMT_RGB0, &mp4->rgb, err) &&
@@ -118,13 +123,21 @@ static bool open_muxer(rf_mp4 *mp4, rf_error *err) {
 rf_mp4 *rf_mp4_open(const char *path, int width, int height, double fps, rf_error *err) {
     rf_libav_silence();
     rf_mp4 *mp4 = rf_calloc(1, sizeof *mp4, err);
-    if (mp4 && check_format(width, height, fps, err) && rf_draft_open(&mp4->draft, path, err) &&
-        open_encoder(mp4, width, height, fps, err) && open_converter(mp4, err) &&
-        open_buffers(mp4, err) && open_muxer(mp4, err))
+    if (mp4)
+        *mp4 = (rf_mp4){.width = width, .height = height, .fps = fps};
+    if (mp4 && check_format(width, height, fps, err) && find_codec(mp4, err) &&
+        rf_draft_open(&mp4->draft, path, err))
         return mp4;
     rf_mp4_close(mp4);
     rf_wrap(err, "start the MP4");
     return NULL;
+}
+
+/* With the first frame, and so on the thread that encodes, while the device is at work. */
+static bool start(rf_mp4 *mp4, rf_error *err) {
+    return (open_encoder(mp4, err) && open_converter(mp4, err) && open_buffers(mp4, err) &&
+            open_muxer(mp4, err)) ||
+           rf_wrap(err, "start the MP4");
 }
 
 /* A NULL frame drains the encoder. */
@@ -154,6 +167,8 @@ static bool convert(rf_mp4 *mp4, const uint8_t *pixels, rf_error *err) {
 
 static bool write_frame(void *context, const uint8_t *pixels, rf_error *err) {
     rf_mp4 *mp4 = context;
+    if (mp4->frame_count == 0 && !start(mp4, err))
+        return false;
     mp4->yuv->pts = mp4->frame_count++;
     return (convert(mp4, pixels, err) && encode(mp4, mp4->yuv, err)) ||
            rf_wrap(err, "%s", mp4->draft.target);
