@@ -2,18 +2,25 @@ add_library(rf_worker STATIC
     attempt.c
     cache/download.c
     cache/links.c
+    cache/manifests.c
     cache/room.c
     cache/slot.c
+    checkpoint_saver.c
+    checkpoint_search.c
+    condition.c
     frame_queue.c
     heartbeat.c
+    measure.c
     model_cache.c
     model_manifest.c
     model_push.c
     mp4.c
+    prefetcher.c
     service.c
     stages.c
     still.c
     tracker.c
+    workshop.c
     workspace.c
 )
 target_link_libraries(rf_worker PUBLIC rf_io rf_engine)

@@ -2,18 +2,9 @@
 #ifndef RF_WORKER_ATTEMPT_H
 #define RF_WORKER_ATTEMPT_H
 
-#include "io/store.h"
-#include "worker/model_cache.h"
-#include "worker/stages.h"
-#include "worker/workspace.h"
-
-/* What a worker has for its attempts. */
-typedef struct {
-    rf_rig rig;
-    rf_store *store;
-    rf_model_cache cache;
-    rf_workspace workspace;
-} rf_workshop;
+#include "base/buffer.h"
+#include "worker/checkpoint_saver.h"
+#include "worker/workshop.h"
 
 /* Starts zeroed, but for the first three. */
 typedef struct {
@@ -21,6 +12,8 @@ typedef struct {
     const rf_task *task;
     rf_tracker *tracker;
     char *input, *output; /* files in the workspace: an image or a latent, a latent or a video */
+    rf_buffer resumed;    /* a denoise's checkpoint */
+    rf_checkpoint_saver *saver;
     rf_stage_rest rest;
     rf_task_status status;
     rf_error failure; /* unless it runs or has succeeded */
@@ -28,8 +21,10 @@ typedef struct {
 
 /* Fetches, and does the device's part. */
 void rf_attempt_render(rf_attempt *attempt);
-/* Follows it, whatever its status: ends the encoding, uploads, and cleans up. Of the workshop it
- * uses only the store, so it may run on another thread, beside the next attempt. */
+/* Follows it, whatever its status: ends the encoding, uploads, and cleans up. Of the workshop a
+ * decode uses only the store for this, so it may run on another thread, beside the next attempt. */
 void rf_attempt_finish(rf_attempt *attempt);
+/* Follows the last report. */
+void rf_attempt_close(rf_attempt *attempt);
 
 #endif

@@ -1,20 +1,37 @@
-/* A thread that tells Redis that the worker lives, and renews its tasks' leases. */
+/* A thread that tells Redis that the worker lives and what it has, renews its tasks' leases, and
+ * passes on its orders. Any thread may call. */
 #ifndef RF_WORKER_HEARTBEAT_H
 #define RF_WORKER_HEARTBEAT_H
 
 #include "io/farm.h"
 #include "io/http.h"
+#include "worker/prefetcher.h"
 #include "worker/tracker.h"
 
 typedef struct rf_heartbeat rf_heartbeat;
 
-/* Borrows the trackers and `http`, which may be NULL and is told whether Redis answers. Revokes a
- * tracker's task once its lease is gone. */
-rf_heartbeat *rf_heartbeat_start(const rf_farm *farm, const rf_worker_report *worker,
-                                 rf_tracker trackers[RF_TASKS_PER_WORKER], rf_http *http,
+/* All is borrowed. */
+typedef struct {
+    const rf_farm *farm;
+    const char *cache_dir;
+    /* RF_TASKS_PER_WORKER of them. Each is told when its lease is gone, or it is to yield. */
+    rf_tracker *trackers;
+    rf_prefetcher *prefetcher;
+    rf_http *http; /* told whether Redis answers; may be NULL */
+} rf_heartbeat_config;
+
+rf_heartbeat *rf_heartbeat_start(const rf_heartbeat_config *config, const rf_worker_report *worker,
                                  rf_error *err);
-/* Brings the next beat forward, for news that the scheduler can act on. */
+/* Brings the next beat forward, for news that the scheduler can act on. A beat reports the worker
+ * before its tasks, so the scheduler never hears of a free device with stale holdings. */
 void rf_heartbeat_hurry(rf_heartbeat *heartbeat);
+/* The same, and waits for that beat, whether or not Redis answers. */
+void rf_heartbeat_flush(rf_heartbeat *heartbeat);
+/* For each stage, the manifest whose weights are on the device, or "". */
+void rf_heartbeat_set_residents(rf_heartbeat *heartbeat, const rf_sha256 residents[RF_STAGES]);
+/* Ask after the task's tracker has begun: then no task starts once a beat has said that the worker
+ * is draining and has none. */
+bool rf_heartbeat_is_draining(rf_heartbeat *heartbeat);
 /* The last beat says that the worker is leaving. Accepts NULL. */
 void rf_heartbeat_stop(rf_heartbeat *heartbeat);
 

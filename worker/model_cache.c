@@ -8,14 +8,17 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/waiting.h"
+#include "io/catalog.h"
 #include "worker/cache/download.h"
 #include "worker/cache/links.h"
+#include "worker/cache/manifests.h"
 #include "worker/cache/room.h"
 #include "worker/cache/slot.h"
 
 #include <unistd.h>
 
 struct rf_cached_model {
+    rf_manifest manifest;
     char *folder;
     rf_cache_slot *slots;
     size_t slot_count;
@@ -46,8 +49,9 @@ bool rf_model_cache_trim(const rf_model_cache *cache, rf_transfer progress, rf_e
     return ok;
 }
 
-static bool name_slots(rf_cached_model *model, const char *cache_dir, const rf_manifest *manifest,
-                       rf_stage stage, rf_error *err) {
+static bool name_slots(rf_cached_model *model, const char *cache_dir, rf_stage stage,
+                       rf_error *err) {
+    const rf_manifest *manifest = &model->manifest;
     model->slots = rf_calloc(manifest->shard_count, sizeof *model->slots, err);
     bool ok = model->slots != NULL;
     for (size_t i = 0; ok && i < manifest->shard_count; i++)
@@ -76,12 +80,13 @@ static bool hold_slots(const fetch *f, rf_cached_model *model, rf_error *err) {
 
 static bool make_room(const rf_model_cache *cache, uint64_t wanted, rf_cache_lack *lack,
                       rf_error *err) {
-    if (!rf_cache_make_room(cache->folder, cache->max_bytes, wanted, lack, err))
-        return false;
-    if (!cache->let_go || (lack->over_limit == 0 && lack->short_of_disk == 0))
-        return true;
-    cache->let_go(cache->context);
-    return rf_cache_make_room(cache->folder, cache->max_bytes, wanted, lack, err);
+    do {
+        if (!rf_cache_make_room(cache->folder, cache->max_bytes, wanted, lack, err))
+            return false;
+        if (lack->over_limit == 0 && lack->short_of_disk == 0)
+            return true;
+    } while (cache->let_go && cache->let_go(cache->context));
+    return !cache->never_crowds || rf_fail(err, RF_TRANSIENT, "there is no room to spare");
 }
 
 /* A part has its full size from the start, so other processes count it, and no two of them count on
@@ -138,25 +143,40 @@ static char *link_slots(const fetch *f, const rf_sha256 *hash, const rf_manifest
     if (lock < 0)
         return NULL;
     char *folder = rf_cache_link(f->cache->folder, hash, manifest, stage, err);
+    rf_error trouble;
+    if (folder && !rf_cache_keep_manifest(f->cache->folder, hash, manifest, &trouble))
+        rf_log(RF_LOG_WARNING, "the manifest is not cached: %s", trouble.message);
     close(lock);
     return folder;
 }
 
+static bool gather(fetch *f, rf_cached_model *model, const rf_sha256 *hash, rf_stage stage,
+                   rf_error *err) {
+    rf_manifest *manifest = &model->manifest;
+    if (!rf_cache_recall_manifest(f->cache->folder, hash, manifest) &&
+        !rf_catalog_load(f->store, hash, manifest, err))
+        return false;
+    f->part.total = rf_manifest_stage_bytes(manifest, stage);
+    if (name_slots(model, f->cache->folder, stage, err) && hold_slots(f, model, err) &&
+        fill_slots(f, model, err))
+        model->folder = link_slots(f, hash, manifest, stage, err);
+    return model->folder != NULL;
+}
+
 rf_cached_model *rf_model_cache_fetch(const rf_model_cache *cache, rf_store *store,
-                                      const rf_sha256 *hash, const rf_manifest *manifest,
-                                      rf_stage stage, rf_transfer progress, rf_error *err) {
-    fetch f = {.cache = cache,
-               .store = store,
-               .part = {.whole = progress, .total = rf_manifest_stage_bytes(manifest, stage)}};
+                                      const rf_sha256 *hash, rf_stage stage, rf_transfer progress,
+                                      rf_error *err) {
+    fetch f = {.cache = cache, .store = store, .part.whole = progress};
     f.progress = rf_transfer_of_part(&f.part);
     rf_cached_model *model = rf_calloc(1, sizeof *model, err);
-    if (model && name_slots(model, cache->folder, manifest, stage, err) &&
-        hold_slots(&f, model, err) && fill_slots(&f, model, err))
-        model->folder = link_slots(&f, hash, manifest, stage, err);
-    if (model && model->folder)
+    if (model && gather(&f, model, hash, stage, err))
         return model;
     rf_cached_model_release(model);
     return NULL;
+}
+
+const rf_manifest *rf_cached_model_manifest(const rf_cached_model *model) {
+    return &model->manifest;
 }
 
 const char *rf_cached_model_folder(const rf_cached_model *model) {
@@ -170,5 +190,6 @@ void rf_cached_model_release(rf_cached_model *model) {
         rf_cache_slot_close(&model->slots[i]);
     free(model->slots);
     free(model->folder);
+    rf_manifest_free(&model->manifest);
     free(model);
 }

@@ -11,9 +11,11 @@
 typedef struct {
     const char *folder;
     uint64_t max_bytes; /* 0 for no limit. Exceeded, with a warning, only by shards in use */
-    /* Asks the fetching thread to unmap what it keeps from earlier tasks, when a download has no
-     * other room. May be NULL. */
-    void (*let_go)(void *context);
+    /* A download then fails rather than exceed that, or take the disk's spare room. */
+    bool never_crowds;
+    /* Asks the fetching thread to end some other use of shards, when a download has no other room.
+     * False if none is left to end. May be NULL. */
+    bool (*let_go)(void *context);
     void *context;
 } rf_model_cache;
 
@@ -23,11 +25,13 @@ bool rf_model_cache_trim(const rf_model_cache *cache, rf_transfer progress, rf_e
 /* A hold on the shards that one stage reads. */
 typedef struct rf_cached_model rf_cached_model;
 
-/* Fetches those that are not cached and intact. `hash` is the manifest's. Progress counts the
- * stage's bytes. The caller releases the result; NULL sets err. */
+/* Fetches the manifest with this hash and the stage's shards, unless they are cached and intact.
+ * Progress counts the stage's bytes. The caller releases the result; NULL sets err. */
 rf_cached_model *rf_model_cache_fetch(const rf_model_cache *cache, rf_store *store,
-                                      const rf_sha256 *hash, const rf_manifest *manifest,
-                                      rf_stage stage, rf_transfer progress, rf_error *err);
+                                      const rf_sha256 *hash, rf_stage stage, rf_transfer progress,
+                                      rf_error *err);
+/* Lives until the release. */
+const rf_manifest *rf_cached_model_manifest(const rf_cached_model *model);
 /* Where the shards lie as they did in the model. Lives until the release. */
 const char *rf_cached_model_folder(const rf_cached_model *model);
 /* Accepts NULL. */

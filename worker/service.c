@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "io/live.h"
 #include "worker/attempt.h"
-#include "worker/heartbeat.h"
+#include "worker/measure.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -29,13 +29,12 @@ typedef struct {
 typedef struct {
     const rf_farm *farm;
     rf_http *http;
-    char id[RF_WORKER_ID_SIZE];
+    rf_worker_report introduction;
     rf_workshop shop;
     rf_tracker trackers[RF_TASKS_PER_WORKER];
     lane lanes[RF_TASKS_PER_WORKER];
     lane *front, *back; /* of the task on the device, and of the one that has left it */
     rf_kafka_reader *tasks;
-    rf_heartbeat *heartbeat;
 } worker;
 
 /* Whether to repeat the call that failed. A stop request turns its error into RF_STOPPED. */
@@ -53,29 +52,53 @@ static bool send_report(lane *l, const rf_task_report *report, bool *accepted, r
     return true;
 }
 
-static void log_outcome(const rf_task *task, const rf_task_report *report) {
-    const char *stage = rf_stage_name(task->stage);
+static void log_release(const lane *l, const rf_task_report *report) {
+    const char *id = l->task.id, *stage = rf_stage_name(l->task.stage);
+    if (rf_tracker_is_revoked(l->tracker) && !rf_stop_requested())
+        rf_log(RF_LOG_INFO, "job %s: %s is dropped, as its lease is gone", id, stage);
+    else if (report->checkpoint_step > 0)
+        rf_log(RF_LOG_INFO, "job %s: %s is handed back, with a checkpoint of step %d", id, stage,
+               report->checkpoint_step);
+    else
+        rf_log(RF_LOG_INFO, "job %s: %s is handed back", id, stage);
+}
+
+static void log_outcome(const lane *l, const rf_task_report *report) {
+    const char *id = l->task.id, *stage = rf_stage_name(l->task.stage);
     if (report->status == RF_TASK_SUCCEEDED)
-        rf_log(RF_LOG_INFO, "job %s: %s took %s and %s", task->id, stage,
+        rf_log(RF_LOG_INFO, "job %s: %s took %s and %s", id, stage,
                rf_duration(report->seconds).text, rf_bytes(report->peak_bytes).text);
     else if (report->status == RF_TASK_RELEASED)
-        rf_log(RF_LOG_INFO, "job %s: %s %s", task->id, stage,
-               rf_stop_requested() ? "is handed back" : "is dropped, as its lease is gone");
+        log_release(l, report);
     else
-        rf_log(RF_LOG_ERROR, "job %s: %s failed: %s", task->id, stage, report->error);
+        rf_log(RF_LOG_ERROR, "job %s: %s failed: %s", id, stage, report->error);
+}
+
+/* The heartbeat brings the news, after what the worker holds now. The lane says it once more, and
+ * insists if Redis is away. */
+static bool report_end(lane *l, rf_error *err) {
+    const rf_attempt *attempt = &l->attempt;
+    bool failed = attempt->status != RF_TASK_SUCCEEDED, accepted;
+    rf_tracker_end(l->tracker, attempt->status, failed ? attempt->failure.message : "");
+    rf_task_report report;
+    rf_tracker_beat(l->tracker, &report);
+    log_outcome(l, &report);
+    rf_heartbeat_flush(attempt->shop->heartbeat);
+    rf_tracker_beat(l->tracker, &report);
+    if (!send_report(l, &report, &accepted, err))
+        return false;
+    if (accepted)
+        rf_tracker_confirm(l->tracker, &report);
+    return true;
 }
 
 static bool conclude(lane *l, rf_error *err) {
     rf_attempt *attempt = &l->attempt;
     rf_attempt_finish(attempt);
-    bool failed = attempt->status != RF_TASK_SUCCEEDED, accepted;
-    rf_tracker_end(l->tracker, attempt->status, failed ? attempt->failure.message : "");
-    rf_task_report report;
-    rf_tracker_beat(l->tracker, &report);
-    log_outcome(&l->task, &report);
-    bool ok = send_report(l, &report, &accepted, err);
+    bool ok = report_end(l, err);
+    rf_attempt_close(attempt);
     rf_tracker_clear(l->tracker);
-    if (failed && attempt->failure.kind == RF_FATAL)
+    if (attempt->status != RF_TASK_SUCCEEDED && attempt->failure.kind == RF_FATAL)
         return rf_fail(err, RF_FATAL, "this worker cannot go on: %s", attempt->failure.message);
     return ok;
 }
@@ -110,7 +133,7 @@ static bool step_back(worker *w, rf_error *err) {
         return conclude(l, err) && ok;
     if (ok) {
         rf_tracker_leave_device(l->tracker);
-        rf_heartbeat_hurry(w->heartbeat);
+        rf_heartbeat_hurry(w->shop.heartbeat);
     }
     return ok;
 }
@@ -125,10 +148,15 @@ static bool run_task(worker *w, rf_error *err) {
     if (!accepted)
         return true; /* it came twice, or too late */
 
-    rf_log(RF_LOG_INFO, "job %s: %s begins under lease %s", task->id, rf_stage_name(task->stage),
-           task->lease);
     rf_tracker_begin(l->tracker, &claim);
     l->attempt = (rf_attempt){&w->shop, task, .tracker = l->tracker};
+    if (rf_heartbeat_is_draining(w->shop.heartbeat)) {
+        l->attempt.status = RF_TASK_RELEASED;
+        rf_fail(&l->attempt.failure, RF_STOPPED, "the worker is draining");
+        return conclude(l, err);
+    }
+    rf_log(RF_LOG_INFO, "job %s: %s begins under lease %s", task->id, rf_stage_name(task->stage),
+           task->lease);
     rf_attempt_render(&l->attempt);
     /* A latent is stored first, or the next denoise would overtake its decode. */
     bool steps_back = l->attempt.status == RF_TASK_RUNNING && task->stage == RF_STAGE_DECODE;
@@ -149,7 +177,7 @@ static bool take_task(worker *w, rf_error *err) {
     }
     rf_settings_free(&w->front->task.settings);
     w->front->task = task;
-    return strcmp(task.worker, w->id) != 0 || run_task(w, err);
+    return strcmp(task.worker, w->introduction.id) != 0 || run_task(w, err);
 }
 
 static bool open_tasks(worker *w, rf_error *err) {
@@ -157,19 +185,22 @@ static bool open_tasks(worker *w, rf_error *err) {
     if (!topic_maker)
         return false;
     rf_kafka_writer_close(topic_maker);
-    w->tasks = rf_farm_open_reader(w->farm, RF_TOPIC_TASKS, rf_farm_task_partition(w->id),
-                                   RF_KAFKA_FROM_NOW, err);
+    w->tasks =
+        rf_farm_open_reader(w->farm, RF_TOPIC_TASKS, rf_farm_task_partition(w->introduction.id),
+                            RF_KAFKA_FROM_NOW, err);
     return w->tasks != NULL;
 }
 
 /* The reader comes first, so that no task can be sent before it listens. */
 static bool join_farm(worker *w, rf_error *err) {
-    rf_worker_report report = rf_stage_introduce(w->shop.rig.device, w->id);
+    rf_workshop *shop = &w->shop;
+    rf_heartbeat_config config = {w->farm, shop->cache.folder, w->trackers, shop->prefetcher,
+                                  w->http};
     do {
         if (w->tasks || open_tasks(w, err))
-            w->heartbeat = rf_heartbeat_start(w->farm, &report, w->trackers, w->http, err);
-        if (w->heartbeat) {
-            rf_log(RF_LOG_INFO, "worker %s is ready", w->id);
+            shop->heartbeat = rf_heartbeat_start(&config, &w->introduction, err);
+        if (shop->heartbeat) {
+            rf_log(RF_LOG_INFO, "worker %s is ready", w->introduction.id);
             return true;
         }
         rf_http_set_health(w->http, err->message);
@@ -178,21 +209,21 @@ static bool join_farm(worker *w, rf_error *err) {
 }
 
 /* A new id with every start: two workers of one name, or one and its ghost, are never confused. */
-static bool draw_id(worker *w, const char *name, rf_error *err) {
+static bool introduce(worker *w, const rf_worker_config *config, rf_error *err) {
     uint64_t bits;
-    if (!rf_name_check("the worker's name", name, RF_LABEL_SIZE, err) || !rf_entropy(&bits, err))
+    if (!rf_name_check("the worker's name", config->name, RF_LABEL_SIZE, err) ||
+        !rf_name_check("the worker's pool", config->pool, RF_LABEL_SIZE, err) ||
+        !rf_entropy(&bits, err))
         return false;
-    snprintf(w->id, sizeof w->id, "%s-%08x", name, (unsigned)bits);
+    char id[RF_WORKER_ID_SIZE];
+    snprintf(id, sizeof id, "%s-%08x", config->name, (unsigned)bits);
+    w->introduction = rf_stage_introduce(w->shop.rig.device, id);
+    RF_TEXT_SET(w->introduction.pool, config->pool);
     return true;
 }
 
-static bool goes_on(void *context, uint64_t done, uint64_t total) {
-    (void)context, (void)done, (void)total;
-    return !rf_stop_requested();
-}
-
 static bool set_up(worker *w, const rf_worker_config *config, rf_error *err) {
-    if (!draw_id(w, config->name, err))
+    if (!introduce(w, config, err))
         return false;
     for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++) {
         w->trackers[i] = RF_IDLE_TRACKER;
@@ -201,15 +232,8 @@ static bool set_up(worker *w, const rf_worker_config *config, rf_error *err) {
         if (!w->lanes[i].live)
             return false;
     }
-    w->shop.store = rf_store_open(w->farm->store, err);
-    /* The disk may be too full even for the workspace. */
-    return w->shop.store &&
-           rf_model_cache_trim(&w->shop.cache, (rf_transfer){.report = goes_on}, err) &&
-           rf_workspace_open(&w->shop.workspace, config->cache_dir, w->id, err);
-}
-
-static void clear_rig(void *rig) {
-    rf_rig_clear(rig);
+    return rf_workshop_open(&w->shop, w->farm->store, w->introduction.id, err) &&
+           rf_worker_measure(w->shop.rig.device, &w->introduction, err);
 }
 
 bool rf_worker_serve(const rf_worker_config *config, rf_device *device, rf_http *http,
@@ -217,7 +241,8 @@ bool rf_worker_serve(const rf_worker_config *config, rf_device *device, rf_http 
     worker w = {.farm = &config->farm,
                 .http = http,
                 .shop = {.rig.device = device,
-                         .cache = {config->cache_dir, config->cache_bytes, clear_rig, &w.shop.rig}},
+                         .cache = {config->cache_dir, config->cache_bytes},
+                         .checkpoint_seconds = config->checkpoint_seconds},
                 .front = &w.lanes[0],
                 .back = &w.lanes[1]};
     bool ok = set_up(&w, config, err) && join_farm(&w, err);
@@ -225,14 +250,12 @@ bool rf_worker_serve(const rf_worker_config *config, rf_device *device, rf_http 
         ok = w.back->thread_is_done ? wait_for_lane(w.back, err) : take_task(&w, err);
     rf_error later;
     ok = wait_for_lane(w.back, ok ? err : &later) && ok;
-    rf_heartbeat_stop(w.heartbeat);
+    rf_heartbeat_stop(w.shop.heartbeat);
     rf_kafka_reader_close(w.tasks);
     for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++) {
         rf_settings_free(&w.lanes[i].task.settings);
         rf_live_close(w.lanes[i].live);
     }
-    rf_rig_clear(&w.shop.rig);
-    rf_workspace_close(&w.shop.workspace);
-    rf_store_close(w.shop.store);
+    rf_workshop_close(&w.shop);
     return ok || err->kind == RF_STOPPED;
 }

@@ -10,8 +10,10 @@
 typedef struct {
     rf_farm farm;
     const char *name; /* its id is this and a random suffix */
+    const char *pool;
     const char *cache_dir;
     uint64_t cache_bytes; /* 0 for no limit */
+    double checkpoint_seconds;
 } rf_worker_config;
 
 /* Runs until a stop is requested, and hands back the tasks under way. Waits for services that are

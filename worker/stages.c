@@ -44,6 +44,8 @@ static bool denoise(rf_resident *resident, const rf_settings *settings, const rf
     rf_latent latent = {0};
     bool ok = (!settings->image.name ||
                load_first_frame(files->image, &settings->image, &spec.first_frame, err)) &&
+              (!files->arrange_checkpoints ||
+               files->arrange_checkpoints(files->context, resident->family, &spec, err)) &&
               resident->family->denoise(resident, &files->model, &spec, progress, &latent, err) &&
               rf_latent_save(&latent, files->latent, err);
     free(spec.first_frame.pixels);
@@ -87,6 +89,11 @@ void rf_rig_clear(rf_rig *rig) {
     if (rig->resident)
         rig->resident->family->move_out(rig->resident);
     rig->resident = NULL;
+}
+
+bool rf_rig_holds(const rf_rig *rig, const rf_model_paths *model, rf_stage stage) {
+    rf_engine_stage as = stage == RF_STAGE_DENOISE ? RF_ENGINE_DENOISE : RF_ENGINE_DECODE;
+    return rig->resident && rig->resident->family->holds(rig->resident, model, as);
 }
 
 static bool house_family(rf_rig *rig, const char *name, rf_error *err) {

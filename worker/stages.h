@@ -15,6 +15,10 @@ typedef struct {
     bool is_still;     /* then `video` is a PNG */
     const char *image; /* this and the LoRAs are the settings', and only denoise reads them */
     const char *loras[RF_SETTINGS_MAX_LORAS];
+    /* Fills in a denoise's `checkpointing`, once the rest of its spec is known. May be NULL. */
+    bool (*arrange_checkpoints)(void *context, const rf_family *family, rf_video_spec *spec,
+                                rf_error *err);
+    void *context;
 } rf_stage_files;
 
 /* A device, and what the last task's family keeps there. Starts zeroed, but for the device. */
@@ -25,6 +29,8 @@ typedef struct {
 
 /* Gives back all that is kept. Call it before the device is closed. */
 void rf_rig_clear(rf_rig *rig);
+/* Whether the weights of that model's stage are on the device. */
+bool rf_rig_holds(const rf_rig *rig, const rf_model_paths *model, rf_stage stage);
 
 /* What is left to do of a stage once the device has done its part. Zeroed, it is nothing. */
 typedef struct {

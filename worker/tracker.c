@@ -1,10 +1,64 @@
 #include "worker/tracker.h"
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "base/stop.h"
 #include "base/text.h"
 
 #include <string.h>
+
+static double *seconds_of_phase(rf_task_report *report) {
+    if (report->phase == RF_DOING_FETCH)
+        return &report->fetch_seconds;
+    return report->phase == RF_DOING_LOAD ? &report->load_seconds : &report->run_seconds;
+}
+
+/* Brings the times up to date, so that no change can claim those that went before it. */
+static void lock(rf_tracker *tracker) {
+    pthread_mutex_lock(&tracker->lock);
+    rf_task_report *report = &tracker->task.report;
+    double now = rf_clock_seconds(), passed = now - tracker->task.timed_at;
+    tracker->task.timed_at = now;
+    if (tracker->task.stop_seen_at == 0 && rf_stop_requested())
+        tracker->task.stop_seen_at = now;
+    if (report->status != RF_TASK_RUNNING)
+        return;
+    report->seconds += passed;
+    if (!report->left_device)
+        *seconds_of_phase(report) += passed;
+}
+
+static void unlock(rf_tracker *tracker) {
+    pthread_mutex_unlock(&tracker->lock);
+}
+
+static bool is_stopping(const rf_tracker *tracker) {
+    return tracker->task.stop_seen_at != 0;
+}
+
+static bool is_within(const rf_tracker *tracker, int grace_seconds) {
+    return !is_stopping(tracker) ||
+           tracker->task.timed_at < tracker->task.stop_seen_at + grace_seconds;
+}
+
+static bool is_wanted(const rf_tracker *tracker) {
+    if (tracker->task.revoked)
+        return false;
+    if (!tracker->task.keeps_checkpoints)
+        return !is_stopping(tracker);
+    switch (tracker->task.report.phase) {
+    case RF_DOING_SAMPLE:
+        return is_within(tracker, RF_STEP_GRACE_SECONDS);
+    case RF_DOING_UPLOAD:
+        return is_within(tracker, RF_STORE_GRACE_SECONDS);
+    default:
+        return !is_stopping(tracker) && !tracker->task.told_to_yield;
+    }
+}
+
+static bool has_lease(const rf_tracker *tracker, const char *lease) {
+    return strcmp(tracker->task.report.lease, lease) == 0;
+}
 
 rf_task_report rf_tracker_claim(const rf_task *task) {
     rf_task_report claim = {.beat = 1};
@@ -14,70 +68,134 @@ rf_task_report rf_tracker_claim(const rf_task *task) {
 }
 
 void rf_tracker_begin(rf_tracker *tracker, const rf_task_report *claim) {
-    pthread_mutex_lock(&tracker->lock);
-    tracker->report = *claim;
-    tracker->began = rf_clock_seconds();
-    tracker->revoked = false;
-    pthread_mutex_unlock(&tracker->lock);
+    lock(tracker);
+    memset(&tracker->task, 0, sizeof tracker->task);
+    tracker->task.report = *claim;
+    tracker->task.timed_at = rf_clock_seconds();
+    unlock(tracker);
 }
 
 bool rf_tracker_update(rf_tracker *tracker, rf_task_phase phase, double done, int64_t total) {
-    pthread_mutex_lock(&tracker->lock);
-    tracker->report.phase = phase;
-    tracker->report.done = done;
-    tracker->report.total = total;
-    pthread_mutex_unlock(&tracker->lock);
-    return rf_tracker_is_wanted(tracker);
+    lock(tracker);
+    tracker->task.report.phase = phase;
+    tracker->task.report.done = done;
+    tracker->task.report.total = total;
+    bool wanted = is_wanted(tracker);
+    unlock(tracker);
+    return wanted;
 }
 
 bool rf_tracker_is_wanted(rf_tracker *tracker) {
-    pthread_mutex_lock(&tracker->lock);
-    bool revoked = tracker->revoked;
-    pthread_mutex_unlock(&tracker->lock);
-    return !revoked && !rf_stop_requested();
+    lock(tracker);
+    bool wanted = is_wanted(tracker);
+    unlock(tracker);
+    return wanted;
 }
 
-static double in_whole_ms(double seconds) {
-    return (double)(int64_t)(seconds * 1e3) / 1e3;
+bool rf_tracker_is_revoked(rf_tracker *tracker) {
+    lock(tracker);
+    bool revoked = tracker->task.revoked;
+    unlock(tracker);
+    return revoked;
 }
 
 void rf_tracker_note_usage(rf_tracker *tracker, rf_precision precision, uint64_t peak_bytes,
                            double device_seconds) {
-    pthread_mutex_lock(&tracker->lock);
-    tracker->report.precision = precision;
-    tracker->report.peak_bytes = (int64_t)peak_bytes;
-    tracker->report.device_seconds = in_whole_ms(device_seconds);
-    pthread_mutex_unlock(&tracker->lock);
+    lock(tracker);
+    tracker->task.report.precision = precision;
+    tracker->task.report.peak_bytes = (int64_t)peak_bytes;
+    tracker->task.report.device_seconds = device_seconds;
+    unlock(tracker);
 }
 
 void rf_tracker_leave_device(rf_tracker *tracker) {
-    pthread_mutex_lock(&tracker->lock);
-    tracker->report.left_device = true;
-    pthread_mutex_unlock(&tracker->lock);
+    lock(tracker);
+    tracker->task.report.left_device = true;
+    unlock(tracker);
 }
 
 void rf_tracker_end(rf_tracker *tracker, rf_task_status status, const char *error) {
-    pthread_mutex_lock(&tracker->lock);
-    tracker->report.status = status;
-    RF_TEXT_SET(tracker->report.error, error);
-    tracker->report.seconds = in_whole_ms(rf_clock_seconds() - tracker->began);
-    pthread_mutex_unlock(&tracker->lock);
+    lock(tracker);
+    tracker->task.report.status = status;
+    RF_TEXT_SET(tracker->task.report.error, error);
+    unlock(tracker);
 }
 
 void rf_tracker_clear(rf_tracker *tracker) {
     rf_tracker_begin(tracker, &(rf_task_report){0});
 }
 
+void rf_tracker_keep_checkpoints(rf_tracker *tracker) {
+    lock(tracker);
+    tracker->task.keeps_checkpoints = true;
+    unlock(tracker);
+}
+
+bool rf_tracker_must_leave(rf_tracker *tracker) {
+    lock(tracker);
+    bool must = tracker->task.told_to_yield || is_stopping(tracker);
+    unlock(tracker);
+    return must;
+}
+
+bool rf_tracker_may_store(rf_tracker *tracker) {
+    lock(tracker);
+    bool may = !tracker->task.revoked && is_within(tracker, RF_STORE_GRACE_SECONDS);
+    unlock(tracker);
+    return may;
+}
+
+void rf_tracker_note_resumption(rf_tracker *tracker, int step) {
+    lock(tracker);
+    tracker->task.report.resumed_from_step = step;
+    unlock(tracker);
+}
+
+void rf_tracker_note_checkpoint(rf_tracker *tracker, int step) {
+    lock(tracker);
+    tracker->task.report.checkpoint_step = step;
+    unlock(tracker);
+}
+
+int rf_tracker_confirmed_step(rf_tracker *tracker) {
+    lock(tracker);
+    int step = tracker->task.confirmed_step;
+    unlock(tracker);
+    return step;
+}
+
+static void cut_to_whole_ms(rf_task_report *report) {
+    double *times[] = {&report->seconds, &report->device_seconds, &report->fetch_seconds,
+                       &report->load_seconds, &report->run_seconds};
+    for (size_t i = 0; i < RF_COUNT(times); i++)
+        *times[i] = (double)(int64_t)(*times[i] * 1e3) / 1e3;
+}
+
 bool rf_tracker_beat(rf_tracker *tracker, rf_task_report *report) {
-    pthread_mutex_lock(&tracker->lock);
-    tracker->report.beat++;
-    *report = tracker->report;
-    pthread_mutex_unlock(&tracker->lock);
+    lock(tracker);
+    tracker->task.report.beat++;
+    *report = tracker->task.report;
+    unlock(tracker);
+    cut_to_whole_ms(report);
     return *report->id;
 }
 
+void rf_tracker_confirm(rf_tracker *tracker, const rf_task_report *accepted) {
+    lock(tracker);
+    if (has_lease(tracker, accepted->lease))
+        tracker->task.confirmed_step =
+            RF_MAX(tracker->task.confirmed_step, accepted->checkpoint_step);
+    unlock(tracker);
+}
+
 void rf_tracker_revoke(rf_tracker *tracker, const char *lease) {
-    pthread_mutex_lock(&tracker->lock);
-    tracker->revoked |= strcmp(tracker->report.lease, lease) == 0;
-    pthread_mutex_unlock(&tracker->lock);
+    lock(tracker);
+    tracker->task.revoked |= has_lease(tracker, lease);
+    unlock(tracker);
+}
+
+void rf_tracker_yield(rf_tracker *tracker, const char *lease) {
+    lock(tracker);
+    tracker->task.told_to_yield |= has_lease(tracker, lease);
+    unlock(tracker);
 }

@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "engine/weights/mapping.h"
 #include "io/catalog.h"
+#include "worker/cache/manifests.h"
 #include "worker/model_cache.h"
 #include "worker/model_manifest.h"
 #include "worker/model_push.h"
@@ -185,17 +186,11 @@ static rf_cached_model *fetch_stage(const rf_model_cache *cache, rf_store *store
                                     rf_error *err) {
     rf_sha256 hash;
     rf_stage stage;
-    rf_manifest manifest;
     if (!rf_sha256_parse(args[0], &hash) || !rf_stage_parse(args[1], &stage)) {
         rf_fail(err, RF_INVALID, "a fetch takes a folder, a hash and a stage");
         return NULL;
     }
-    if (!rf_catalog_load(store, &hash, &manifest, err))
-        return NULL;
-    rf_cached_model *model =
-        rf_model_cache_fetch(cache, store, &hash, &manifest, stage, watched, err);
-    rf_manifest_free(&manifest);
-    return model;
+    return rf_model_cache_fetch(cache, store, &hash, stage, watched, err);
 }
 
 static void print_and_wait(const char *text) {
@@ -212,6 +207,16 @@ static bool fetch(rf_store *store, char **args, rf_error *err) {
         return false;
     print_and_wait(rf_cached_model_folder(model));
     rf_cached_model_release(model);
+    return true;
+}
+
+/* CACHE. Prints each manifest and stage. */
+static bool holdings(rf_store *store, char **args, rf_error *err) {
+    (void)store, (void)err;
+    rf_holding held[RF_MAX_HOLDINGS];
+    size_t count = rf_cache_list_holdings(args[0], (rf_sha256[RF_STAGES]){0}, held);
+    for (size_t i = 0; i < count; i++)
+        printf("%s %s\n", held[i].manifest.hex, rf_stage_name(held[i].stage));
     return true;
 }
 
@@ -257,6 +262,7 @@ static const struct {
     {"push", 2, push},         {"resolve", 1, resolve},
     {"models", 0, models},     {"fetch", 3, fetch},
     {"map", 1, map},           {"mp4", 4, mp4},
+    {"holdings", 1, holdings},
 };
 
 int main(int argc, char **argv) {

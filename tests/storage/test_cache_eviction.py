@@ -66,6 +66,9 @@ def test_the_shard_used_longest_ago_goes_first(limited, command, cache):
         assert contents(views[name]) == model(name)
         assert cached(cache) == left
     assert os.listdir(views["a"]) == [INDEX]
+    kept = {command(cache, name)[2] for name in "bc"}
+    assert set(limited.run("holdings", cache).split()) == {*kept, "denoise"}
+    assert set(os.listdir(cache / "manifests")) == kept
 
 
 def test_a_lower_size_applies_at_once_and_spares_what_is_asked_for(s3, limited, command, cache):

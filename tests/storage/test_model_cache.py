@@ -80,10 +80,10 @@ def test_a_stage_fetches_only_its_shards(store, model, cache):
     assert contents(store.run("fetch", cache, manifest, "denoise")) == only(INDEX, DIT)
 
 
-def test_a_warm_cache_needs_no_shards_even_after_a_copy(folder, model, cache, tmp_path):
+def test_a_warm_cache_needs_no_store_even_after_a_copy(folder, model, cache, tmp_path):
     manifest, _ = push(folder, model)
     folder.run("fetch", cache, manifest, "denoise")
-    shutil.rmtree(Path(folder.location, "models", "shards"))
+    shutil.rmtree(Path(folder.location, "models"))
     assert contents(folder.run("fetch", cache, manifest, "denoise")) == only(INDEX, DIT)
     copy = shutil.copytree(cache, tmp_path / "copy", symlinks=True)
     shutil.rmtree(cache)
@@ -109,8 +109,11 @@ def test_what_a_crash_or_a_cleaner_left_is_mended(folder, model, cache):
     part = shard.rename(shard.with_name("part"))
     (view / INDEX).unlink()
     (view / INDEX).write_text("edited")
+    copy = cache / "manifests" / manifest
+    copy.write_text(copy.read_text().replace(VAE, "elsewhere.bin"))
     assert contents(folder.run("fetch", cache, manifest, "decode")) == only(INDEX, VAE)
     assert not part.exists()
+    assert sha256(copy.read_bytes()) == manifest
 
 
 def test_damage_in_the_store_never_reaches_the_cache(store, model, cache):
@@ -126,6 +129,22 @@ def test_damage_in_the_store_never_reaches_the_cache(store, model, cache):
     store.run("delete", key)
     push(store, model)
     assert contents(store.run("fetch", cache, manifest, "decode")) == only(INDEX, VAE)
+
+
+def test_holdings_are_the_whole_stages_of_the_models_used_last(folder, cache, tmp_path):
+    assert folder.run("holdings", cache) == ""
+    manifests = []
+    for age in range(9):
+        model = write_model(tmp_path / str(age), FILES | {DIT: bytes([age])})
+        manifests.append(push(folder, model)[0])
+        folder.run("fetch", cache, manifests[-1], "denoise")
+        os.utime(cache / "manifests" / manifests[-1], (0, 1000 - age))
+    assert folder.run("holdings", cache).splitlines() == [f"{m} denoise" for m in manifests]
+
+    folder.run("fetch", cache, manifests[-1], "decode")  # whose shards they all share
+    newest = [manifests[-1], *manifests[:7]]
+    want = [f"{manifest} {stage}" for manifest in newest for stage in ("denoise", "decode")]
+    assert folder.run("holdings", cache).splitlines() == want
 
 
 def test_waiting_for_another_process_can_be_stopped(folder, model, cache):

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "io/catalog.h"
+#include "worker/condition.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,11 +15,10 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #define PIECE_SIZE (8 * RF_MIB)
-enum { MAX_THREADS = 8, REPORT_NS = 100000000, SECOND_NS = 1000000000 };
+enum { MAX_THREADS = 8, REPORT_MS = 100 };
 
 typedef struct {
     const char *part;
@@ -132,19 +132,11 @@ static void *fetch_pieces(void *context) {
     return NULL;
 }
 
-static struct timespec next_report(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    long ns = now.tv_nsec + REPORT_NS;
-    return (struct timespec){now.tv_sec + ns / SECOND_NS, ns % SECOND_NS};
-}
-
 static bool wait_for_piece(download *d, size_t piece, rf_transfer progress, rf_error *err) {
     for (bool arrived = false; !arrived;) {
-        struct timespec deadline = next_report();
         pthread_mutex_lock(&d->lock);
         if (!d->arrived[piece] && !d->ending)
-            pthread_cond_clockwait(&d->changed, &d->lock, CLOCK_MONOTONIC, &deadline);
+            rf_condition_wait(&d->changed, &d->lock, REPORT_MS);
         arrived = d->arrived[piece];
         bool failed = d->ending;
         if (failed)

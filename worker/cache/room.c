@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/numbers.h"
 #include "worker/cache/links.h"
+#include "worker/cache/manifests.h"
 #include "worker/cache/slot.h"
 
 #include <dirent.h>
@@ -92,8 +93,10 @@ bool rf_cache_make_room(const char *cache_dir, uint64_t max_bytes, uint64_t want
     survey s = {0};
     bool ok = shards && take_survey(shards, &s, err) &&
               measure_lack(path, &s, max_bytes, wanted, lack, err);
-    if (ok && evict(shards, &s, lack))
+    if (ok && evict(shards, &s, lack)) {
         rf_cache_sweep_links(cache_dir);
+        rf_cache_sweep_manifests(cache_dir);
+    }
     free(s.entries);
     if (shards)
         closedir(shards);

@@ -85,6 +85,14 @@ bool rf_cache_slot_evict(int shards, const char *name) {
     return idle && unlinkat(shards, name, AT_REMOVEDIR) == 0;
 }
 
+bool rf_cache_slot_is_filled(const char *cache_dir, const rf_shard *shard) {
+    char *data = rf_format(&(rf_error){0}, "%s/shards/%s/data", cache_dir, shard->sha256.hex);
+    struct stat file;
+    bool filled = data && stat(data, &file) == 0 && (uint64_t)file.st_size == shard->size;
+    free(data);
+    return filled;
+}
+
 static uint64_t size_of(int folder, const char *name) {
     struct stat file;
     return fstatat(folder, name, &file, 0) == 0 ? (uint64_t)file.st_size : 0;

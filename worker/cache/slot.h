@@ -33,6 +33,9 @@ bool rf_cache_slot_check(const rf_cache_slot *slot, rf_transfer progress, bool *
                          rf_error *err);
 bool rf_cache_slot_vouch(const rf_cache_slot *slot, rf_error *err);
 
+/* Whether the shard's `data` is there. Checks nothing but its size. */
+bool rf_cache_slot_is_filled(const char *cache_dir, const rf_shard *shard);
+
 typedef struct {
     uint64_t bytes;
     int64_t used_ns;

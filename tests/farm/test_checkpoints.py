@@ -1,0 +1,131 @@
+"""A denoise that is interrupted goes on from its checkpoint, and ends with the same bits."""
+
+import itertools
+
+import pytest
+from dispatcher import SETTINGS, Dispatcher
+from storage.faulty_proxy import refuse
+from support.program import DEMO_MODEL, QUICK, SLOW, Program, flags, wait_for
+from tampering import Tampering
+
+EVERY_STEP = "--checkpoint-seconds=0"
+SHORT = {**QUICK, "steps": 5}
+LONG = SETTINGS | SLOW
+BUSY = refuse(503, "SlowDown")
+
+
+def stored_steps(farm, lease):
+    where = farm.locate(f"{farm.store}/jobs/job/{lease}/checkpoint.")
+    found = farm.s3.list_objects_v2(Bucket=where["Bucket"], Prefix=where["Key"])
+    return sorted(int(entry["Key"].rpartition(".")[2]) for entry in found.get("Contents", []))
+
+
+@pytest.fixture(scope="module")
+def undisturbed(build, tmp_path_factory):
+    """The latent of LONG."""
+    latent = tmp_path_factory.mktemp("undisturbed") / "latent.safetensors"
+    outputs = ["-o", latent.with_suffix(".mp4"), "--latent-out", latent]
+    Program(build).run("render", "--model", DEMO_MODEL, *flags(LONG), *outputs)
+    return latent.read_bytes()
+
+
+def latent_of(farm, denoise):
+    return farm.download(f"{farm.store}/jobs/job/{denoise['lease']}/latent.safetensors")
+
+
+def test_a_stop_and_a_kill_cost_no_stored_step(farm, undisturbed):
+    farm.scheduler("--lease-ms=2000")
+    first = farm.worker("first")
+    farm.request("job", LONG)
+    farm.wait_until_sampling("job")
+    assert first.stop() == 0
+    lease = first.wait_for_log(r"denoise begins under lease (\S+)")[1]
+    [stopped_at] = stored_steps(farm, lease)
+
+    second = farm.worker("second", EVERY_STEP)
+    second.wait_for_log(f"resuming from step {stopped_at}\n")
+    report = Dispatcher(farm).task_report("job", lambda report: report.get("checkpoint_step"))
+    second.kill()
+    farm.worker("third")
+    denoise = farm.outcome("job")["stages"][0]
+    assert denoise["resumed_from_step"] >= report["checkpoint_step"] > stopped_at
+    assert (denoise["attempt"], denoise["failures"]) == (3, 1)
+    assert latent_of(farm, denoise) == undisturbed
+
+
+@pytest.mark.sanitize
+def test_only_a_bad_checkpoint_is_passed_over(farm):
+    dispatcher = Dispatcher(farm)
+
+    def denoise(**fields):
+        dispatcher.assign(worker, "job", SHORT, **fields)
+        return dispatcher.last_report("job")
+
+    def resume():
+        report = denoise(checkpoints=[{"lease": lease, "step": step} for step in (newest, older)])
+        assert report["status"] == "succeeded"
+        assert farm.download(latent_url) == latent
+        return report.get("resumed_from_step", 0)
+
+    with Tampering(farm) as store:
+        worker = farm.worker("one", EVERY_STEP)
+        latent_url = f"{farm.store}/jobs/job/denoise"
+        gate = store.hold("/denoise")  # so that the last checkpoint is stored before the end
+        lease = dispatcher.assign(worker, "job", SHORT)
+        dispatcher.task_report("job", lambda report: report.get("checkpoint_step") == 4)
+        gate.set()
+        assert dispatcher.last_report("job")["status"] == "succeeded"
+        latent = farm.download(latent_url)
+        wait_for(lambda: len(stored_steps(farm, lease)) <= 2, "old checkpoints to go")
+        older, newest = stored_steps(farm, lease)
+        assert newest == 4
+
+        def outage(exchange):
+            if next(requests) == 6:  # three tries, each with a look at another key
+                store.spoil.clear()
+            BUSY(exchange)
+
+        requests = itertools.count(1)
+        store.spoil = {"/jobs/": outage}
+        assert resume() == newest
+        worker.wait_for_log("SlowDown.*trying again")
+
+        store.spoil[f"{lease}/checkpoint.{newest}"] = refuse(500, "InternalError")
+        assert resume() == older
+        worker.wait_for_log(f"passed over the checkpoint of step {newest}: .*InternalError")
+        store.spoil.clear()
+
+        url = f"{farm.store}/jobs/job/{lease}/checkpoint."
+        blob = bytearray(farm.download(f"{url}{newest}"))
+        blob[len(blob) // 2] ^= 1
+        farm.s3.put_object(**farm.locate(f"{url}{newest}"), Body=bytes(blob))
+        assert resume() == older
+        worker.wait_for_log(f"passed over the checkpoint of step {newest}: .*damaged")
+
+        farm.s3.delete_object(**farm.locate(f"{url}{older}"))
+        assert resume() == 0
+        worker.wait_for_log(f"passed over the checkpoint of step {older}: .*no such object")
+
+
+@pytest.mark.sanitize
+def test_rendering_goes_on_whatever_becomes_of_an_upload(farm):
+    dispatcher = Dispatcher(farm)
+    with Tampering(farm) as store:
+        worker = farm.worker("one", EVERY_STEP)
+        store.spoil["/checkpoint."] = BUSY
+        latent_gate = store.hold("refused/denoise")
+        dispatcher.assign(worker, "refused", SHORT)
+        worker.wait_for_log("the checkpoint of step 4 is lost: .*SlowDown")
+        latent_gate.set()
+        report = dispatcher.last_report("refused")
+        assert (report["status"], report.get("checkpoint_step", 0)) == ("succeeded", 0)
+
+        gate, latent_gate = store.hold("/checkpoint."), store.hold("job/denoise")
+        lease = dispatcher.assign(worker, "job", SHORT)
+        report = dispatcher.task_report("job", lambda report: report["phase"] == "upload")
+        assert report.get("checkpoint_step", 0) == 0
+        gate.set()
+        dispatcher.task_report("job", lambda report: report.get("checkpoint_step") == 4)
+        assert store.count("PUT", f"{lease}/checkpoint.") <= 2
+        latent_gate.set()
+        assert dispatcher.last_report("job")["status"] == "succeeded"

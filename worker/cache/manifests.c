@@ -1,0 +1,153 @@
+#include "worker/cache/manifests.h"
+
+#include "base/alloc.h"
+#include "base/files.h"
+#include "base/numbers.h"
+#include "worker/cache/slot.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_COPY_SIZE (16 * RF_MIB)
+
+static char *path_of(const char *cache_dir, const char *name, rf_error *err) {
+    return rf_format(err, "%s/manifests/%s", cache_dir, name);
+}
+
+/* The caller frees the text. NULL if there is none. */
+static char *read_copy(const char *cache_dir, const rf_sha256 *hash, size_t *size) {
+    rf_error ignored;
+    char *path = path_of(cache_dir, hash->hex, &ignored);
+    char *text = path ? rf_file_read(path, MAX_COPY_SIZE, size, &ignored) : NULL;
+    free(path);
+    return text;
+}
+
+bool rf_cache_recall_manifest(const char *cache_dir, const rf_sha256 *hash, rf_manifest *manifest) {
+    size_t size;
+    rf_sha256 found;
+    rf_error ignored;
+    char *text = read_copy(cache_dir, hash, &size);
+    bool ok = text && rf_sha256_bytes(text, size, &found, &ignored) &&
+              rf_sha256_equal(&found, hash) && rf_manifest_decode(text, size, manifest, &ignored);
+    free(text);
+    return ok;
+}
+
+/* A manifest that another version wrote may come out with other bytes. Such a copy is never
+ * recalled, but it still names the shards. */
+bool rf_cache_keep_manifest(const char *cache_dir, const rf_sha256 *hash,
+                            const rf_manifest *manifest, rf_error *err) {
+    size_t size;
+    char *kept = read_copy(cache_dir, hash, &size);
+    char *path = path_of(cache_dir, hash->hex, err);
+    char *text = path ? rf_manifest_encode(manifest, err) : NULL;
+    bool ok = text != NULL;
+    if (ok && kept && size == strlen(text) && strcmp(kept, text) == 0)
+        utimensat(AT_FDCWD, path, NULL, 0);
+    else if (ok)
+        ok = rf_folder_make_parent(path, err) && rf_file_write(path, text, strlen(text), err);
+    free(text);
+    free(path);
+    free(kept);
+    return ok;
+}
+
+typedef struct {
+    bool is_model, is_whole[RF_STAGES];
+} stock;
+
+static bool has_stage(const char *cache_dir, const rf_manifest *manifest, rf_stage stage) {
+    for (size_t i = 0; i < manifest->shard_count; i++)
+        if (manifest->shards[i].read_by[stage] &&
+            !rf_cache_slot_is_filled(cache_dir, &manifest->shards[i]))
+            return false;
+    return rf_manifest_stage_bytes(manifest, stage) > 0;
+}
+
+static stock take_stock(const char *cache_dir, const rf_sha256 *hash) {
+    stock s = {0};
+    size_t size;
+    rf_manifest manifest;
+    char *text = read_copy(cache_dir, hash, &size);
+    if (text && rf_manifest_decode(text, size, &manifest, &(rf_error){0})) {
+        s.is_model = manifest.kind == RF_MANIFEST_MODEL;
+        for (rf_stage stage = 0; stage < RF_STAGES; stage++)
+            s.is_whole[stage] = has_stage(cache_dir, &manifest, stage);
+        rf_manifest_free(&manifest);
+    }
+    free(text);
+    return s;
+}
+
+typedef struct {
+    rf_sha256 hash;
+    int64_t used_ns;
+} copy;
+
+static int compare_newest_first(const void *a, const void *b) {
+    int64_t first = ((const copy *)a)->used_ns, second = ((const copy *)b)->used_ns;
+    return (first < second) - (first > second);
+}
+
+/* The most recently used first. The caller frees them. */
+static copy *list_copies(const char *cache_dir, size_t *count) {
+    rf_error ignored;
+    char *path = path_of(cache_dir, "", &ignored);
+    DIR *folder = path ? opendir(path) : NULL;
+    free(path);
+    copy *copies = NULL;
+    size_t capacity = 0;
+    *count = 0;
+    if (!folder)
+        return NULL;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        rf_sha256 hash;
+        struct stat file;
+        if (rf_sha256_parse(entry->d_name, &hash) &&
+            fstatat(dirfd(folder), hash.hex, &file, 0) == 0 &&
+            rf_grow(&copies, &capacity, *count + 1, sizeof *copies, &ignored))
+            copies[(*count)++] =
+                (copy){hash, file.st_mtim.tv_sec * INT64_C(1000000000) + file.st_mtim.tv_nsec};
+    }
+    closedir(folder);
+    if (*count > 0)
+        qsort(copies, *count, sizeof *copies, compare_newest_first);
+    return copies;
+}
+
+void rf_cache_sweep_manifests(const char *cache_dir) {
+    size_t count;
+    copy *copies = list_copies(cache_dir, &count);
+    for (size_t i = 0; i < count; i++) {
+        stock s = take_stock(cache_dir, &copies[i].hash);
+        if (s.is_whole[RF_STAGE_DENOISE] || s.is_whole[RF_STAGE_DECODE])
+            continue;
+        char *path = path_of(cache_dir, copies[i].hash.hex, &(rf_error){0});
+        if (path)
+            unlink(path);
+        free(path);
+    }
+    free(copies);
+}
+
+size_t rf_cache_list_holdings(const char *cache_dir, const rf_sha256 residents[RF_STAGES],
+                              rf_holding holdings[RF_MAX_HOLDINGS]) {
+    size_t held = 0, count;
+    for (rf_stage stage = 0; stage < RF_STAGES; stage++)
+        if (*residents[stage].hex && take_stock(cache_dir, &residents[stage]).is_whole[stage])
+            holdings[held++] = (rf_holding){residents[stage], stage, .resident = true};
+    copy *copies = list_copies(cache_dir, &count);
+    for (size_t i = 0; i < count && held < RF_MAX_HOLDINGS; i++) {
+        const rf_sha256 *hash = &copies[i].hash;
+        stock s = take_stock(cache_dir, hash);
+        for (rf_stage stage = 0; stage < RF_STAGES && held < RF_MAX_HOLDINGS; stage++)
+            if (s.is_model && s.is_whole[stage] && !rf_sha256_equal(hash, &residents[stage]))
+                holdings[held++] = (rf_holding){*hash, stage, .resident = false};
+    }
+    free(copies);
+    return held;
+}

@@ -1,0 +1,25 @@
+/* Copies of the manifests whose shards the cache has: manifests/<sha256>. They spare a task the
+ * trip to the store, and tell which models the shards make up. A copy's time of modification says
+ * when its model was last used. */
+#ifndef RF_WORKER_CACHE_MANIFESTS_H
+#define RF_WORKER_CACHE_MANIFESTS_H
+
+#include "proto/manifest.h"
+#include "proto/worker.h"
+
+/* False unless there is a copy with that hash. Then the caller frees the manifest. */
+bool rf_cache_recall_manifest(const char *cache_dir, const rf_sha256 *hash, rf_manifest *manifest);
+
+/* These two need the cache's lock. The first makes the copy or marks it as used. The second removes
+ * those of which no stage is whole. */
+bool rf_cache_keep_manifest(const char *cache_dir, const rf_sha256 *hash,
+                            const rf_manifest *manifest, rf_error *err);
+void rf_cache_sweep_manifests(const char *cache_dir);
+
+/* Lists the stages of models, not of LoRAs, whose shards are all there, and returns their number.
+ * `residents` has a manifest or "" for each stage: those come first, and then the most recently
+ * used. Takes no lock, and leaves out what it cannot read. */
+size_t rf_cache_list_holdings(const char *cache_dir, const rf_sha256 residents[RF_STAGES],
+                              rf_holding holdings[RF_MAX_HOLDINGS]);
+
+#endif
