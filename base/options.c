@@ -35,9 +35,11 @@ static bool parse_switch(const char *source, const char *text, bool *on, rf_erro
     return rf_fail(err, RF_INVALID, "%s is \"%s\", must be true or false", source, text);
 }
 
-static bool append(rf_text_list *list, const char *source, const char *text, rf_error *err) {
-    if (list->count == RF_MAX_REPEATS)
-        return rf_fail(err, RF_INVALID, "%s is given more than %d times", source, RF_MAX_REPEATS);
+static bool append(slot s, const char *source, const char *text, rf_error *err) {
+    rf_text_list *list = s.place;
+    size_t most = s.option->range.most > 0 ? (size_t)s.option->range.most : RF_MAX_REPEATS;
+    if (list->count == most)
+        return rf_fail(err, RF_INVALID, "%s is given more than %zu times", source, most);
     list->texts[list->count++] = text;
     return true;
 }
@@ -49,7 +51,7 @@ static bool assign(slot s, const char *source, const char *text, rf_error *err) 
         return true;
     }
     if (s.option->type == RF_OPT_LIST)
-        return append(s.place, source, text, err);
+        return append(s, source, text, err);
     if (s.option->type == RF_OPT_SWITCH)
         return parse_switch(source, text, s.place, err);
     double number;

@@ -11,7 +11,7 @@
 /* What lies at the option's offset: a const char *, an int, a double, a bool or an rf_text_list. */
 typedef enum { RF_OPT_TEXT, RF_OPT_INT, RF_OPT_REAL, RF_OPT_SWITCH, RF_OPT_LIST } rf_option_type;
 
-enum { RF_MAX_REPEATS = 8 };
+enum { RF_MAX_REPEATS = 256 };
 
 /* The values of a flag that may be repeated, in order. */
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
     const char *fallback; /* with none, an option that isn't given leaves its place untouched */
     struct {
         double least, most;
-    } range; /* of a number */
+    } range; /* of a number; a list may have a `most` below RF_MAX_REPEATS */
     const char *help;
 } rf_option;
 

@@ -23,6 +23,7 @@ add_executable(reelfarm
     render.c
     request_flags.c
     scheduler.c
+    scheduler_policy.c
     status.c
     submit.c
     worker.c

@@ -26,6 +26,8 @@ typedef struct {
     const char *listen, *name, *cache_dir, *download_dir, *pool;
     double cache_size_gib, checkpoint_seconds;
     int lead_ms, lease_ms, retry_ms, max_attempts;
+    double ageing_seconds, preempt_seconds;
+    rf_text_list weights, pool_profiles;
 } rf_args;
 
 /* Begins an option's row. */

@@ -18,6 +18,7 @@ const rf_option rf_video_options[] = {
     FLAG(0, "prompt", "TEXT", "What to show."),
     FLAG(1, "image", "FILE", "The first frame: a PNG, JPEG or WebP."),
     {RF_OPTION("lora", LIST, loras), .value = "LORA", .flag_only = true,
+     .range.most = RF_SETTINGS_MAX_LORAS,
      .help = "Apply FILE[:STRENGTH][:high|:low]; on a farm, a pushed NAME. Repeatable."},
     FLAG(2, "seed", "N", "Seed of the noise; drawn if absent."),
     FLAG(3, "precision", "NAME", "reference, or fast: int8 products, if the device has them."),

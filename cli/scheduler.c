@@ -1,16 +1,35 @@
 #include "base/log.h"
 #include "base/stop.h"
-#include "cli/command.h"
+#include "cli/scheduler_policy.h"
 #include "scheduler/service.h"
 
-static bool run(const rf_args *args, rf_error *err) {
+#include <math.h>
+
+static bool serve(const rf_args *args, const rf_scheduler_policy *policy, rf_error *err) {
+    rf_scheduler_config config = {
+        .farm = args->farm,
+        .lead_ms = args->lead_ms,
+        .core = {.lease_ms = args->lease_ms,
+                 .retry_ms = args->retry_ms,
+                 .max_attempts = args->max_attempts,
+                 .ageing_ms = (int64_t)ceil(args->ageing_seconds * 1000),
+                 .preempt_ms = (int64_t)ceil(args->preempt_seconds * 1000),
+                 .weights = policy->weights,
+                 .weight_count = policy->weight_count},
+        .profiles = policy->profiles,
+        .profile_count = policy->profile_count};
     rf_log_show_time();
     rf_stop_on_signals();
-    rf_scheduler_config config = {args->farm, args->lease_ms, args->retry_ms, args->max_attempts,
-                                  args->lead_ms};
     rf_http *http = args->listen ? rf_http_open(args->listen, err) : NULL;
     bool ok = (http || !args->listen) && rf_scheduler_serve(&config, http, err);
     rf_http_close(http);
+    return ok;
+}
+
+static bool run(const rf_args *args, rf_error *err) {
+    rf_scheduler_policy policy;
+    bool ok = rf_scheduler_policy_read(args, &policy, err) && serve(args, &policy, err);
+    rf_scheduler_policy_free(&policy);
     return ok;
 }
 
@@ -23,6 +42,15 @@ static const rf_option options[] = {
      .help = "How often a stage may fail before its job does."},
     {RF_OPTION("retry-ms", INT, retry_ms), .value = "MS", .fallback = "5000", .range = {0, 3600000},
      .help = "The wait before another attempt, times the failures so far."},
+    {RF_OPTION("weight", LIST, weights), .value = RF_WEIGHT_FORM,
+     .help = "A tenant's share of GPU time; others weigh 1. Repeat it, or use commas."},
+    {RF_OPTION("ageing-seconds", REAL, ageing_seconds), .value = "S", .fallback = "1800",
+     .range = {0, 1e7}, .help = "How long a task is passed over before it rises; 0 for never."},
+    {RF_OPTION("preempt-seconds", REAL, preempt_seconds), .value = "S", .fallback = "120",
+     .range = {0, 1e7},
+     .help = "The least that preempting must gain an urgent task; 0 turns it off."},
+    {RF_OPTION("pool-profile", LIST, pool_profiles), .value = RF_PROFILE_FORM,
+     .help = "The card of a pool that may have no workers. Repeat it, or use commas."},
     {0},
 };
 

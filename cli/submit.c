@@ -16,7 +16,6 @@ typedef struct {
     rf_live *live;
     rf_store *store;
     rf_store_inputs inputs;
-    rf_pinned_model model;
     rf_kafka_writer *writer;
     rf_follower *follower;
 } submission;
@@ -57,8 +56,7 @@ static bool check_row(void *context, size_t row, rf_error *err) {
         ok = rf_sha256_equal(&job.digest, &request->digest) ||
              rf_admission_fail_taken(job.labels.id, err);
     else if (ok)
-        ok = rf_admission_pin(s->store, request, &s->model, err) &&
-             rf_admission_prepare(request, &s->model, rf_inputs_in_store(&s->inputs), &job, err);
+        ok = rf_store_inputs_prepare(&s->inputs, request, &job, err);
     if (ok && *job.warning)
         rf_log(RF_LOG_WARNING, "%s: %s", job.labels.id, job.warning);
     rf_job_free(&job);
@@ -126,7 +124,7 @@ static bool run(const rf_args *args, rf_error *err) {
     bool ok = s.store && rf_batch_read(args, &s.batch, err) && submit(&s, err);
     rf_follower_close(s.follower);
     rf_kafka_writer_close(s.writer);
-    rf_manifest_free(&s.model.manifest);
+    rf_store_inputs_free(&s.inputs);
     rf_store_close(s.store);
     rf_live_close(s.live);
     rf_batch_free(&s.batch);

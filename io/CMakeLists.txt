@@ -18,6 +18,7 @@ add_library(rf_io STATIC
     kafka.c
     libav.c
     live.c
+    live_leader.c
     redis.c
     s3/client.c
     s3/exchange.c
@@ -33,11 +34,13 @@ target_link_libraries(rf_io PRIVATE dep::avcodec dep::avutil dep::swscale)
 target_link_libraries(rf_io PRIVATE dep::curl)
 target_link_libraries(rf_io PRIVATE dep::hiredis dep::microhttpd dep::rdkafka)
 
-# Each script becomes a header that holds its text as <name>_lua.
+# Each script becomes a header that holds the names of the keys and its text, as <name>_lua.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS lua/keys.lua)
+file(READ lua/keys.lua keys HEX)
 foreach(name beat report scheduler)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS lua/${name}.lua)
     file(READ lua/${name}.lua hex HEX)
-    string(REGEX REPLACE "(..)" "0x\\1," bytes ${hex})
+    string(REGEX REPLACE "(..)" "0x\\1," bytes ${keys}${hex})
     file(CONFIGURE OUTPUT embedded/io/lua/${name}.h
          CONTENT "static const char ${name}_lua[] = {${bytes}0};\n")
 endforeach()

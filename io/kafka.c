@@ -31,7 +31,8 @@ struct rf_kafka_reader {
     client client;
     rd_kafka_topic_partition_list_t *position; /* one entry: the next offset to read */
     rd_kafka_message_t *last;
-    double commit_at; /* on the steady clock */
+    int64_t committed;
+    double commit_at; /* the same again, on the steady clock */
 };
 
 static bool check(client *c, rd_kafka_resp_err_t code, const char *action, const char *topic,
@@ -67,7 +68,8 @@ static bool open_client(client *c, rd_kafka_type_t type, const char *brokers,
     rd_kafka_conf_set_error_cb(conf, on_error);
     if (type == RD_KAFKA_PRODUCER)
         rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
-    bool ok = !rd_kafka_conf_set(conf, "bootstrap.servers", brokers, cause, sizeof cause);
+    bool ok = !rd_kafka_conf_set(conf, "bootstrap.servers", brokers, cause, sizeof cause) &&
+              !rd_kafka_conf_set(conf, "socket.nagle.disable", "true", cause, sizeof cause);
     for (const setting *s = settings; ok && s->name; s++)
         ok = !rd_kafka_conf_set(conf, s->name, s->value, cause, sizeof cause);
     c->handle = ok ? rd_kafka_new(type, conf, cause, sizeof cause) : NULL;
@@ -256,18 +258,25 @@ bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *me
                                   .offset = got->offset,
                                   .timestamp_ms = RF_MAX(rd_kafka_message_timestamp(got, NULL), 0)};
     at->offset = got->offset + 1;
-    reader->commit_at = 0;
     return true;
 }
 
-bool rf_kafka_commit(rf_kafka_reader *reader, rf_error *err) {
-    bool has_position = reader->position->elems[0].offset > 0;
-    if (!has_position || rf_clock_seconds() < reader->commit_at)
+int64_t rf_kafka_position(const rf_kafka_reader *reader) {
+    return reader->position->elems[0].offset;
+}
+
+bool rf_kafka_commit(rf_kafka_reader *reader, int64_t position, rf_error *err) {
+    if (position <= 0 || (position == reader->committed && rf_clock_seconds() < reader->commit_at))
         return true;
-    rd_kafka_resp_err_t code = rd_kafka_commit(reader->client.handle, reader->position, false);
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
-        reader->commit_at = rf_clock_seconds() + RECOMMIT_SECONDS;
-    return check(&reader->client, code, "commit in", reader->position->elems[0].topic, err);
+    rd_kafka_topic_partition_list_t *place = rd_kafka_topic_partition_list_copy(reader->position);
+    place->elems[0].offset = position;
+    rd_kafka_resp_err_t code = rd_kafka_commit(reader->client.handle, place, false);
+    rd_kafka_topic_partition_list_destroy(place);
+    if (!check(&reader->client, code, "commit in", reader->position->elems[0].topic, err))
+        return false;
+    reader->committed = position;
+    reader->commit_at = rf_clock_seconds() + RECOMMIT_SECONDS;
+    return true;
 }
 
 void rf_kafka_reader_close(rf_kafka_reader *reader) {

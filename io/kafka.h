@@ -53,9 +53,11 @@ rf_kafka_reader *rf_kafka_reader_open(const char *brokers, const char *topic, in
 /* A broker that is away only delays messages: the reader reconnects by itself. */
 bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *message,
                    rf_error *err);
-/* Records that all messages read so far have been dealt with. Call it while none come, too:
- * Kafka forgets an offset that is not committed again within offsets.retention.minutes. */
-bool rf_kafka_commit(rf_kafka_reader *reader, rf_error *err);
+/* The offset after all that was read; not above 0 until it is known. */
+int64_t rf_kafka_position(const rf_kafka_reader *reader);
+/* Records that the messages before such a position have been dealt with. Call it while none come,
+ * too: Kafka forgets an offset that is not committed again within offsets.retention.minutes. */
+bool rf_kafka_commit(rf_kafka_reader *reader, int64_t position, rf_error *err);
 /* Accepts NULL. */
 void rf_kafka_reader_close(rf_kafka_reader *reader);
 

@@ -112,3 +112,9 @@ const redisReply *rf_redis_call(rf_redis *redis, const char **words, rf_error *e
     return (redis->connection || dial(redis, err)) && exchange(redis, words, err) ? redis->reply
                                                                                   : NULL;
 }
+
+redisReply *rf_redis_take_reply(rf_redis *redis) {
+    redisReply *reply = redis->reply;
+    redis->reply = NULL;
+    return reply;
+}

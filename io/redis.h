@@ -17,5 +17,7 @@ void rf_redis_close(rf_redis *redis);
 /* `words` end with NULL. The reply lives until the next call. A command that failed with
  * RF_TRANSIENT may have run all the same. No error shows the password. */
 const redisReply *rf_redis_call(rf_redis *redis, const char **words, rf_error *err);
+/* Makes the last reply outlive later calls. The caller frees it with freeReplyObject. */
+redisReply *rf_redis_take_reply(rf_redis *redis);
 
 #endif

@@ -5,6 +5,8 @@
 #include "proto/job.h"
 
 #define RF_DEFAULT_POOL "default"
+/* The id of a profile that an operator declared. No worker has it. */
+#define RF_DECLARED_ID "declared"
 
 /* The shards that one stage of one model reads, on the worker's disk. */
 typedef struct {

@@ -3,7 +3,6 @@
 #include "base/entropy.h"
 #include "base/json.h"
 #include "base/numbers.h"
-#include "io/catalog.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -17,24 +16,6 @@ static_assert((int)RF_FOR_BOTH == RF_EVERY_EXPERT &&
                   (int)RF_FOR_LOW_NOISE == RF_LOW_NOISE_EXPERT &&
                   (int)RF_SETTINGS_MAX_LORAS == RF_MAX_LORAS,
               "records list LoRAs as the engine does");
-
-bool rf_admission_pin(rf_store *store, const rf_request *request, rf_pinned_model *model,
-                      rf_error *err) {
-    if (!*request->labels.model)
-        return rf_fail(err, RF_INVALID, "model is missing");
-    rf_sha256 hash;
-    if (!rf_catalog_resolve(store, request->labels.model, &hash, err))
-        return false;
-    if (rf_sha256_equal(&hash, &model->hash))
-        return true;
-    rf_manifest_free(&model->manifest);
-    bool ok = rf_catalog_load(store, &hash, &model->manifest, err) &&
-              (model->manifest.kind == RF_MANIFEST_MODEL ||
-               rf_fail(err, RF_INVALID, "%s is a LoRA, not a model: name it in loras",
-                       request->labels.model));
-    model->hash = ok ? hash : (rf_sha256){0};
-    return ok;
-}
 
 bool rf_admission_plan(const rf_pinned_model *model, const rf_settings *settings, rf_stage stage,
                        rf_kernels kernels, rf_stage_plan *plan, rf_error *err) {

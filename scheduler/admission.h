@@ -3,7 +3,6 @@
 #define RF_SCHEDULER_ADMISSION_H
 
 #include "engine/family.h"
-#include "io/store.h"
 #include "proto/job.h"
 #include "scheduler/plan_memo.h"
 
@@ -15,16 +14,12 @@ typedef struct {
     rf_plan_memo plans;
 } rf_pinned_model;
 
-/* Points `model` to what the request's model name means now, keeping the manifest that it holds if
- * that is still the one. The caller frees model->manifest. */
-bool rf_admission_pin(rf_store *store, const rf_request *request, rf_pinned_model *model,
-                      rf_error *err);
-
 /* Where requests' images and LoRAs are: in a store, or on this machine. Both functions check what
  * the name stands for and fill in the pins. They may replace the name with a fuller one. */
 typedef struct {
     bool (*pin_image)(void *context, rf_image_ref *image, rf_error *err);
-    /* The caller frees the manifest, which starts zeroed, even after a failure. */
+    /* Gives at least its dimensions and recipe. The caller frees the manifest, which starts zeroed,
+     * even after a failure. */
     bool (*pin_lora)(void *context, rf_lora_use *lora, rf_manifest *manifest, rf_error *err);
     void *context;
 } rf_inputs;

@@ -25,9 +25,9 @@ static void *keep_renewing(void *context) {
         if (rf_clock_seconds() < due)
             continue;
         due = rf_clock_seconds() + lead->claim.lease_ms / 1000.0 / RENEWALS_PER_LEASE;
-        rf_live_renew_lead(lead->live, lead->claim, &ignored);
+        rf_live_renew_lead(lead->live, lead->claim.lease_ms, &ignored);
     }
-    rf_live_resign_lead(lead->live, lead->claim, &ignored);
+    rf_live_resign_lead(lead->live, &ignored);
     return NULL;
 }
 
@@ -36,7 +36,7 @@ rf_lead *rf_lead_keep(const rf_farm *farm, rf_lead_claim claim, rf_error *err) {
     if (!lead)
         return NULL;
     lead->claim = claim;
-    lead->live = rf_live_open(farm, err);
+    lead->live = rf_live_open_under(farm, claim, err);
     if (lead->live && (pthread_create(&lead->thread, NULL, keep_renewing, lead) == 0 ||
                        rf_fail(err, RF_FATAL, "cannot start the thread that keeps the lead")))
         return lead;

@@ -3,7 +3,7 @@
 #ifndef RF_SCHEDULER_LEAD_H
 #define RF_SCHEDULER_LEAD_H
 
-#include "io/live.h"
+#include "io/live_leader.h"
 
 typedef struct rf_lead rf_lead;
 

@@ -11,7 +11,7 @@ typedef struct {
         rf_sha256 manifest;
         rf_settings settings;
         rf_job_stage stages[RF_STAGES];
-    } kinds[16];
+    } kinds[64];
     size_t kept; /* ever; the oldest makes way */
 } rf_plan_memo;
 

@@ -2,13 +2,8 @@
 #ifndef RF_SCHEDULER_SERVICE_H
 #define RF_SCHEDULER_SERVICE_H
 
-#include "io/farm.h"
 #include "io/http.h"
-
-typedef struct {
-    rf_farm farm;
-    int lease_ms, retry_ms, max_attempts, lead_ms;
-} rf_scheduler_config;
+#include "scheduler/config.h"
 
 /* Runs until a stop is requested. Stands by while another scheduler leads, and waits for services
  * that are away. Fails if the configuration is wrong. `http` may be NULL. */

@@ -1,17 +1,27 @@
-/* The images and LoRAs of a farm's requests. None is ever a path on the machine that admits it. */
+/* The models, images and LoRAs of a farm's requests. None is ever a path on the machine that admits
+ * it. The store is asked about each name once, until the names are forgotten. */
 #ifndef RF_SCHEDULER_STORE_INPUTS_H
 #define RF_SCHEDULER_STORE_INPUTS_H
 
 #include "io/image.h"
+#include "io/store.h"
 #include "scheduler/admission.h"
 
-/* Starts zeroed but for the store. */
+/* Starts zeroed but for the store, which it borrows. */
 typedef struct {
     rf_store *store;
     rf_image_facts last_image;
+    struct rf_name_meaning *names;
+    size_t name_count, name_capacity;
+    struct rf_loaded_manifest *manifests;
+    size_t manifest_count;
 } rf_store_inputs;
 
-/* The result borrows `inputs`. */
-rf_inputs rf_inputs_in_store(rf_store_inputs *inputs);
+/* As rf_admission_prepare, with the model that the request names. */
+bool rf_store_inputs_prepare(rf_store_inputs *inputs, const rf_request *request, rf_job *job,
+                             rf_error *err);
+/* Requests that were sent before this call see all that was pushed before they were sent. */
+void rf_store_inputs_forget_names(rf_store_inputs *inputs);
+void rf_store_inputs_free(rf_store_inputs *inputs);
 
 #endif

@@ -1,10 +1,12 @@
--- A worker's sign of life. ARGV: its id, its report, and '1' if it is leaving. Returns its orders,
--- or an empty text, and whether it is to drain.
-local _, _, _, _, workers, _, _, _, _, orders, drained = unpack(KEYS)
-local id, report, leaving = unpack(ARGV)
+-- A worker's sign of life. ARGV: its id, its pool, its report, and '1' if it is leaving. Returns
+-- its orders, or an empty text, and whether it is to drain.
+local id, pool, report, leaving = unpack(ARGV)
 
 redis.call('HSET', workers, id, report)
-if leaving == '1' then
-    redis.call('SREM', drained, id)
+redis.call('SADD', new_beats, id)
+local is_new = redis.call('SADD', announcers, id) == 1
+if is_new then
+    redis.call('HSET', profiles, pool, report)
 end
-return {redis.call('HGET', orders, id) or '', redis.call('SISMEMBER', drained, id)}
+local drain = redis.call(leaving == '1' and 'SREM' or 'SISMEMBER', drained, id)
+return {redis.call('HGET', orders, id) or '', drain}

@@ -1,15 +1,32 @@
--- Every write by the scheduler. ARGV: its nonce, the operation, the operation's arguments.
--- Returns 1; or, having written nothing, 0 if another scheduler leads and -1 if none does, which
--- means that Redis has lost its data.
+-- Every write by the scheduler. ARGV: its nonce, then for each operation its name, the number of
+-- its arguments, and those. Returns what the last one does, or else 1; or, having written nothing,
+-- 0 if another scheduler leads and -1 if none does, which means that Redis has lost its data.
 --
 -- `leader` holds the nonce, and `lead` expires unless it is renewed. They are two keys so that a
 -- leader which was late, and which nobody replaced, can tell that from a loss of data and go on.
-local leader, jobs, leases, reports, workers, outbox, lead, verdicts, bookmark, orders = unpack(KEYS)
-local nonce, operation = ARGV[1], ARGV[2]
+local nonce = ARGV[1]
+local outboxes = {general = outbox, tasks = task_outbox}
 local operations = {}
 
--- An empty lease takes the task from whoever holds it. The mail leaves if and only if the job changes.
-function operations.save(id, job, lease, ...)
+function operations.post(box, ...)
+    redis.call('RPUSH', outboxes[box], ...)
+end
+
+function operations.sent(box, count)
+    redis.call('LTRIM', outboxes[box], count, -1)
+end
+
+-- An empty lease takes the task from whoever holds it. The mail leaves if and only if the job
+-- changes: the record itself, and whatever follows `topic`.
+function operations.save(id, job, lease, topic, ...)
+    operations.restore(id, job, lease)
+    operations.post('general', topic, 0, id, job)
+    if ... then
+        operations.post(...)
+    end
+end
+
+function operations.restore(id, job, lease)
     redis.call('HSET', jobs, id, job)
     redis.call('HDEL', verdicts, id)
     if redis.call('HGET', leases, id) ~= lease then
@@ -20,21 +37,28 @@ function operations.save(id, job, lease, ...)
     else
         redis.call('HSET', leases, id, lease)
     end
-    operations.post(...)
 end
 
-function operations.post(...)
-    if select('#', ...) > 0 then
-        redis.call('RPUSH', outbox, ...)
+local function take_news(records, news, everything)
+    local found = {}
+    local ids = everything and redis.call('HKEYS', records) or redis.call('SMEMBERS', news)
+    for _, id in ipairs(ids) do
+        found[#found + 1] = redis.call('HGET', records, id) or nil
     end
+    redis.call('DEL', news)
+    return found
 end
 
-function operations.sent(count)
-    redis.call('LTRIM', outbox, count, -1)
+-- Workers of an earlier release don't announce their news. While one lives, all must be read.
+function operations.hear(scope)
+    local everything = scope == 'all' or
+        redis.call('HLEN', workers) > redis.call('SCARD', announcers)
+    return {take_news(reports, new_reports, everything), take_news(workers, new_beats, everything)}
 end
 
 function operations.forget(worker)
     redis.call('HDEL', workers, worker)
+    redis.call('SREM', announcers, worker)
     redis.call('HDEL', orders, worker)
 end
 
@@ -58,18 +82,23 @@ function operations.resign()
     redis.call('DEL', lead)
 end
 
-function operations.check() end
-
-local current = redis.call('GET', leader)
-if operation == 'claim' then
+if ARGV[2] == 'claim' then
     if redis.call('EXISTS', lead) == 1 then
         return 0
     end
     operations.renew(ARGV[3])
     redis.call('SET', leader, nonce)
-elseif current == nonce then
-    operations[operation](unpack(ARGV, 3))
-else
+    return 1
+end
+
+local current = redis.call('GET', leader)
+if current ~= nonce then
     return current and 0 or -1
 end
-return 1
+local at, result = 2, nil
+while at <= #ARGV do
+    local last = at + 1 + ARGV[at + 1]
+    result = operations[ARGV[at]](unpack(ARGV, at + 2, last))
+    at = last + 1
+end
+return result or 1

@@ -1,0 +1,237 @@
+#include "io/live_leader.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "io/live_parts.h"
+#include "io/lua/scheduler.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Redis does nothing else during a script, and these keep one to a few milliseconds. */
+enum { SCRIPT_BYTES = 512 << 10, SCRIPT_WORDS = 4096 };
+
+/* A mail lies in an outbox as these words. */
+enum { MAIL_TOPIC, MAIL_PARTITION, MAIL_KEY, MAIL_VALUE, MAIL_WORDS };
+
+enum { DELIVERY_WORDS = 512 * MAIL_WORDS };
+
+static const struct {
+    const char *name;
+    rf_live_key key;
+} outboxes[RF_OUTBOXES] = {[RF_OUTBOX_GENERAL] = {"general", RF_KEY_OUTBOX},
+                           [RF_OUTBOX_TASKS] = {"tasks", RF_KEY_TASK_OUTBOX}};
+
+rf_live *rf_live_open_under(const rf_farm *farm, rf_lead_claim claim, rf_error *err) {
+    rf_live *live = rf_live_open(farm, err);
+    if (live)
+        live->nonce = rf_spell((int64_t)claim.nonce);
+    return live;
+}
+
+bool rf_live_claim_lead(rf_live *live, int lease_ms, bool *won, rf_error *err) {
+    rf_digits lease = rf_spell(lease_ms);
+    const char *arguments[] = {live->nonce.text, "claim", lease.text, NULL};
+    const redisReply *reply = rf_live_run(live, scheduler_lua, arguments, err);
+    *won = reply && reply->integer == 1;
+    return reply != NULL;
+}
+
+/* With nothing staged, it still checks the nonce. */
+static bool run_staged(rf_live *live, rf_error *err) {
+    const char **arguments = rf_calloc(1 + live->staged_words + 1, sizeof *arguments, err);
+    if (!arguments)
+        return false;
+    arguments[0] = live->nonce.text;
+    const char *word = live->staged.data;
+    for (size_t i = 1; i <= live->staged_words; i++, word += strlen(word) + 1)
+        arguments[i] = word;
+    const redisReply *reply = rf_live_run(live, scheduler_lua, arguments, err);
+    free(arguments);
+    live->staged.size = live->staged_words = 0;
+    if (!reply || reply->type != REDIS_REPLY_INTEGER || reply->integer == 1)
+        return reply != NULL;
+    return rf_fail(err, RF_TRANSIENT, "%s",
+                   reply->integer == 0 ? "another scheduler has taken over"
+                                       : "Redis has lost the farm's state");
+}
+
+static bool add_word(rf_live *live, const char *word, rf_error *err) {
+    live->staged_words++;
+    return rf_buffer_append(&live->staged, word, strlen(word) + 1, err);
+}
+
+bool rf_live_stage(rf_live *live, const char *const *words, rf_error *err) {
+    bool is_full = live->staged.size >= SCRIPT_BYTES || live->staged_words >= SCRIPT_WORDS;
+    int count = 0;
+    while (words[1 + count])
+        count++;
+    bool ok = (!is_full || run_staged(live, err)) && add_word(live, words[0], err) &&
+              add_word(live, rf_spell(count).text, err);
+    for (int i = 1; ok && i <= count; i++)
+        ok = add_word(live, words[i], err);
+    return ok;
+}
+
+bool rf_live_flush(rf_live *live, rf_error *err) {
+    return live->staged_words == 0 || run_staged(live, err);
+}
+
+static bool operate(rf_live *live, const char *const *words, rf_error *err) {
+    return rf_live_stage(live, words, err) && run_staged(live, err);
+}
+
+bool rf_live_renew_lead(rf_live *live, int lease_ms, rf_error *err) {
+    rf_digits lease = rf_spell(lease_ms);
+    return operate(live, (const char *[]){"renew", lease.text, NULL}, err);
+}
+
+bool rf_live_resign_lead(rf_live *live, rf_error *err) {
+    return operate(live, (const char *[]){"resign", NULL}, err);
+}
+
+enum { SAVE_WORDS = 5 };
+
+/* `operation` has up to SAVE_WORDS words, and a NULL. */
+static bool stage_with_mail(rf_live *live, const char *const *operation, const rf_mail *mail,
+                            rf_error *err) {
+    rf_topic_name topic = rf_farm_topic(&live->farm, mail->topic);
+    rf_digits partition = rf_spell(mail->partition);
+    char *value = rf_record_encode(mail->format, mail->record, err);
+    const char *words[SAVE_WORDS + 1 + MAIL_WORDS + 1] = {0};
+    size_t at = 0;
+    for (; operation[at]; at++)
+        words[at] = operation[at];
+    words[at++] =
+        outboxes[mail->topic == RF_TOPIC_TASKS ? RF_OUTBOX_TASKS : RF_OUTBOX_GENERAL].name;
+    words[at + MAIL_TOPIC] = topic.text;
+    words[at + MAIL_PARTITION] = partition.text;
+    words[at + MAIL_KEY] = mail->key;
+    words[at + MAIL_VALUE] = value;
+    bool ok = value && rf_live_stage(live, words, err);
+    free(value);
+    return ok;
+}
+
+bool rf_live_post(rf_live *live, const rf_mail *mail, rf_error *err) {
+    return stage_with_mail(live, (const char *[]){"post", NULL}, mail, err);
+}
+
+bool rf_live_save(rf_live *live, const rf_job *job, const rf_mail *mail, rf_error *err) {
+    char *record = rf_record_encode(&rf_job_format, job, err);
+    rf_topic_name topic = rf_farm_topic(&live->farm, RF_TOPIC_JOBS);
+    const char *words[SAVE_WORDS + 1] = {"save", job->labels.id, record, rf_job_lease(job),
+                                         topic.text};
+    bool ok = record &&
+              (mail ? stage_with_mail(live, words, mail, err) : rf_live_stage(live, words, err));
+    free(record);
+    return ok;
+}
+
+bool rf_live_restore(rf_live *live, const rf_job *job, rf_error *err) {
+    char *record = rf_record_encode(&rf_job_format, job, err);
+    const char *words[] = {"restore", job->labels.id, record, rf_job_lease(job), NULL};
+    bool ok = record && rf_live_stage(live, words, err);
+    free(record);
+    return ok;
+}
+
+bool rf_live_stage_record(rf_live *live, const char *operation, const char *name,
+                          const rf_format_spec *format, const void *record, rf_error *err) {
+    char *text = rf_record_encode(format, record, err);
+    bool ok = text && rf_live_stage(live, (const char *[]){operation, name, text, NULL}, err);
+    free(text);
+    return ok;
+}
+
+bool rf_live_save_verdict(rf_live *live, const rf_job *job, rf_error *err) {
+    return rf_live_stage_record(live, "verdict", job->labels.id, &rf_job_format, job, err);
+}
+
+bool rf_live_order_worker(rf_live *live, const rf_worker_orders *orders, rf_error *err) {
+    return rf_live_stage_record(live, "order", orders->id, &rf_worker_orders_format, orders, err);
+}
+
+bool rf_live_forget_worker(rf_live *live, const char *id, rf_error *err) {
+    return rf_live_stage(live, (const char *[]){"forget", id, NULL}, err);
+}
+
+bool rf_live_save_bookmark(rf_live *live, rf_bookmark bookmark, rf_error *err) {
+    char text[2 * sizeof(rf_digits)];
+    snprintf(text, sizeof text, "%" PRId64 " %" PRId64, bookmark.next_offset, bookmark.newest_ms);
+    return rf_live_stage(live, (const char *[]){"bookmark", text, NULL}, err);
+}
+
+bool rf_live_get_bookmark(rf_live *live, rf_bookmark *bookmark, rf_error *err) {
+    *bookmark = (rf_bookmark){0};
+    const redisReply *reply =
+        rf_redis_call(live->redis, (const char *[]){"GET", live->keys[RF_KEY_BOOKMARK], NULL}, err);
+    if (reply && reply->type == REDIS_REPLY_STRING) {
+        char *rest;
+        bookmark->next_offset = strtoll(reply->str, &rest, 10);
+        bookmark->newest_ms = strtoll(rest, NULL, 10);
+    }
+    return reply != NULL;
+}
+
+static bool visit_all(const redisReply *records, rf_live_visitor *visit, void *context,
+                      rf_error *err) {
+    for (size_t i = 0; i < records->elements; i++)
+        if (!visit(context, records->element[i]->str, err))
+            return false;
+    return true;
+}
+
+bool rf_live_hear(rf_live *live, const rf_hearing *hearing, rf_error *err) {
+    if (!operate(live, (const char *[]){"hear", hearing->everything ? "all" : "new", NULL}, err))
+        return false;
+    redisReply *news = rf_redis_take_reply(live->redis);
+    bool ok = visit_all(news->element[0], hearing->task, hearing->context, err) &&
+              visit_all(news->element[1], hearing->worker, hearing->context, err);
+    freeReplyObject(news);
+    return ok;
+}
+
+/* The bell is a stream of one entry. Unlike a channel it needs no right of its own in an ACL, and
+ * unlike a list it can't be emptied by a deposed leader. */
+bool rf_live_await_bell(rf_live *live, int timeout_ms, bool *rung, rf_error *err) {
+    rf_digits timeout = rf_spell(timeout_ms);
+    const char *after = *live->last_ring ? live->last_ring : "0";
+    const char *words[] = {"XREAD", "BLOCK", timeout.text, "STREAMS", live->keys[RF_KEY_BELL],
+                           after,   NULL};
+    const redisReply *streams = rf_redis_call(live->redis, words, err);
+    *rung = streams && streams->elements > 0;
+    if (*rung) {
+        const redisReply *entry = streams->element[0]->element[1]->element[0];
+        RF_TEXT_SET(live->last_ring, entry->element[0]->str);
+    }
+    return streams != NULL;
+}
+
+static bool send_mail(const redisReply *words, rf_kafka_writer *writer, rf_error *err) {
+    for (size_t at = 0; at + MAIL_WORDS <= words->elements; at += MAIL_WORDS) {
+        redisReply **mail = words->element + at;
+        int partition = (int)strtol(mail[MAIL_PARTITION]->str, NULL, 10);
+        if (!rf_kafka_send(writer, mail[MAIL_TOPIC]->str, partition, mail[MAIL_KEY]->str,
+                           mail[MAIL_VALUE]->str, err))
+            return false;
+    }
+    return rf_kafka_flush(writer, err);
+}
+
+bool rf_live_deliver(rf_live *live, rf_outbox outbox, rf_kafka_writer *writer, rf_error *err) {
+    rf_digits last = rf_spell(DELIVERY_WORDS - 1);
+    const char *peek[] = {"LRANGE", live->keys[outboxes[outbox].key], "0", last.text, NULL};
+    for (size_t count = DELIVERY_WORDS; count == DELIVERY_WORDS;) {
+        const redisReply *words = rf_redis_call(live->redis, peek, err);
+        if (!words || !send_mail(words, writer, err))
+            return false;
+        count = words->elements;
+        rf_digits sent = rf_spell((int64_t)count);
+        /* Even of none: an outbox that Redis has lost looks empty too. */
+        if (!operate(live, (const char *[]){"sent", outboxes[outbox].name, sent.text, NULL}, err))
+            return false;
+    }
+    return true;
+}

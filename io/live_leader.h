@@ -1,0 +1,75 @@
+/* What only schedulers do to the live state. One of them leads. */
+#ifndef RF_IO_LIVE_LEADER_H
+#define RF_IO_LIVE_LEADER_H
+
+#include "io/live.h"
+
+typedef struct {
+    uint64_t nonce; /* never used for a second term */
+    int lease_ms;   /* how long after its last renewal another may claim the lead */
+} rf_lead_claim;
+
+/* A connection that acts under the claim. Sends nothing yet. */
+rf_live *rf_live_open_under(const rf_farm *farm, rf_lead_claim claim, rf_error *err);
+/* *won is false while another's claim holds. */
+bool rf_live_claim_lead(rf_live *live, int lease_ms, bool *won, rf_error *err);
+
+/* Once another has taken over, or Redis has lost its data, the calls below write nothing and fail
+ * with RF_TRANSIENT. */
+
+bool rf_live_renew_lead(rf_live *live, int lease_ms, rf_error *err);
+bool rf_live_resign_lead(rf_live *live, rf_error *err);
+
+/* A record on its way to Kafka. */
+typedef struct {
+    rf_topic topic;
+    int partition;
+    const char *key;
+    const rf_format_spec *format;
+    const void *record;
+} rf_mail;
+
+/* How far the requests have been dealt with. */
+typedef struct {
+    int64_t next_offset;
+    int64_t newest_ms; /* the latest timestamp among them */
+} rf_bookmark;
+
+/* These writes are staged, and reach Redis in order, each whole, by the next flush at the latest.
+ * After a failure, close the connection. */
+
+/* Saves the job and its lease, and posts its record and `mail`, which may be NULL. */
+bool rf_live_save(rf_live *live, const rf_job *job, const rf_mail *mail, rf_error *err);
+/* The same with no mail at all, for a job that Kafka has already. */
+bool rf_live_restore(rf_live *live, const rf_job *job, rf_error *err);
+bool rf_live_post(rf_live *live, const rf_mail *mail, rf_error *err);
+/* Holds a job that is over in RF_LIVE_VERDICTS, until it is next saved. */
+bool rf_live_save_verdict(rf_live *live, const rf_job *job, rf_error *err);
+bool rf_live_save_bookmark(rf_live *live, rf_bookmark bookmark, rf_error *err);
+bool rf_live_order_worker(rf_live *live, const rf_worker_orders *orders, rf_error *err);
+bool rf_live_forget_worker(rf_live *live, const char *id, rf_error *err);
+
+bool rf_live_flush(rf_live *live, rf_error *err);
+
+/* Zeroed if there is none. */
+bool rf_live_get_bookmark(rf_live *live, rf_bookmark *bookmark, rf_error *err);
+
+typedef struct {
+    bool everything; /* and not only what is new since the last hearing */
+    rf_live_visitor *task, *worker;
+    void *context;
+} rf_hearing;
+
+/* Visits the reports as they stood at one moment, those of tasks first. */
+bool rf_live_hear(rf_live *live, const rf_hearing *hearing, rf_error *err);
+/* Waits for about `timeout_ms` at most. *rung says whether a task was claimed, left its device or
+ * ended since the last call. */
+bool rf_live_await_bell(rf_live *live, int timeout_ms, bool *rung, rf_error *err);
+
+/* Tasks have their own, so that they never wait behind other mail. */
+typedef enum { RF_OUTBOX_GENERAL, RF_OUTBOX_TASKS, RF_OUTBOXES } rf_outbox;
+
+/* Sends all that the outbox holds to Kafka, in order. After a failure some may go out twice. */
+bool rf_live_deliver(rf_live *live, rf_outbox outbox, rf_kafka_writer *writer, rf_error *err);
+
+#endif

@@ -1,0 +1,56 @@
+/* What the files behind io/live*.h share. */
+#ifndef RF_IO_LIVE_PARTS_H
+#define RF_IO_LIVE_PARTS_H
+
+#include "base/buffer.h"
+#include "io/live.h"
+#include "io/redis.h"
+
+/* In the order in which lua/keys.lua names them. */
+typedef enum {
+    RF_KEY_LEADER,
+    RF_KEY_LEAD,
+    RF_KEY_JOBS,
+    RF_KEY_LEASES,
+    RF_KEY_VERDICTS,
+    RF_KEY_BOOKMARK,
+    RF_KEY_OUTBOX,
+    RF_KEY_TASK_OUTBOX,
+    RF_KEY_REPORTS,
+    RF_KEY_WORKERS,
+    RF_KEY_NEW_REPORTS,
+    RF_KEY_NEW_BEATS,
+    RF_KEY_ANNOUNCERS,
+    RF_KEY_BELL,
+    RF_KEY_ORDERS,
+    RF_KEY_DRAINED,
+    RF_KEY_PROFILES,
+    RF_LIVE_KEYS
+} rf_live_key;
+
+typedef struct {
+    char text[24];
+} rf_digits;
+
+struct rf_live {
+    rf_redis *redis;
+    rf_farm farm;
+    char keys[RF_LIVE_KEYS][128];
+    rf_digits nonce;
+    rf_buffer staged; /* the leader's next operations, as words that each end with a NUL */
+    size_t staged_words;
+    char last_ring[48];
+};
+
+rf_digits rf_spell(int64_t number);
+
+/* `arguments` end with NULL. */
+const redisReply *rf_live_run(rf_live *live, const char *script, const char *const *arguments,
+                              rf_error *err);
+/* Adds one of lua/scheduler.lua's operations to those staged: its name, its arguments and NULL. */
+bool rf_live_stage(rf_live *live, const char *const *words, rf_error *err);
+/* The same for one that takes a name and a record. */
+bool rf_live_stage_record(rf_live *live, const char *operation, const char *name,
+                          const rf_format_spec *format, const void *record, rf_error *err);
+
+#endif

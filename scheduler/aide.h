@@ -1,0 +1,31 @@
+/* A thread that does one of the leader's slow chores, so that the core never waits for it. It
+ * repeats a step until it is stopped or the step fails. */
+#ifndef RF_SCHEDULER_AIDE_H
+#define RF_SCHEDULER_AIDE_H
+
+#include "base/error.h"
+#include "scheduler/bell.h"
+
+#include <stdatomic.h>
+
+/* Starts zeroed. A step may use the first two. */
+typedef struct {
+    rf_bell bell; /* to wait on for work; stopping rings it too */
+    atomic_bool stopping;
+
+    bool (*step)(void *context, rf_error *err);
+    void *context;
+    pthread_t thread;
+    bool started;
+    atomic_bool failed;
+    rf_error failure;
+} rf_aide;
+
+bool rf_aide_start(rf_aide *aide, bool (*step)(void *context, rf_error *err), void *context,
+                   rf_error *err);
+/* Fails as its step did, if one has. */
+bool rf_aide_check(const rf_aide *aide, rf_error *err);
+/* Waits for the step under way. Accepts one that never started. */
+void rf_aide_stop(rf_aide *aide);
+
+#endif

@@ -1,0 +1,17 @@
+/* All that an operator tells a scheduler. */
+#ifndef RF_SCHEDULER_CONFIG_H
+#define RF_SCHEDULER_CONFIG_H
+
+#include "io/farm.h"
+#include "scheduler/core/core.h"
+
+/* Borrows all that it points to. */
+typedef struct {
+    rf_farm farm;
+    int lead_ms;
+    rf_core_config core;              /* but for its seed, `act` and `context` */
+    const rf_worker_report *profiles; /* of pools that may have no workers */
+    size_t profile_count;
+} rf_scheduler_config;
+
+#endif

@@ -1,0 +1,172 @@
+#include "scheduler/intake.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { POLL_MS = 50, BATCH_REQUESTS = 4096, BATCH_BYTES = 16 << 20 };
+
+/* Kafka sends old requests again once it has forgotten the committed offset, and one that was
+ * refused then might be admitted now. The timestamp tells them from those of a topic made anew. */
+static bool was_dealt_with(const rf_intake *intake, const rf_kafka_message *message) {
+    return message->offset < intake->bookmark.next_offset &&
+           message->timestamp_ms <= intake->bookmark.newest_ms;
+}
+
+static bool add_to_batch(rf_intake *intake, rf_kafka_message message, rf_error *err) {
+    if (!rf_grow(&intake->batch, &intake->batch_capacity, intake->batch_count + 1, sizeof message,
+                 err))
+        return false;
+    char *copy = rf_calloc(message.size, 1, err);
+    if (!copy)
+        return false;
+    message.value = memcpy(copy, message.value, message.size);
+    intake->batch[intake->batch_count++] = message;
+    return true;
+}
+
+static bool read_batch(rf_intake *intake, rf_error *err) {
+    for (size_t count = 0, bytes = 0; count < BATCH_REQUESTS && bytes < BATCH_BYTES; count++) {
+        rf_kafka_message message;
+        if (!rf_kafka_read(intake->requests, count ? 0 : POLL_MS, &message, err))
+            return false;
+        if (!message.value)
+            break;
+        if (!add_to_batch(intake, message, err))
+            return false;
+        bytes += message.size;
+    }
+    return true;
+}
+
+static bool make_job(rf_intake *intake, const rf_kafka_message *message, rf_request *request,
+                     rf_job *job, rf_error *err) {
+    if (!rf_request_parse(message->value, message->size, NULL, request, err))
+        return false;
+    /* The same id again, should the message be read twice. */
+    if (!*request->labels.id)
+        snprintf(request->labels.id, sizeof request->labels.id, "job-%" PRId64 "-%" PRId64,
+                 message->timestamp_ms, message->offset);
+    bool ok = rf_store_inputs_prepare(&intake->inputs, request, job, err);
+    if (!ok)
+        *job = (rf_job){.labels = request->labels, .digest = request->digest};
+    job->order = message->offset;
+    return ok;
+}
+
+static bool examine(rf_intake *intake, const rf_kafka_message *message, rf_application *a,
+                    rf_error *err) {
+    *a = (rf_application){.letter = {.offset = message->offset, .time_ms = rf_clock_unix_ms()}};
+    rf_request request;
+    bool made = make_job(intake, message, &request, &a->job, err);
+    RF_TEXT_SET(a->letter.id, request.labels.id);
+    RF_TEXT_SET(a->letter.reason, made ? "" : err->message);
+    rf_text_clip(a->letter.message, sizeof a->letter.message, message->value, message->size);
+    rf_request_free(&request);
+    return made || err->kind == RF_INVALID;
+}
+
+/* Returns false if the tray is full. */
+static bool put_on_tray(rf_intake *intake, const rf_application *application) {
+    pthread_mutex_lock(&intake->lock);
+    rf_tray *tray = intake->filling;
+    bool has_room = tray->count < RF_COUNT(tray->applications);
+    if (has_room) {
+        tray->applications[tray->count++] = *application;
+        tray->bookmark = intake->bookmark;
+        tray->position = intake->bookmark.next_offset;
+    }
+    pthread_mutex_unlock(&intake->lock);
+    return has_room;
+}
+
+static bool hand_over(rf_intake *intake, const rf_kafka_message *message, rf_error *err) {
+    rf_application application;
+    if (!examine(intake, message, &application, err))
+        return false;
+    intake->bookmark.next_offset = message->offset + 1;
+    intake->bookmark.newest_ms = RF_MAX(intake->bookmark.newest_ms, message->timestamp_ms);
+    while (!intake->aide.stopping) {
+        if (put_on_tray(intake, &application))
+            return true;
+        rf_bell_ring(intake->news);
+        rf_bell_wait(&intake->aide.bell, INT_MAX);
+    }
+    rf_job_free(&application.job);
+    return rf_fail(err, RF_STOPPED, "the term is over");
+}
+
+/* Also passes the requests that were dealt with before. */
+static void close_batch(rf_intake *intake) {
+    pthread_mutex_lock(&intake->lock);
+    intake->filling->position = rf_kafka_position(intake->requests);
+    pthread_mutex_unlock(&intake->lock);
+    if (intake->batch_count > 0)
+        rf_bell_ring(intake->news);
+}
+
+/* A batch is read whole before any of its names is looked up, so that each request sees what was
+ * pushed before it was sent. */
+static bool take_batch(void *context, rf_error *err) {
+    rf_intake *intake = context;
+    bool ok = read_batch(intake, err);
+    rf_store_inputs_forget_names(&intake->inputs);
+    for (size_t i = 0; i < intake->batch_count; i++) {
+        const rf_kafka_message *message = &intake->batch[i];
+        ok = ok && (was_dealt_with(intake, message) || hand_over(intake, message, err));
+        free((char *)message->value);
+    }
+    if (ok)
+        close_batch(intake);
+    intake->batch_count = 0;
+    return ok && rf_kafka_commit(intake->requests, intake->settled, err);
+}
+
+bool rf_intake_start(rf_intake *intake, const rf_farm *farm, rf_store *store, rf_bookmark bookmark,
+                     rf_bell *news, rf_error *err) {
+    intake->inputs.store = store;
+    intake->bookmark = bookmark;
+    intake->news = news;
+    intake->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    intake->filling = rf_calloc(1, sizeof(rf_tray), err);
+    intake->taken = rf_calloc(1, sizeof(rf_tray), err);
+    if (!intake->filling || !intake->taken)
+        return false;
+    intake->requests =
+        rf_farm_open_reader(farm, RF_TOPIC_REQUESTS, 0, RF_KAFKA_FROM_COMMITTED, err);
+    return intake->requests && rf_aide_start(&intake->aide, take_batch, intake, err);
+}
+
+static void clear_tray(rf_tray *tray) {
+    while (tray && tray->count > 0)
+        rf_job_free(&tray->applications[--tray->count].job);
+}
+
+rf_tray *rf_intake_take(rf_intake *intake) {
+    rf_tray *empty = intake->taken;
+    clear_tray(empty);
+    pthread_mutex_lock(&intake->lock);
+    intake->taken = intake->filling;
+    empty->position = intake->taken->position;
+    intake->filling = empty;
+    pthread_mutex_unlock(&intake->lock);
+    rf_bell_ring(&intake->aide.bell);
+    return intake->taken;
+}
+
+void rf_intake_stop(rf_intake *intake) {
+    rf_aide_stop(&intake->aide);
+    rf_kafka_reader_close(intake->requests);
+    rf_store_inputs_free(&intake->inputs);
+    clear_tray(intake->filling);
+    clear_tray(intake->taken);
+    free(intake->filling);
+    free(intake->taken);
+    free(intake->batch);
+}

@@ -1,0 +1,47 @@
+/* Reads the requests, and does all for their admission that needs no core: parsing, pinning and
+ * planning. It hands them over a few at a time, so that a flood keeps no worker waiting. */
+#ifndef RF_SCHEDULER_INTAKE_H
+#define RF_SCHEDULER_INTAKE_H
+
+#include "io/live_leader.h"
+#include "proto/dead_letter.h"
+#include "scheduler/aide.h"
+#include "scheduler/store_inputs.h"
+
+typedef struct {
+    /* With a reason to refuse it, only its labels and digest; zeroed if it could not be parsed. */
+    rf_job job;
+    rf_dead_letter letter; /* has a reason if the request can't become a new job */
+} rf_application;
+
+typedef struct {
+    rf_application applications[128];
+    size_t count;
+    /* Once these and all before them are dealt with. */
+    rf_bookmark bookmark;
+    int64_t position;
+} rf_tray;
+
+/* Starts zeroed. Stop it even if it failed to start. */
+typedef struct {
+    rf_aide aide;
+    _Atomic int64_t settled; /* its owner sets this to a tray's position, to have that committed */
+
+    rf_kafka_reader *requests;
+    rf_store_inputs inputs;
+    rf_kafka_message *batch; /* owns their values */
+    size_t batch_count, batch_capacity;
+    rf_bookmark bookmark;
+    rf_bell *news;
+    pthread_mutex_t lock; /* of `filling` and what it points to */
+    rf_tray *filling, *taken;
+} rf_intake;
+
+/* Rings `news` when a tray is worth taking. */
+bool rf_intake_start(rf_intake *intake, const rf_farm *farm, rf_store *store, rf_bookmark bookmark,
+                     rf_bell *news, rf_error *err);
+/* The tray may be empty, and lasts until the next call. Whoever takes a job leaves it zeroed. */
+rf_tray *rf_intake_take(rf_intake *intake);
+void rf_intake_stop(rf_intake *intake);
+
+#endif
