@@ -2,9 +2,11 @@ add_executable(reelfarm
     batch.c
     command.c
     devices.c
+    drain.c
     embedded.c
     follow.c
     get.c
+    listing.c
     local.c
     local_inputs.c
     lookup.c
@@ -18,8 +20,10 @@ add_executable(reelfarm
     model_pull.c
     model_push.c
     model_usage.c
+    outlook.c
     outputs.c
     plan.c
+    pools.c
     render.c
     request_flags.c
     scheduler.c
@@ -27,6 +31,8 @@ add_executable(reelfarm
     status.c
     submit.c
     worker.c
+    worker_list.c
+    workers.c
 )
 target_compile_definitions(reelfarm PRIVATE RF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(reelfarm PRIVATE rf_scheduler rf_worker)

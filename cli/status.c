@@ -1,20 +1,23 @@
 #include "base/alloc.h"
-#include "base/text.h"
 #include "cli/command.h"
+#include "cli/listing.h"
 #include "cli/lookup.h"
+#include "cli/outlook.h"
 
 #include <string.h>
 
 typedef struct {
     rf_job job;
     rf_task_report report; /* zeroed unless a worker is at it */
+    int64_t eta_ms;        /* 0 if it is over, or has none */
 } status;
 
+/* All that is shown. */
 typedef struct {
-    rf_live *live;
-    status *items;
-    size_t count, capacity;
-} status_list;
+    status *jobs;
+    size_t count;
+    int64_t forecast_ms;
+} view;
 
 static int step_of(const status *s) {
     if (s->job.stage != RF_STAGE_DENOISE || s->report.phase > RF_DOING_SAMPLE)
@@ -22,7 +25,7 @@ static int step_of(const status *s) {
     return s->report.phase == RF_DOING_SAMPLE ? (int)s->report.done : 0;
 }
 
-static cJSON *describe(const status *s, rf_error *err) {
+static cJSON *describe(const status *s, int64_t forecast_ms, rf_error *err) {
     cJSON *object = rf_record_json(&rf_job_format, &s->job, err);
     cJSON_AddNumberToObject(object, "step", step_of(s));
     cJSON_AddNumberToObject(object, "steps", s->job.settings.steps);
@@ -30,12 +33,21 @@ static cJSON *describe(const status *s, rf_error *err) {
                             s->job.stages[RF_STAGE_DENOISE].resumed_from_step);
     if (*s->report.id)
         cJSON_AddStringToObject(object, "phase", rf_task_phase_names[s->report.phase]);
+    rf_eta_describe(s->eta_ms, forecast_ms, object);
     return object;
 }
 
-static void print_table(const status *items, size_t count) {
-    printf("%-24s %-10s %-9s %-24s %s\n", "ID", "STATE", "STEP", "WORKER", "NOTE");
-    for (const status *s = items; s < items + count; s++) {
+/* Returns the array, which may be NULL. */
+static cJSON *describe_all(const view *v, cJSON *array, rf_error *err) {
+    for (size_t i = 0; array && i < v->count; i++)
+        cJSON_AddItemToArray(array, describe(&v->jobs[i], v->forecast_ms, err));
+    return array;
+}
+
+static void print_table(const view *v) {
+    printf("%-24s %-10s %-9s %-7s %-24s %s\n", "ID", "STATE", "STEP", "ETA", "WORKER", "NOTE");
+    for (size_t i = 0; i < v->count; i++) {
+        const status *s = &v->jobs[i];
         const rf_job *job = &s->job;
         char steps[32], note[RF_REASON_SIZE];
         snprintf(steps, sizeof steps, "%d/%d", step_of(s), job->settings.steps);
@@ -44,8 +56,8 @@ static void print_table(const status *items, size_t count) {
             if ((unsigned char)*c < ' ')
                 *c = ' ';
         const char *worker = job->stages[job->stage].worker;
-        printf("%-24s %-10s %-9s %-24s %s\n", job->labels.id, rf_job_state_names[job->state], steps,
-               *worker ? worker : "-", note);
+        printf("%-24s %-10s %-9s %-7s %-24s %s\n", job->labels.id, rf_job_state_names[job->state],
+               steps, rf_eta_phrase(s->eta_ms).text, *worker ? worker : "-", note);
     }
 }
 
@@ -57,80 +69,131 @@ static bool add_report(rf_live *live, status *s, rf_error *err) {
     return true;
 }
 
+static bool add_reports_and_etas(rf_live *live, view *v, rf_error *err) {
+    rf_job_outlook *outlooks = rf_calloc(v->count, sizeof *outlooks, err);
+    for (size_t i = 0; outlooks && i < v->count; i++)
+        RF_TEXT_SET(outlooks[i].id, v->jobs[i].job.labels.id);
+    bool ok = outlooks && rf_live_get_job_etas(live, outlooks, v->count, err) &&
+              rf_outlook_check(live, &v->forecast_ms, err);
+    for (size_t i = 0; ok && i < v->count; i++) {
+        status *s = &v->jobs[i];
+        s->eta_ms = rf_job_is_over(&s->job) ? 0 : outlooks[i].eta_ms;
+        ok = add_report(live, s, err);
+    }
+    free(outlooks);
+    return ok;
+}
+
 static bool show_one(const rf_args *args, rf_live *live, rf_error *err) {
     status s = {0};
-    bool ok =
-        rf_lookup_job(live, args->operands.words[0], &s.job, err) && add_report(live, &s, err);
+    view v = {&s, .count = 1};
+    bool ok = rf_lookup_job(live, args->operands.words[0], &s.job, err) &&
+              add_reports_and_etas(live, &v, err);
     if (ok && args->json)
-        ok = rf_print_json(describe(&s, err), err);
+        ok = rf_print_json(describe(&s, v.forecast_ms, err), err);
     else if (ok)
-        print_table(&s, 1);
+        print_table(&v);
     rf_job_free(&s.job);
     return ok;
 }
 
-static bool collect(void *context, const char *record, rf_error *err) {
-    status_list *list = context;
-    if (!rf_grow(&list->items, &list->capacity, list->count + 1, sizeof *list->items, err))
+typedef struct {
+    size_t done, failed, open;
+    size_t unforeseen; /* open jobs with no ETA, which leave the batch with none */
+    int64_t eta_ms;
+} tally;
+
+static bool take_tally(rf_live *live, const char *batch, const view *v, tally *t, rf_error *err) {
+    *t = (tally){0};
+    for (const status *s = v->jobs; s < v->jobs + v->count; s++) {
+        t->done += s->job.state == RF_JOB_DONE;
+        t->failed += s->job.state == RF_JOB_FAILED;
+        t->open += !rf_job_is_over(&s->job);
+        t->unforeseen += !rf_job_is_over(&s->job) && s->eta_ms == 0;
+    }
+    return t->open == 0 || t->unforeseen > 0 || rf_live_get_batch_eta(live, batch, &t->eta_ms, err);
+}
+
+static cJSON *describe_batch(const char *batch, const view *v, const tally *t, rf_error *err) {
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddStringToObject(object, "batch", batch);
+    cJSON_AddNumberToObject(object, "done", (double)t->done);
+    cJSON_AddNumberToObject(object, "failed", (double)t->failed);
+    cJSON_AddNumberToObject(object, "open", (double)t->open);
+    rf_eta_describe(t->eta_ms, v->forecast_ms, object);
+    describe_all(v, cJSON_AddArrayToObject(object, "jobs"), err);
+    return object;
+}
+
+static bool print_batch(const rf_args *args, rf_live *live, const view *v, rf_error *err) {
+    if (v->count == 0)
+        return rf_fail(err, RF_TRANSIENT, "no job of the batch %s has been admitted", args->batch);
+    tally t;
+    if (!take_tally(live, args->batch, v, &t, err))
         return false;
-    status *s = &list->items[list->count++];
-    return rf_record_decode(&rf_job_format, record, strlen(record), &s->job, err) &&
-           add_report(list->live, s, err);
+    if (args->json)
+        return rf_print_json(describe_batch(args->batch, v, &t, err), err);
+    print_table(v);
+    printf("\nbatch %s: %zu done, %zu failed, %zu open", args->batch, t.done, t.failed, t.open);
+    if (t.unforeseen > 0)
+        printf(", %zu of them with no ETA", t.unforeseen);
+    else if (t.open > 0)
+        printf("; ETA %s", rf_eta_phrase(t.eta_ms).text);
+    putchar('\n');
+    return true;
+}
+
+static bool print_all(const rf_args *args, const view *v, rf_error *err) {
+    if (args->json)
+        return rf_print_json(describe_all(v, cJSON_CreateArray(), err), err);
+    print_table(v);
+    return true;
 }
 
 static int compare_order(const void *a, const void *b) {
-    const rf_job *x = &((const status *)a)->job, *y = &((const status *)b)->job;
+    const rf_job *x = a, *y = b;
     return x->order == y->order ? strcmp(x->labels.id, y->labels.id) : x->order < y->order ? -1 : 1;
 }
 
-/* Redis may have listed a job twice. */
-static void sort_and_dedupe(status_list *list) {
-    if (list->count == 0)
-        return;
-    qsort(list->items, list->count, sizeof *list->items, compare_order);
-    size_t kept = 1;
-    for (size_t i = 1; i < list->count; i++)
-        if (compare_order(&list->items[kept - 1], &list->items[i]) == 0)
-            rf_job_free(&list->items[i].job);
-        else
-            list->items[kept++] = list->items[i];
-    list->count = kept;
+static bool is_in_batch(const void *job, const void *batch) {
+    return !batch || strcmp(((const rf_job *)job)->labels.batch, batch) == 0;
 }
 
-static bool print_all(const rf_args *args, status_list *list, rf_error *err) {
-    sort_and_dedupe(list);
-    if (!args->json) {
-        print_table(list->items, list->count);
-        return true;
-    }
-    cJSON *array = cJSON_CreateArray();
-    for (size_t i = 0; array && i < list->count; i++)
-        cJSON_AddItemToArray(array, describe(&list->items[i], err));
-    return rf_print_json(array, err);
-}
-
-static bool show_all(const rf_args *args, rf_live *live, rf_error *err) {
-    status_list list = {.live = live};
-    bool ok = rf_live_each(live, RF_LIVE_JOBS, collect, &list, err) && print_all(args, &list, err);
-    for (size_t i = 0; i < list.count; i++)
-        rf_job_free(&list.items[i].job);
-    free(list.items);
+static bool show_many(const rf_args *args, rf_live *live, rf_error *err) {
+    static const rf_listing_kind kind = {RF_LIVE_JOBS, &rf_job_format, sizeof(status),
+                                         compare_order, is_in_batch};
+    rf_listing listing;
+    bool ok = rf_listing_read(live, &kind, args->batch, &listing, err);
+    view v = {listing.items, .count = listing.count};
+    ok = ok && add_reports_and_etas(live, &v, err) &&
+         (args->batch ? print_batch(args, live, &v, err) : print_all(args, &v, err));
+    rf_listing_free(&listing);
     return ok;
 }
 
 static bool run(const rf_args *args, rf_error *err) {
+    if (args->batch && args->operands.count)
+        return rf_fail(err, RF_INVALID, "status takes an ID or a --batch, not both");
+    if (args->batch && !rf_name_check("--batch", args->batch, RF_LABEL_SIZE, err))
+        return false;
     rf_live *live = rf_live_open(&args->farm, err);
-    bool ok = live && (args->operands.count ? show_one : show_all)(args, live, err);
+    bool ok = live && (args->operands.count ? show_one : show_many)(args, live, err);
     rf_live_close(live);
     return ok;
 }
+
+static const rf_option options[] = {
+    {RF_OPTION("batch", TEXT, batch), .value = "NAME", .flag_only = true,
+     .help = "Show this batch's jobs, and when the last of them will end."},
+    {0},
+};
 
 const rf_command rf_status_command = {
     .name = "status",
     .operands = "[ID]",
     .most_operands = 1,
-    .summary = "Show where one job stands, or all of them.",
+    .summary = "Show where one job, a batch or all jobs stand, and their ETAs.",
     .example = "red-circle-left --json",
-    .options = (const rf_option *const[]){rf_redis_options, rf_json_options, NULL},
+    .options = (const rf_option *const[]){options, rf_redis_options, rf_json_options, NULL},
     .run = run,
 };

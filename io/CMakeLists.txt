@@ -19,6 +19,7 @@ add_library(rf_io STATIC
     libav.c
     live.c
     live_leader.c
+    live_outlook.c
     redis.c
     s3/client.c
     s3/exchange.c

@@ -27,6 +27,10 @@ static const char *const key_names[RF_LIVE_KEYS] = {
     [RF_KEY_ORDERS] = "orders",
     [RF_KEY_DRAINED] = "drained",
     [RF_KEY_PROFILES] = "profiles",
+    [RF_KEY_ETAS] = "etas",
+    [RF_KEY_ETAS_DRAFT] = "etas_draft",
+    [RF_KEY_POOLS] = "pools",
+    [RF_KEY_POOLS_DRAFT] = "pools_draft",
 };
 
 rf_digits rf_spell(int64_t number) {
@@ -85,7 +89,8 @@ bool rf_live_each(rf_live *live, rf_live_table table, rf_live_visitor *visit, vo
     static const rf_live_key keys[] = {[RF_LIVE_JOBS] = RF_KEY_JOBS,
                                        [RF_LIVE_WORKERS] = RF_KEY_WORKERS,
                                        [RF_LIVE_VERDICTS] = RF_KEY_VERDICTS,
-                                       [RF_LIVE_PROFILES] = RF_KEY_PROFILES};
+                                       [RF_LIVE_PROFILES] = RF_KEY_PROFILES,
+                                       [RF_LIVE_POOLS] = RF_KEY_POOLS};
     rf_digits cursor = rf_spell(0);
     bool ok = true;
     do {

@@ -18,6 +18,7 @@ typedef enum {
     RF_LIVE_WORKERS,
     RF_LIVE_VERDICTS, /* jobs that are over, and whose results may not be in the store yet */
     RF_LIVE_PROFILES, /* for each pool, the first report of the last worker to join it */
+    RF_LIVE_POOLS,    /* their outlooks */
 } rf_live_table;
 
 /* Takes a record as JSON, and may use the connection. */

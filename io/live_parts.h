@@ -25,6 +25,10 @@ typedef enum {
     RF_KEY_ORDERS,
     RF_KEY_DRAINED,
     RF_KEY_PROFILES,
+    RF_KEY_ETAS,
+    RF_KEY_ETAS_DRAFT,
+    RF_KEY_POOLS,
+    RF_KEY_POOLS_DRAFT,
     RF_LIVE_KEYS
 } rf_live_key;
 

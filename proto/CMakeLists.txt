@@ -3,6 +3,7 @@ add_library(rf_proto STATIC
     job.c
     kernels.c
     manifest.c
+    outlook.c
     record.c
     request.c
     settings.c

@@ -26,6 +26,9 @@ typedef struct {
     rf_worker_report profile;
 } rf_pool_outlook;
 
+/* Of the profile, it has only what describes the card. */
+extern const rf_format_spec rf_pool_outlook_format;
+
 /* Of jobs and batches, it lists those that are not over. */
 typedef struct {
     rf_job_outlook *jobs;

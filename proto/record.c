@@ -90,7 +90,13 @@ static bool write_field(const rf_field *field, const char *record, cJSON *object
     return !field->fields || rf_fields_write(field->fields, place, NULL, value, err);
 }
 
+static bool is_zeroed(const char *bytes, size_t size) {
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
 static bool is_empty(const rf_field *field, const char *record) {
+    if (field->type == RF_FIELD_RECORD)
+        return is_zeroed(record + field->offset, field->size);
     return field->type == RF_FIELD_LIST ? length_of(field, record) == 0
                                         : rf_value_is_empty(field, record + field->offset);
 }

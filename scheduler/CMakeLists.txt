@@ -5,6 +5,7 @@ add_library(rf_scheduler STATIC
     aide.c
     bell.c
     courier.c
+    forecaster.c
     intake.c
     lead.c
     ledger.c

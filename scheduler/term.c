@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "scheduler/courier.h"
+#include "scheduler/forecaster.h"
 #include "scheduler/intake.h"
 #include "scheduler/ledger.h"
 #include "scheduler/listener.h"
@@ -36,6 +37,7 @@ struct rf_term {
     rf_listener listener;
     rf_courier mail_courier, task_courier;
     rf_publisher publisher;
+    rf_forecaster forecaster;
 };
 
 /* Leases must not expire because someone set the date. */
@@ -125,12 +127,14 @@ static bool decide(rf_term *t, bool hear_everything, rf_error *err) {
 static bool check_aides(const rf_term *t, rf_error *err) {
     return rf_aide_check(&t->intake.aide, err) && rf_aide_check(&t->listener.aide, err) &&
            rf_aide_check(&t->mail_courier.aide, err) && rf_aide_check(&t->task_courier.aide, err) &&
-           rf_aide_check(&t->publisher.aide, err);
+           rf_aide_check(&t->publisher.aide, err) && rf_aide_check(&t->forecaster.aide, err);
 }
 
 bool rf_term_run_round(rf_term *term, rf_error *err) {
     rf_bell_wait(&term->news, TICK_MS);
-    return take_requests(term, err) && decide(term, false, err) && check_aides(term, err);
+    return take_requests(term, err) && decide(term, false, err) &&
+           rf_forecaster_offer(&term->forecaster, term->core, now_ms(term), err) &&
+           check_aides(term, err);
 }
 
 /* A measured profile comes last, and so beats a declared one. */
@@ -158,7 +162,8 @@ bool rf_term_begin(rf_term *term, rf_error *err) {
            rf_publisher_start(&t->publisher, farm, t->claim, t->store, mail, err) &&
            restore_core(t, err) && rf_live_get_bookmark(t->ledger.live, &bookmark, err) &&
            rf_intake_start(&t->intake, farm, t->store, bookmark, &t->news, err) &&
-           rf_listener_start(&t->listener, farm, &t->news, err) && decide(t, true, err);
+           rf_listener_start(&t->listener, farm, &t->news, err) &&
+           rf_forecaster_start(&t->forecaster, farm, t->claim, err) && decide(t, true, err);
 }
 
 rf_term *rf_term_open(const rf_scheduler_config *config, rf_store *store, rf_lead_claim claim,
@@ -177,6 +182,7 @@ rf_term *rf_term_open(const rf_scheduler_config *config, rf_store *store, rf_lea
 void rf_term_close(rf_term *term) {
     if (!term)
         return;
+    rf_forecaster_stop(&term->forecaster);
     rf_intake_stop(&term->intake);
     rf_listener_stop(&term->listener);
     rf_publisher_stop(&term->publisher);

@@ -74,6 +74,27 @@ function operations.bookmark(place)
     redis.call('SET', bookmark, place)
 end
 
+-- UNLINK frees a large hash in the background, as DEL and RENAME would not.
+function operations.begin_outlook()
+    redis.call('UNLINK', etas_draft, pools_draft)
+end
+
+function operations.draft_etas(...)
+    redis.call('HSET', etas_draft, ...)
+end
+
+function operations.draft_pool(name, record)
+    redis.call('HSET', pools_draft, name, record)
+end
+
+function operations.publish_outlook()
+    redis.call('UNLINK', etas, pools)
+    redis.call('RENAME', etas_draft, etas)
+    if redis.call('EXISTS', pools_draft) == 1 then
+        redis.call('RENAME', pools_draft, pools)
+    end
+end
+
 function operations.renew(lease_ms)
     redis.call('SET', lead, nonce, 'PX', lease_ms)
 end

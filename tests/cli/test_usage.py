@@ -12,6 +12,7 @@ pytestmark = pytest.mark.sanitize
 
 RENDER = ("render", "--model", DEMO_MODEL)
 ONE = (*RENDER, "--prompt=x", "-o", "a.mp4")
+SCHEDULER = ("scheduler", "--kafka=unused", "--redis=unused", "--store=store")
 
 MISTAKES = {
     "there is no such command: rendre": ("rendre",),
@@ -36,6 +37,18 @@ MISTAKES = {
     "REELFARM_KAFKA is not set": ("scheduler",),
     "the Redis URL must be redis://": ("status", "--redis=localhost"),
     "the farm's name is": ("status", "--redis=unused", "--farm=a b"),
+    '--weight has "ads", which is not TENANT=W': (*SCHEDULER, "--weight=ads"),
+    '--weight ads: the weight is "0", must be a number': (*SCHEDULER, "--weight=ads=0"),
+    '--weight ads: the weight is "nan"': (*SCHEDULER, "--weight=ads=nan"),
+    "--weight a: the tenant has a weight already": (*SCHEDULER, "--weight=a=1,a=2"),
+    '--pool-profile: a pool is "a b"': (*SCHEDULER, "--pool-profile=a b=coop:80:400"),
+    "--pool-profile big: it must be NAME=KERNELS:": (*SCHEDULER, "--pool-profile=big=coop:80"),
+    'KERNELS is "h100"': (*SCHEDULER, "--pool-profile=big=h100:80:400"),
+    'GIB is "80GB"': (*SCHEDULER, "--pool-profile=big=coop:80GB:400"),
+    "an ID or a --batch, not both": ("status", "a", "--batch=b", "--redis=unused"),
+    '--batch is ""': ("status", "--batch=", "--redis=unused"),
+    "drain needs WORKER": ("drain", "--redis=unused"),
+    "--undo leaves nothing to --wait for": ("drain", "a", "--undo", "--wait", "--redis=unused"),
     "model push needs NAME PATH": ("model", "push", "demo", "--store=store"),
 }
 

@@ -27,6 +27,9 @@ def test_submit_wait_status_get(farm):
     assert (status["resumed_from_step"], status["batch"]) == (0, "night")
     assert [stage["worker"] for stage in status["stages"]] == [worker.id, worker.id]
     assert status["video"] in farm.program.run("status").stdout
+    night = farm.program.json("status", "--batch=night")
+    assert (night["done"], night["failed"], night["open"]) == (2, 0, 0)
+    assert "eta_ms" not in night | status
     farm.program.run("get", "named", "-o", farm.folder / "got.mp4")
     assert read_mp4(farm.folder / "got.mp4").shape == (5, 32, 32, 3)
 
