@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "engine/weights/stamp.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,9 +12,10 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
+enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC, LONGEST_TICK_MS = 50 };
 
 typedef struct {
     char text[96];
@@ -136,7 +138,20 @@ static bool is_untouched(const rf_cache_slot *slot) {
     return same;
 }
 
+/* A file that changed in this tick of the clock may change again unseen, so the engine would not
+ * keep its weights for the next task. Another host's clock may be far ahead, and is not awaited. */
+static void let_date_pass(const char *path) {
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return;
+    int64_t changed_ns = file.st_ctim.tv_sec * INT64_C(1000000000) + file.st_ctim.tv_nsec;
+    for (int waited_ms = 0; waited_ms < LONGEST_TICK_MS && rf_stamp_clock() <= changed_ns;
+         waited_ms++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
 bool rf_cache_slot_vouch(const rf_cache_slot *slot, rf_error *err) {
+    let_date_pass(slot->data);
     identity id;
     if (!identify(slot->data, &id))
         return rf_fail_errno(err, "examine", slot->data);
