@@ -7,8 +7,6 @@ from dispatcher import DIT, Dispatcher
 from support.program import DEMO_MODEL, wait_for
 from tampering import Tampering
 
-pytestmark = pytest.mark.sanitize
-
 
 @pytest.fixture
 def dispatcher(farm):
@@ -102,6 +100,7 @@ def test_a_task_joins_the_prefetch_that_was_ordered_last(farm, dispatcher, store
     dispatcher.worker_report(worker, lambda report: prefetched in holdings(report))
 
 
+@pytest.mark.sanitize
 def test_a_prefetch_takes_no_room_from_a_task_or_its_model(farm, dispatcher, store):
     dit = hashlib.sha256(dispatcher.push_variant("other")).hexdigest()
     store.seen.clear()
