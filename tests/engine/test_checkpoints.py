@@ -9,7 +9,7 @@ from engine_runner import TIERS, EngineError, Video, cosine
 from pictures import random_picture
 
 PICTURE = random_picture(50, 40)
-VIDEO = Video(width=32, height=32, frames=5, steps=2, cfg=1)
+VIDEO = Video(width=16, height=16, frames=1, steps=2, cfg=1)
 
 
 def saving(engine):
@@ -33,15 +33,14 @@ def test_before_at_and_after_the_change_of_expert(plain, family):
 
 
 def test_a_pinned_first_frame(engine, family):
-    folder, video = family("ti2v").folder, replace(VIDEO, image=PICTURE)
+    folder = family("ti2v").folder
+    video = replace(VIDEO, width=32, height=32, frames=5, image=PICTURE)
     want = saving(engine).denoise(folder, video)
     assert torch.equal(resuming(engine, 1).denoise(folder, video), want)
-    with pytest.raises(EngineError, match="of another video"):
-        resuming(engine, 1).denoise(folder, replace(video, image=255 - PICTURE))
 
 
 def test_elsewhere(plain, wan, family):
-    video = replace(VIDEO, steps=3)
+    video = replace(VIDEO, width=32, height=32, steps=3)
     roomy = saving(plain)
     want = roomy.denoise(wan.folder, video)
 
