@@ -1,11 +1,13 @@
 #include "cli/local.h"
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "worker/model_manifest.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -68,8 +70,12 @@ uint64_t rf_local_budget(const rf_args *args) {
 }
 
 rf_device *rf_local_open_device(const rf_args *args, int index, rf_error *err) {
-    rf_device_request request = {index, args->kernels, rf_local_budget(args)};
+    rf_error unread; /* with no HOME, nothing is kept */
+    char *pipelines =
+        rf_cache_folder(rf_env_text("REELFARM_PIPELINE_CACHE", NULL), "", "pipelines", &unread);
+    rf_device_request request = {index, args->kernels, rf_local_budget(args), pipelines};
     rf_device *device = rf_device_open(&request, err);
+    free(pipelines);
     if (!device)
         return NULL;
     const rf_device_info *info = rf_device_describe(device);

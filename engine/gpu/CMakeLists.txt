@@ -7,6 +7,7 @@ add_library(rf_gpu STATIC
     memory.c
     parcels.c
     physical.c
+    pipeline_cache.c
     pipelines.c
     pool.c
     profile.c

@@ -92,7 +92,7 @@ static bool start(rf_device *device, const rf_device_request *request, rf_error 
     if (!rf_physical_find(request->index, &device->physical, err) ||
         !apply_request(device, request, err) || !create_device(device, err))
         return false;
-    device->pipelines = rf_pipelines_create(device, err);
+    device->pipelines = rf_pipelines_create(device, request->pipeline_cache, err);
     device->queue = device->pipelines ? rf_queue_create(device, err) : NULL;
     if (!device->queue || !rf_probe_quad_layout(device, &device->target.quad_layout, err))
         return false;
@@ -131,6 +131,10 @@ double rf_device_take_busy_seconds(rf_device *device) {
     double seconds = device->busy_seconds;
     device->busy_seconds = 0;
     return seconds;
+}
+
+void rf_device_save_pipelines(rf_device *device) {
+    rf_pipelines_save(device->pipelines);
 }
 
 void rf_device_close(rf_device *device) {

@@ -38,9 +38,10 @@ typedef struct {
 bool rf_devices_list(rf_device_list *list, rf_error *err);
 
 typedef struct {
-    int index;             /* into the list; 0 is a GPU if the host has one */
-    const char *kernels;   /* a tier's name; NULL or "" for the device's default */
-    uint64_t budget_bytes; /* 0: all that the driver reports as free */
+    int index;                  /* into the list; 0 is a GPU if the host has one */
+    const char *kernels;        /* a tier's name; NULL or "" for the device's default */
+    uint64_t budget_bytes;      /* 0: all that the driver reports as free */
+    const char *pipeline_cache; /* a folder to keep compiled kernels in, or NULL */
 } rf_device_request;
 
 typedef struct rf_device rf_device;
@@ -54,6 +55,8 @@ uint64_t rf_device_room(const rf_device *device);
 uint64_t rf_device_take_peak(rf_device *device);
 /* How long it has run commands since the last call, by its own timestamps. 0 if it has none. */
 double rf_device_take_busy_seconds(rf_device *device);
+/* Writes newly compiled kernels to the pipeline cache, as closing does, in case it never closes. */
+void rf_device_save_pipelines(rf_device *device);
 /* Accepts NULL. Close whatever uses the device first. */
 void rf_device_close(rf_device *device);
 

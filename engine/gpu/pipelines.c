@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "engine/gpu/pipeline_cache.h"
 
 #include <string.h>
 
@@ -15,9 +16,12 @@ struct rf_pipelines {
     VkPipelineLayout layout;
     entry *entries;
     size_t count, capacity;
+    rf_pipeline_cache cache;
+    size_t saved_count;
 };
 
-rf_pipelines *rf_pipelines_create(const rf_device *device, rf_error *err) {
+rf_pipelines *rf_pipelines_create(const rf_device *device, const char *cache_folder,
+                                  rf_error *err) {
     rf_pipelines *p = rf_calloc(1, sizeof *p, err);
     if (!p)
         return NULL;
@@ -25,11 +29,13 @@ rf_pipelines *rf_pipelines_create(const rf_device *device, rf_error *err) {
     VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(rf_kernel_arguments)};
     VkPipelineLayoutCreateInfo info = {RF_VK_TYPE(PIPELINE_LAYOUT_CREATE_INFO),
                                        .pushConstantRangeCount = 1, .pPushConstantRanges = &range};
-    if (rf_vulkan_check(vkCreatePipelineLayout(device->handle, &info, NULL, &p->layout),
-                        "create the pipeline layout", err))
-        return p;
-    free(p);
-    return NULL;
+    if (!rf_vulkan_check(vkCreatePipelineLayout(device->handle, &info, NULL, &p->layout),
+                         "create the pipeline layout", err)) {
+        free(p);
+        return NULL;
+    }
+    rf_pipeline_cache_open(&p->cache, device, cache_folder);
+    return p;
 }
 
 VkPipelineLayout rf_pipelines_layout(const rf_pipelines *p) {
@@ -59,7 +65,7 @@ static bool specialize(const rf_pipelines *p, VkShaderModule module, entry *e, r
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     }
     return rf_vulkan_check(
-        vkCreateComputePipelines(p->device->handle, NULL, 1, &info, NULL, &e->pipeline),
+        vkCreateComputePipelines(p->device->handle, p->cache.handle, 1, &info, NULL, &e->pipeline),
         "create its pipeline", err);
 }
 
@@ -92,9 +98,17 @@ VkPipeline rf_pipelines_get(rf_pipelines *p, const rf_kernel *kernel, rf_error *
     return fresh.pipeline;
 }
 
+void rf_pipelines_save(rf_pipelines *p) {
+    if (p->saved_count < p->count)
+        rf_pipeline_cache_save(&p->cache);
+    p->saved_count = p->count;
+}
+
 void rf_pipelines_destroy(rf_pipelines *p) {
     if (!p)
         return;
+    rf_pipelines_save(p);
+    rf_pipeline_cache_close(&p->cache);
     for (size_t i = 0; i < p->count; i++)
         vkDestroyPipeline(p->device->handle, p->entries[i].pipeline, NULL);
     vkDestroyPipelineLayout(p->device->handle, p->layout, NULL);

@@ -7,12 +7,15 @@
 
 typedef struct rf_pipelines rf_pipelines;
 
-rf_pipelines *rf_pipelines_create(const rf_device *device, rf_error *err);
+/* `cache_folder` may be NULL. */
+rf_pipelines *rf_pipelines_create(const rf_device *device, const char *cache_folder, rf_error *err);
 /* All pipelines share it: push constants and nothing else. */
 VkPipelineLayout rf_pipelines_layout(const rf_pipelines *p);
 /* The result belongs to p. NULL sets err. */
 VkPipeline rf_pipelines_get(rf_pipelines *p, const rf_kernel *kernel, rf_error *err);
-/* Accepts NULL. */
+/* Brings the cache on disk up to date. Free unless a pipeline is new. */
+void rf_pipelines_save(rf_pipelines *p);
+/* Saves first. Accepts NULL. */
 void rf_pipelines_destroy(rf_pipelines *p);
 
 #endif

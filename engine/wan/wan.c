@@ -44,6 +44,7 @@ static bool begin_stage(resident *r, rf_error *err) {
 static void end_stage(resident *r) {
     if (!r->g)
         return;
+    rf_device_save_pipelines(r->device);
     r->base.peak_bytes = rf_graph_measure(r->g).peak_bytes;
     rf_error unread; /* the next stage then starts with nothing kept */
     r->g = rf_graph_renew(r->g, &unread);

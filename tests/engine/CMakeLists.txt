@@ -14,10 +14,11 @@ add_executable(picture_driver picture_driver.c)
 target_link_libraries(picture_driver PRIVATE rf_engine)
 set_target_properties(picture_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-foreach(name calibrate checkpoint)
+foreach(name calibrate checkpoint pipeline_cache)
     add_executable(${name}_test ${name}_test.c)
     target_link_libraries(${name}_test PRIVATE rf_engine rf_test)
     set_target_properties(${name}_test PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+target_link_libraries(pipeline_cache_test PRIVATE dep::volk)

@@ -277,7 +277,8 @@ static bool run(driver *d, int argc, char **argv, rf_error *err) {
                 return false;
         if (!rf_model_inspect(&d->paths, &d->info, err))
             return false;
-        d->device = rf_device_open(&(rf_device_request){0, argv[1], (uint64_t)d->budget}, err);
+        d->device =
+            rf_device_open(&(rf_device_request){.kernels = argv[1], (uint64_t)d->budget}, err);
         const rf_family *family = d->device ? rf_family_find(d->info.family, err) : NULL;
         d->resident = family ? family->move_in(d->device, err) : NULL;
         return d->resident && commands[i].run(d, err);

@@ -62,7 +62,8 @@ class Program:
             if name == "REELFARM_TOOLS" or not name.startswith(("REELFARM_", "AWS_"))
         }
         driver = next(TOOLS.glob("vulkan/share/vulkan/icd.d/lvp*.json"))
-        self.env = {**inherited, "VK_DRIVER_FILES": str(driver), **(env or {})}
+        own = {"VK_DRIVER_FILES": str(driver), "REELFARM_PIPELINE_CACHE": str(build / "pipelines")}
+        self.env = {**inherited, **own, **(env or {})}
 
     def run(self, *args, code=0, stdin=None):
         done = subprocess.run(

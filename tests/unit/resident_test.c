@@ -136,7 +136,7 @@ static void copy_file(const char *name, bool altered) {
 static void open_device(uint64_t budget_bytes) {
     rf_device_close(device);
     rf_error err;
-    device = rf_device_open(&(rf_device_request){0, "plain", budget_bytes}, &err);
+    device = rf_device_open(&(rf_device_request){.kernels = "plain", budget_bytes}, &err);
     if (!EXPECT_OK(device != NULL, err))
         exit(rf_test_finish());
 }
