@@ -46,6 +46,8 @@ static const rf_option options[] = {
     {"host-budget", .type = RF_OPT_REAL, AT(host_gib), .value = "GIB", .fallback = "4096",
      .range = {0, 4096}, .flag_only = true,
      .help = "Hold at most this much of those in host memory."},
+    {"output", 'o', .type = RF_OPT_TEXT, AT(workload.output), .value = "FILE", .flag_only = true,
+     .help = "Write the pass's velocity as safetensors, or the decode's frames as raw RGBA."},
     {"json", .type = RF_OPT_SWITCH, AT(json), .flag_only = true,
      .help = "Print one JSON object per workload."},
     {"help", 'h', .type = RF_OPT_SWITCH, AT(help), .flag_only = true, .help = "Print this."},
@@ -164,6 +166,8 @@ static bool run(settings *s, rf_operands names, rf_error *err) {
     if (!s->workload.dims || !parse_size(s->size, &s->workload.spec, err) ||
         !parse_dtype(s->weights, &s->workload.dtype, err) || !choose(names, chosen, err))
         return false;
+    if (s->workload.output && names.count != 1)
+        return rf_fail(err, RF_INVALID, "--output holds one result: name pass or decode");
     s->device.budget_bytes = (uint64_t)(s->vram_gib * (double)RF_GIB);
     s->workload.host_bytes = (uint64_t)(s->host_gib * (double)RF_GIB);
     rf_device *device = rf_device_open(&s->device, err);

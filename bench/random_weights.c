@@ -1,3 +1,4 @@
+/* peer.py makes the same weights for diffusers. */
 #include "bench/random_weights.h"
 
 #include "base/alloc.h"

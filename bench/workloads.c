@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/draft.h"
 #include "base/numbers.h"
 #include "bench/random_weights.h"
 #include "engine/latent.h"
@@ -47,6 +48,7 @@ typedef struct {
     rf_dit_layout layout;
     rf_tensor x;
     rf_operand text;
+    rf_draft frames;
 } bench;
 
 /* Sets m->flop. */
@@ -85,6 +87,7 @@ static bool draw_latent(bench *b, rf_error *err) {
 }
 
 static void clean_up(bench *b) {
+    rf_draft_close(&b->frames);
     free(b->dit);
     rf_graph_destroy(b->g);
     free(b->latent.values);
@@ -155,9 +158,11 @@ static bool load_what_fits(bench *b, rf_measurement *m, rf_error *err) {
 bool rf_measure_pass(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err) {
     bench b = {.device = device, .workload = w, .weights = &(rf_random_weights){.dtype = w->dtype}};
     rf_device_take_peak(device);
-    bool ok =
-        draw_latent(&b, err) && load_what_fits(&b, m, err) && time_runs(&b, run_pass, m, err) &&
-        rf_sha256_bytes(b.latent.values, rf_latent_count(&b.latent) * sizeof(float), &m->hash, err);
+    bool ok = draw_latent(&b, err) && load_what_fits(&b, m, err) &&
+              time_runs(&b, run_pass, m, err) &&
+              rf_sha256_bytes(b.latent.values, rf_latent_count(&b.latent) * sizeof(float), &m->hash,
+                              err) &&
+              (!w->output || rf_latent_save(&b.latent, w->output, err));
     clean_up(&b);
     return ok;
 }
@@ -165,6 +170,12 @@ bool rf_measure_pass(rf_device *device, const rf_workload *w, rf_measurement *m,
 static bool discard(void *context, const uint8_t *pixels, rf_error *err) {
     (void)context, (void)pixels, (void)err;
     return true;
+}
+
+static bool write_frame(void *context, const uint8_t *pixels, rf_error *err) {
+    bench *b = context;
+    const rf_video_spec *spec = &b->workload->spec;
+    return rf_draft_append(&b->frames, pixels, (size_t)spec->width * spec->height * 4, err);
 }
 
 static bool run_decode(bench *b, rf_profile *profile, rf_measurement *m, rf_error *err) {
@@ -177,7 +188,8 @@ static bool run_decode(bench *b, rf_profile *profile, rf_measurement *m, rf_erro
     rf_graph_profile(g, profile);
     rf_decode_job job = {&b->workload->dims->vae, rf_random_weights_source(b->weights), &unit,
                          .latent = &b->latent};
-    bool ok = rf_wan_decode(g, &job, (rf_progress){0}, (rf_frame_sink){.write = discard}, err);
+    rf_frame_sink sink = {profile && b->workload->output ? write_frame : discard, b};
+    bool ok = rf_wan_decode(g, &job, (rf_progress){0}, sink, err);
     m->flop = rf_graph_measure(g).flop;
     rf_graph_destroy(g);
     return ok;
@@ -186,7 +198,8 @@ static bool run_decode(bench *b, rf_profile *profile, rf_measurement *m, rf_erro
 bool rf_measure_decode(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err) {
     bench b = {.device = device, .workload = w, .weights = &(rf_random_weights){0}};
     rf_device_take_peak(device);
-    bool ok = draw_latent(&b, err) && time_runs(&b, run_decode, m, err);
+    bool ok = draw_latent(&b, err) && (!w->output || rf_draft_open(&b.frames, w->output, err)) &&
+              time_runs(&b, run_decode, m, err) && (!w->output || rf_draft_replace(&b.frames, err));
     clean_up(&b);
     return ok;
 }

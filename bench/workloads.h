@@ -14,6 +14,7 @@ typedef struct {
     int prompt_tokens;
     int runs;
     uint64_t host_bytes; /* that streamed blocks may take */
+    const char *output;  /* a file for the profiled run's result, or NULL */
 } rf_workload;
 
 typedef struct {
@@ -30,9 +31,11 @@ typedef struct {
 /* "1.3b", "5b", "14b" or "tiny". NULL sets err. */
 const rf_wan_dims *rf_workload_model(const char *name, rf_error *err);
 
-/* One DiT pass, with as few blocks streamed as the device's budget allows. */
+/* One DiT pass, with as few blocks streamed as the device's budget allows. Its output is the
+ * velocity, as a latent's file. */
 bool rf_measure_pass(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err);
-/* The whole VAE decode, from loading its weights to frames in host memory. */
+/* The whole VAE decode, from loading its weights to frames in host memory. Its output is those,
+ * with four bytes a pixel. */
 bool rf_measure_decode(rf_device *device, const rf_workload *w, rf_measurement *m, rf_error *err);
 
 #endif
