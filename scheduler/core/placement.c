@@ -12,7 +12,10 @@ static const double clearly_sooner = 0.9;
 static const double advantage_step = 1.25;
 /* What each step down in advantage adds to a tenant's standing. It is little: enough to steer
  * tenants to the cards that suit their work, and not to change their shares. */
-static const double handicap_step = 1.02;
+static const double handicap_step = 1.012;
+/* A task that takes an average seat this much of the time that is left gains so many steps, or it
+ * would run on at the end while the other seats stand idle. */
+static const double long_part = 0.15, long_seconds = 600, long_steps = 1.5;
 
 enum { OVERDUE_AGES = 12, NOTHING_PASSED = INT_MAX, ALL_PASSED = INT_MIN };
 
@@ -36,6 +39,12 @@ static bool is_overdue(const rf_placer *placer, const rf_line *line) {
            placer->survey.board->now - line->moved_at >= OVERDUE_AGES * placer->ageing_seconds;
 }
 
+static bool is_long(rf_board *board, size_t kind, double horizon) {
+    double seats = (double)board->roster.count;
+    return seats > 1 &&
+           seats > fmax(long_part * horizon, long_seconds) * rf_board_rate(board, kind);
+}
+
 /* A seat's advantage at a kind is its part of the whole pool's rate at it. That is high for what
  * few others can hold, and low for what it must stream, fetch or load. False if nothing fits. */
 static bool weigh_kinds(rf_survey *survey, const rf_seat *seat) {
@@ -51,9 +60,14 @@ static bool weigh_kinds(rf_survey *survey, const rf_seat *seat) {
                        fmax(rf_board_rate(board, d->kind), 1 / run);
         best = fmax(best, d->advantage);
     }
-    for (rf_demand *d = survey->demands; d < survey->demands + survey->count; d++)
-        if (d->passed_above != ALL_PASSED)
-            d->handicap = pow(handicap_step, floor(log(best / d->advantage) / log(advantage_step)));
+    double horizon = rf_survey_horizon(survey);
+    for (rf_demand *d = survey->demands; d < survey->demands + survey->count; d++) {
+        if (d->passed_above == ALL_PASSED)
+            continue;
+        double steps = floor(log(best / d->advantage) / log(advantage_step));
+        d->handicap =
+            pow(handicap_step, is_long(board, d->kind, horizon) ? steps - long_steps : steps);
+    }
     return best > 0;
 }
 

@@ -32,6 +32,7 @@ bool rf_survey_take(rf_survey *survey, rf_board *board, rf_error *err) {
             survey->demands[survey->count++] = (rf_demand){line->kind, .top_priority = INT_MIN};
         }
         rf_demand *demand = rf_survey_demand(survey, line);
+        demand->waiting += line->count;
         demand->top_priority = RF_MAX(demand->top_priority, line->priority);
     }
     return true;
@@ -41,6 +42,15 @@ void rf_survey_free(rf_survey *survey) {
     free(survey->demands);
     free(survey->places);
     free(survey->loads);
+}
+
+double rf_survey_horizon(const rf_survey *survey) {
+    double seconds = 0;
+    for (const rf_demand *d = survey->demands; d < survey->demands + survey->count; d++) {
+        double rate = rf_board_rate(survey->board, d->kind);
+        seconds += rate > 0 ? (double)d->waiting / rate : 0;
+    }
+    return seconds;
 }
 
 static int rank_of(const rf_board *board, const rf_line *line) {

@@ -8,6 +8,7 @@
 typedef struct {
     size_t kind;
     int top_priority;
+    size_t waiting;
     size_t ahead;         /* of them, those at or above the surveyed rank */
     double beaten_within; /* the least time in which others were found to get through those */
     size_t last_rival;    /* the seat that settled that */
@@ -35,6 +36,9 @@ void rf_survey_free(rf_survey *survey);
 static inline rf_demand *rf_survey_demand(const rf_survey *survey, const rf_line *line) {
     return &survey->demands[survey->places[line->kind]];
 }
+
+/* How long the whole pool would take over all that waits. */
+double rf_survey_horizon(const rf_survey *survey);
 
 /* The higher goes first. Videos are finished before more are begun. */
 static inline int rf_rank(int priority, rf_stage stage) {

@@ -109,6 +109,17 @@ static void test_big_cards_do_what_only_they_can(void) {
     EXPECT_ACTS(tick(0), "denoise a on small; denoise huge on big; ");
 }
 
+static void test_a_long_task_is_not_left_for_last(void) {
+    join("w", 8);
+    join("x", 8);
+    admit(new_job("a", 1, 1));
+    admit(new_job("b", 1, 1));
+    rf_job job = new_job("long", 1, 1);
+    job.stages[RF_STAGE_DENOISE].work.tflop = 1000 * TFLOPS;
+    admit(job);
+    EXPECT_ACTS(tick(0), "denoise long on w; denoise a on x; ");
+}
+
 /* With 4 GiB, each of its passes has a second in which to stream 6 GiB. */
 static const char *place_streamed(double link_gib_per_second, int host_gib) {
     restart();
@@ -215,6 +226,7 @@ int main(void) {
         test_without_a_calibration_the_tier_decides,
         test_real_tasks_correct_a_calibration,
         test_big_cards_do_what_only_they_can,
+        test_a_long_task_is_not_left_for_last,
         test_streaming_counts_where_it_is_not_hidden,
         test_resident_beats_on_disk_beats_remote,
         test_the_next_model_is_fetched_once_and_in_time,
