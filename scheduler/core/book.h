@@ -19,6 +19,7 @@ typedef struct rf_entry {
     struct rf_member *holder;
     int64_t beat;                  /* the last one heard; 0 until the task is claimed */
     bool has_fetched, left_device; /* as its last report said */
+    int first_step;                /* of the newest checkpoint when it began */
     rf_timing timing;
 } rf_entry;
 

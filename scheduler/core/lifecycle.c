@@ -50,10 +50,14 @@ static double part_after(const rf_job *job, int steps_done) {
     return steps_done < job->settings.steps ? 1 - (double)steps_done / job->settings.steps : 1;
 }
 
+static int saved_step(const rf_job *job) {
+    return job->checkpoint_count ? job->checkpoints[0].step : 0;
+}
+
 static bool enqueue(rf_core *core, rf_entry *entry, rf_error *err) {
     const rf_job *job = &entry->job;
     entry->ticket.stage = job->stage;
-    entry->ticket.left = part_after(job, job->checkpoint_count ? job->checkpoints[0].step : 0);
+    entry->ticket.left = part_after(job, saved_step(job));
     entry->standing = RF_ENTRY_QUEUED;
     core->place_at_ms = core->now_ms;
     return rf_board_enqueue(&core->board, &entry->ticket, err);
@@ -63,6 +67,7 @@ static void start_lease(rf_core *core, rf_entry *entry, rf_member *holder) {
     entry->standing = RF_ENTRY_LEASED;
     entry->holder = holder;
     entry->beat = 0;
+    entry->first_step = saved_step(&entry->job);
     entry->has_fetched = entry->left_device = false;
     set_due(core, entry, core->config.lease_ms);
     TAILQ_INSERT_TAIL(&holder->tasks, entry, siblings);
@@ -129,8 +134,10 @@ static bool fail_attempt(rf_core *core, rf_entry *entry, const char *cause, bool
 }
 
 bool rf_lifecycle_lose(rf_core *core, rf_entry *entry, const char *cause, rf_error *err) {
-    if (entry->beat)
+    if (entry->beat && saved_step(&entry->job) <= entry->first_step)
         return fail_attempt(core, entry, cause, false, err);
+    if (entry->beat)
+        set_cause(entry, cause);
     entry->ticket.shunned = entry->holder->seat.id;
     return requeue(core, entry, 0, err);
 }

@@ -90,6 +90,19 @@ static void test_the_two_newest_checkpoints_are_kept_until_the_latent_is(void) {
     EXPECT(a->checkpoint_count == 0);
 }
 
+static void test_a_lost_attempt_that_got_further_costs_nothing(void) {
+    start_one();
+    const rf_job_stage *stage = &rf_core_find(core, "a")->stages[RF_STAGE_DENOISE];
+    static const struct { int step, failures; } attempts[] = {{10, 0}, {20, 0}, {30, 0}, {30, 1}};
+    for (size_t i = 0; i < RF_COUNT(attempts); i++) {
+        save("a", attempts[i].step);
+        EXPECT(strstr(tick(LEASE_MS), "announce a queued; forget w; "));
+        EXPECT(stage->failures == attempts[i].failures);
+        join("w", 8);
+        EXPECT_ACTS(tick(RETRY_MS), "denoise a on w; ");
+    }
+}
+
 static void test_restore(void) {
     start_one();
     admit(new_job("b", 1, 1));
@@ -151,6 +164,7 @@ int main(void) {
         test_retries_are_bounded_and_keep_the_latent,
         test_what_costs_no_attempt,
         test_the_two_newest_checkpoints_are_kept_until_the_latent_is,
+        test_a_lost_attempt_that_got_further_costs_nothing,
         test_restore,
         test_a_task_that_left_the_device_makes_room_for_one_more,
         test_a_lost_worker_loses_both_its_tasks,

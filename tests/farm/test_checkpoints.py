@@ -52,7 +52,7 @@ def test_a_stop_and_a_kill_cost_no_stored_step(farm, undisturbed):
     farm.worker("third").wait_for_log("decode begins")
     denoise = farm.status("job")["stages"][0]
     assert denoise["resumed_from_step"] >= report["checkpoint_step"] > stopped_at
-    assert denoise["failures"] == 1
+    assert denoise["failures"] == 0
     assert latent_of(farm, denoise) == undisturbed
 
 
