@@ -50,6 +50,7 @@ def running_farm(build: Path) -> Iterator[Farm]:
             finally:
                 with contextlib.redirect_stdout(io.StringIO()):  # a line of log for each job
                     farm.close()
+                del farm.producer  # or it complains when Kafka stops
         finally:
             subprocess.run([ROOT / "scripts/stack", "down", stack], check=True)
 
@@ -111,16 +112,19 @@ def time_waits(farm: Farm, count: int) -> list[float]:
     storing = f"HSET {farm.key('reports')} "
     claimed_at: dict[str, float] = {}
     held_seconds: dict[str, float] = {}
+    last_claim = time.time()
     with farm.redis.monitor() as monitor:
         while len(claimed_at) < COLD_TASKS + count + 1:
             line = monitor.next_command()
+            if line["time"] > last_claim + PATIENCE_SECONDS:
+                sys.exit("the worker takes no more tasks")
             if not line["command"].startswith(storing):
                 continue
             report = json.loads(line["command"].removeprefix(storing).split(" ", 1)[1])
             if report["status"] not in ("running", "succeeded"):
                 sys.exit(f"a task did not succeed: {report}")
             if report["beat"] == 1:
-                claimed_at[report["lease"]] = line["time"]
+                claimed_at[report["lease"]] = last_claim = line["time"]
             held_seconds[report["lease"]] = sum(
                 report.get(f"{part}_seconds", 0) for part in ("fetch", "load", "run")
             )
