@@ -11,6 +11,8 @@ static void *item_at(const rf_listing *listing, size_t index) {
 static bool collect(void *context, const char *record, rf_error *err) {
     rf_listing *listing = context;
     const rf_listing_kind *kind = listing->kind;
+    if (kind->may_be_wanted && !kind->may_be_wanted(record, listing->which))
+        return true;
     if (!rf_grow(&listing->items, &listing->capacity, listing->count + 1, kind->item_size, err))
         return false;
     void *item = memset(item_at(listing, listing->count), 0, kind->item_size);

@@ -10,6 +10,8 @@ typedef struct {
     size_t item_size; /* an item begins with its record, and the rest of it is zeroed */
     int (*compare)(const void *a, const void *b);           /* 0 only for the same record */
     bool (*is_wanted)(const void *item, const void *which); /* NULL wants all */
+    /* May be NULL. Spares the decoding of a record whose JSON shows that it is not wanted. */
+    bool (*may_be_wanted)(const char *record, const void *which);
 } rf_listing_kind;
 
 typedef struct {

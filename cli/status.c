@@ -99,19 +99,23 @@ static bool show_one(const rf_args *args, rf_live *live, rf_error *err) {
 
 typedef struct {
     size_t done, failed, open;
-    size_t unforeseen; /* open jobs with no ETA, which leave the batch with none */
+    size_t unforeseen; /* open jobs with no ETA */
     int64_t eta_ms;
 } tally;
 
+/* A forecast that misses a new job says too little. One that misses a job which has ended since it
+ * was listed is only more recent. */
 static bool take_tally(rf_live *live, const char *batch, const view *v, tally *t, rf_error *err) {
     *t = (tally){0};
+    bool has_grown = false;
     for (const status *s = v->jobs; s < v->jobs + v->count; s++) {
         t->done += s->job.state == RF_JOB_DONE;
         t->failed += s->job.state == RF_JOB_FAILED;
         t->open += !rf_job_is_over(&s->job);
         t->unforeseen += !rf_job_is_over(&s->job) && s->eta_ms == 0;
+        has_grown |= s->eta_ms == 0 && s->job.created_ms >= v->forecast_ms;
     }
-    return t->open == 0 || t->unforeseen > 0 || rf_live_get_batch_eta(live, batch, &t->eta_ms, err);
+    return t->open == 0 || has_grown || rf_live_get_batch_eta(live, batch, &t->eta_ms, err);
 }
 
 static cJSON *describe_batch(const char *batch, const view *v, const tally *t, rf_error *err) {
@@ -135,10 +139,10 @@ static bool print_batch(const rf_args *args, rf_live *live, const view *v, rf_er
         return rf_print_json(describe_batch(args->batch, v, &t, err), err);
     print_table(v);
     printf("\nbatch %s: %zu done, %zu failed, %zu open", args->batch, t.done, t.failed, t.open);
-    if (t.unforeseen > 0)
-        printf(", %zu of them with no ETA", t.unforeseen);
-    else if (t.open > 0)
+    if (t.eta_ms)
         printf("; ETA %s", rf_eta_phrase(t.eta_ms).text);
+    else if (t.unforeseen > 0)
+        printf(", %zu of them with no ETA", t.unforeseen);
     putchar('\n');
     return true;
 }
@@ -159,9 +163,17 @@ static bool is_in_batch(const void *job, const void *batch) {
     return !batch || strcmp(((const rf_job *)job)->labels.batch, batch) == 0;
 }
 
+static bool names_batch(const char *record, const void *batch) {
+    char quoted[RF_LABEL_SIZE + 2];
+    if (!batch)
+        return true;
+    snprintf(quoted, sizeof quoted, "\"%s\"", (const char *)batch);
+    return strstr(record, quoted) != NULL;
+}
+
 static bool show_many(const rf_args *args, rf_live *live, rf_error *err) {
-    static const rf_listing_kind kind = {RF_LIVE_JOBS, &rf_job_format, sizeof(status),
-                                         compare_order, is_in_batch};
+    static const rf_listing_kind kind = {RF_LIVE_JOBS,  &rf_job_format, sizeof(status),
+                                         compare_order, is_in_batch,    names_batch};
     rf_listing listing;
     bool ok = rf_listing_read(live, &kind, args->batch, &listing, err);
     view v = {listing.items, .count = listing.count};

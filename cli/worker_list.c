@@ -30,7 +30,8 @@ static int compare_ids(const void *a, const void *b) {
 bool rf_worker_list_read(rf_live *live, const rf_operands *names, rf_listing *workers,
                          rf_error *err) {
     static const rf_listing_kind kind = {RF_LIVE_WORKERS, &rf_worker_report_format,
-                                         sizeof(rf_listed_worker), compare_ids, is_named};
+                                         sizeof(rf_listed_worker), compare_ids,
+                                         .is_wanted = is_named};
     bool ok = rf_listing_read(live, &kind, names, workers, err);
     rf_listed_worker *items = workers->items;
     for (size_t i = 0; ok && i < workers->count; i++)

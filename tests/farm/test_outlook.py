@@ -6,7 +6,8 @@ import time
 from collections import Counter
 
 import pytest
-from support.program import checked, wait_for
+from support.program import PATIENCE_SECONDS, checked, wait_for
+from support.relay import Relay
 
 pytestmark = pytest.mark.sanitize
 
@@ -48,7 +49,7 @@ def test_etas_of_jobs_and_batches_include_the_queue(farm):
     add_cards(farm, "card")
     for job_id, batch in [("a", "night"), ("b", "night"), ("c", "mixed")]:
         farm.request(job_id, LONG, batch=batch)
-    farm.request("stranded", LONG, batch="mixed", pool="absent")
+    farm.request("stranded", LONG, batch="mixed", pool="absent", tenant="night")
     each = seconds_of(farm.status("stranded"))
     assert each > 600
     pool = next_pools(farm)["default"]
@@ -74,6 +75,12 @@ def test_etas_of_jobs_and_batches_include_the_queue(farm):
     assert "no scheduler leads, and the last forecast is" in shown.stderr
     assert "1 of them with no ETA" in farm.program.run("status", "--batch=mixed").stdout
     assert "no job of the batch day" in farm.program.run("status", "--batch=day", code=1).stderr
+
+    farm.redis.hdel(farm.key("etas"), "a")  # as when it ends while the jobs are being listed
+    assert farm.program.json("status", "--batch=night")["eta_ms"] == b["eta_ms"]
+    newcomer = a | {"id": "new", "created_ms": a["forecast_ms"] + 1}
+    farm.redis.hset(farm.key("jobs"), "new", json.dumps(newcomer))
+    assert "eta_ms" not in farm.program.json("status", "--batch=night")
 
 
 def test_every_job_of_a_long_queue_has_its_eta(farm):
@@ -155,3 +162,20 @@ def test_an_order_to_yield_is_left_for_the_worker(farm):
     orders = wait_for(lambda: farm.redis.hget(farm.key("orders"), "card"), "the order")
     lease = farm.status("long")["stages"][0]["lease"]
     assert checked("worker-orders", json.loads(orders))["yield"] == lease
+
+
+def test_tasks_are_placed_while_an_admission_waits_for_the_store(farm):
+    with Relay(farm.program.env["AWS_ENDPOINT_URL"]) as store:
+        farm.program.env["AWS_ENDPOINT_URL_S3"] = store.url
+        scheduler = farm.scheduler(ENDLESS_LEASE)
+        farm.request("admitted")
+        farm.status("admitted")
+        store.hold()
+        farm.request("held")
+        assert store.holding.wait(PATIENCE_SECONDS)
+        add_cards(farm, "card")
+        assert leased(farm, 1) == {"admitted"}
+        assert farm.redis.hkeys(farm.key("jobs")) == ["admitted"]
+        store.release()
+        farm.status("held")
+        assert scheduler.stop() == 0
