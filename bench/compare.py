@@ -87,7 +87,7 @@ def timing_text(timing: Timing | None) -> str:
     if not timing:
         return ""
     memory = f", {timing.peak_bytes / 2**30:.2f} GiB" if timing.peak_bytes else ""
-    return f"{timing.seconds:#.3g} s{memory}"
+    return f"{timing.seconds:.{3 if timing.seconds < 1 else 2}f} s{memory}"
 
 
 def speed_text(kernel: dict[str, float] | None) -> str:
