@@ -186,30 +186,40 @@ void rf_kafka_writer_close(rf_kafka_writer *writer) {
 }
 
 /* A topic that was just created needs a moment to get its leader. */
-static bool find_end(client *c, rd_kafka_topic_partition_t *at, rf_error *err) {
+static bool find_end(client *c, const char *topic, int partition, int64_t *end, rf_error *err) {
     double deadline = rf_clock_seconds() + TIMEOUT_MS / 1000.0;
     int64_t first;
     rd_kafka_resp_err_t code;
     do
-        code = rd_kafka_query_watermark_offsets(c->handle, at->topic, at->partition, &first,
-                                                &at->offset, TIMEOUT_MS);
+        code =
+            rd_kafka_query_watermark_offsets(c->handle, topic, partition, &first, end, TIMEOUT_MS);
     while (code && rf_clock_seconds() < deadline && rf_stop_sleep(RETRY_MS));
-    return check(c, code, "find the end of", at->topic, err);
+    return check(c, code, "find the end of", topic, err);
+}
+
+bool rf_kafka_find_end(rf_kafka_writer *writer, const char *topic, int partition, int64_t *end,
+                       rf_error *err) {
+    return find_end(&writer->client, topic, partition, end, err);
+}
+
+bool rf_kafka_seek(rf_kafka_reader *reader, int64_t offset, rf_error *err) {
+    rd_kafka_topic_partition_t *at = &reader->position->elems[0];
+    at->offset = offset;
+    rd_kafka_resp_err_t code = rd_kafka_assign(reader->client.handle, reader->position);
+    return check(&reader->client, code, "read", at->topic, err);
 }
 
 static bool seek_start(rf_kafka_reader *reader, const char *topic, int partition,
                        rf_kafka_start start, rf_error *err) {
     reader->position = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_topic_partition_t *at =
-        rd_kafka_topic_partition_list_add(reader->position, topic, partition);
+    rd_kafka_topic_partition_list_add(reader->position, topic, partition);
+    int64_t offset;
     /* Also for the other starts: it proves that the partition is ready to be read. */
-    if (!find_end(&reader->client, at, err))
+    if (!find_end(&reader->client, topic, partition, &offset, err))
         return false;
     if (start != RF_KAFKA_FROM_NOW)
-        at->offset =
-            start == RF_KAFKA_FROM_START ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_STORED;
-    rd_kafka_resp_err_t code = rd_kafka_assign(reader->client.handle, reader->position);
-    return check(&reader->client, code, "read", topic, err);
+        offset = start == RF_KAFKA_FROM_START ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_STORED;
+    return rf_kafka_seek(reader, offset, err);
 }
 
 rf_kafka_reader *rf_kafka_reader_open(const char *brokers, const char *topic, int partition,

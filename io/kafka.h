@@ -22,6 +22,9 @@ rf_kafka_writer *rf_kafka_writer_open(const char *brokers, rf_error *err);
 bool rf_kafka_ensure_topic(rf_kafka_writer *writer, const rf_kafka_topic *topic, rf_error *err);
 /* Whether a broker answers a question about the topic. */
 bool rf_kafka_probe(rf_kafka_writer *writer, const char *topic, rf_error *err);
+/* The offset after all that the partition holds. */
+bool rf_kafka_find_end(rf_kafka_writer *writer, const char *topic, int partition, int64_t *end,
+                       rf_error *err);
 /* Queues a copy of the message. A partition keeps their order. */
 bool rf_kafka_send(rf_kafka_writer *writer, const char *topic, int partition, const char *key,
                    const char *value, rf_error *err);
@@ -50,6 +53,8 @@ typedef struct rf_kafka_reader rf_kafka_reader;
 /* Offsets are committed for a group that has the topic's name. */
 rf_kafka_reader *rf_kafka_reader_open(const char *brokers, const char *topic, int partition,
                                       rf_kafka_start start, rf_error *err);
+/* Goes on from this offset, or from the start if the partition has none such. */
+bool rf_kafka_seek(rf_kafka_reader *reader, int64_t offset, rf_error *err);
 /* A broker that is away only delays messages: the reader reconnects by itself. */
 bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *message,
                    rf_error *err);

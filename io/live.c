@@ -31,12 +31,17 @@ static const char *const key_names[RF_LIVE_KEYS] = {
     [RF_KEY_ETAS_DRAFT] = "etas_draft",
     [RF_KEY_POOLS] = "pools",
     [RF_KEY_POOLS_DRAFT] = "pools_draft",
+    [RF_KEY_REPLAY_FROM] = "replay_from",
 };
 
 rf_digits rf_spell(int64_t number) {
     rf_digits digits;
     snprintf(digits.text, sizeof digits.text, "%" PRId64, number);
     return digits;
+}
+
+int64_t rf_number_in(const redisReply *reply) {
+    return reply && reply->type == REDIS_REPLY_STRING ? strtoll(reply->str, NULL, 10) : 0;
 }
 
 rf_live *rf_live_open(const rf_farm *farm, rf_error *err) {

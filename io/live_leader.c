@@ -175,6 +175,18 @@ bool rf_live_get_bookmark(rf_live *live, rf_bookmark *bookmark, rf_error *err) {
     return reply != NULL;
 }
 
+bool rf_live_save_replay_offset(rf_live *live, int64_t offset, rf_error *err) {
+    rf_digits digits = rf_spell(offset);
+    return operate(live, (const char *[]){"replay_from", digits.text, NULL}, err);
+}
+
+bool rf_live_get_replay_offset(rf_live *live, int64_t *offset, rf_error *err) {
+    const char *words[] = {"GET", live->keys[RF_KEY_REPLAY_FROM], NULL};
+    const redisReply *reply = rf_redis_call(live->redis, words, err);
+    *offset = rf_number_in(reply);
+    return reply != NULL;
+}
+
 static bool visit_all(const redisReply *records, rf_live_visitor *visit, void *context,
                       rf_error *err) {
     for (size_t i = 0; i < records->elements; i++)

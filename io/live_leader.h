@@ -54,6 +54,11 @@ bool rf_live_flush(rf_live *live, rf_error *err);
 /* Zeroed if there is none. */
 bool rf_live_get_bookmark(rf_live *live, rf_bookmark *bookmark, rf_error *err);
 
+/* An offset in the jobs topic before which it has nothing that Redis lacks; 0 if none was saved. If
+ * Redis falls back to an earlier state, so does the offset. Saving it also flushes. */
+bool rf_live_save_replay_offset(rf_live *live, int64_t offset, rf_error *err);
+bool rf_live_get_replay_offset(rf_live *live, int64_t *offset, rf_error *err);
+
 typedef struct {
     bool everything; /* and not only what is new since the last hearing */
     rf_live_visitor *task, *worker;

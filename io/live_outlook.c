@@ -5,7 +5,6 @@
 #include "io/live_parts.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 /* The fields of the hash of ETAs. A job's is its id, and no id has a colon. */
 #define FORECAST_FIELD ":forecast"
@@ -62,14 +61,10 @@ bool rf_live_publish_outlook(rf_live *live, const rf_outlook *outlook, int64_t f
            rf_live_flush(live, err);
 }
 
-static int64_t time_in(const redisReply *reply) {
-    return reply && reply->type == REDIS_REPLY_STRING ? strtoll(reply->str, NULL, 10) : 0;
-}
-
 static bool get_time(rf_live *live, const char *field, int64_t *time_ms, rf_error *err) {
     const char *words[] = {"HGET", live->keys[RF_KEY_ETAS], field, NULL};
     const redisReply *reply = rf_redis_call(live->redis, words, err);
-    *time_ms = time_in(reply);
+    *time_ms = rf_number_in(reply);
     return reply != NULL;
 }
 
@@ -89,7 +84,7 @@ bool rf_live_get_job_etas(rf_live *live, rf_job_outlook *jobs, size_t count, rf_
         if (!etas)
             return false;
         for (size_t i = 0; i < etas->elements; i++)
-            jobs[first + i].eta_ms = time_in(etas->element[i]);
+            jobs[first + i].eta_ms = rf_number_in(etas->element[i]);
     }
     return true;
 }

@@ -29,6 +29,7 @@ typedef enum {
     RF_KEY_ETAS_DRAFT,
     RF_KEY_POOLS,
     RF_KEY_POOLS_DRAFT,
+    RF_KEY_REPLAY_FROM,
     RF_LIVE_KEYS
 } rf_live_key;
 
@@ -47,6 +48,8 @@ struct rf_live {
 };
 
 rf_digits rf_spell(int64_t number);
+/* 0 if the reply is NULL or nil. */
+int64_t rf_number_in(const redisReply *reply);
 
 /* `arguments` end with NULL. */
 const redisReply *rf_live_run(rf_live *live, const char *script, const char *const *arguments,

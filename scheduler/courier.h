@@ -14,11 +14,14 @@ typedef struct {
     /* Its owner sets `posted` to mark all that is in the outbox by then. `delivered` takes the same
      * value once Kafka has that. */
     _Atomic int64_t posted, delivered;
+    /* Its owner sets this once Redis has all jobs. It then keeps the replay offset current. */
+    atomic_bool follows_jobs;
 
     rf_outbox outbox;
     rf_live *live;
     rf_kafka_writer *writer;
-    rf_topic_name probed;
+    rf_topic_name probed, jobs;
+    int64_t replay_offset;
     double probe_at; /* on the steady clock */
 } rf_courier;
 

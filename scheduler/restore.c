@@ -10,6 +10,7 @@ typedef struct {
     rf_core *core;
     int64_t now_ms;
     rf_live *copy_to; /* NULL for jobs that come from there */
+    bool has_live_jobs;
 } restorer;
 
 static bool restore_job(const restorer *r, const char *text, size_t size, rf_error *err) {
@@ -25,7 +26,9 @@ static bool restore_job(const restorer *r, const char *text, size_t size, rf_err
 }
 
 static bool restore_live_job(void *context, const char *record, rf_error *err) {
-    return restore_job(context, record, strlen(record), err);
+    restorer *r = context;
+    r->has_live_jobs = true;
+    return restore_job(r, record, strlen(record), err);
 }
 
 static bool replay(const restorer *r, rf_kafka_reader *jobs, rf_error *err) {
@@ -43,11 +46,14 @@ static bool replay(const restorer *r, rf_kafka_reader *jobs, rf_error *err) {
 bool rf_restore_jobs(rf_core *core, rf_live *live, const rf_farm *farm, int64_t now_ms,
                      rf_error *err) {
     restorer r = {.core = core, .now_ms = now_ms};
-    if (!rf_live_each(live, RF_LIVE_JOBS, restore_live_job, &r, err))
+    int64_t offset = 0;
+    if (!rf_live_each(live, RF_LIVE_JOBS, restore_live_job, &r, err) ||
+        (r.has_live_jobs && !rf_live_get_replay_offset(live, &offset, err)))
         return false;
     r.copy_to = live;
     rf_kafka_reader *jobs = rf_farm_open_reader(farm, RF_TOPIC_JOBS, 0, RF_KAFKA_FROM_START, err);
-    bool ok = jobs && replay(&r, jobs, err) && rf_live_flush(live, err);
+    bool ok = jobs && (offset <= 0 || rf_kafka_seek(jobs, offset, err)) && replay(&r, jobs, err) &&
+              rf_live_flush(live, err);
     rf_kafka_reader_close(jobs);
     return ok;
 }

@@ -146,8 +146,10 @@ static bool restore_core(rf_term *t, rf_error *err) {
     bool ok = t->core != NULL;
     for (size_t i = 0; ok && i < t->config->profile_count; i++)
         ok = step(t, (rf_core_event){RF_ON_PROFILE, .worker = &t->config->profiles[i]}, err);
-    return ok && rf_restore_profiles(t->core, t->ledger.live, now_ms(t), err) &&
-           rf_restore_jobs(t->core, t->ledger.live, &t->config->farm, now_ms(t), err);
+    ok = ok && rf_restore_profiles(t->core, t->ledger.live, now_ms(t), err) &&
+         rf_restore_jobs(t->core, t->ledger.live, &t->config->farm, now_ms(t), err);
+    t->mail_courier.follows_jobs = ok;
+    return ok;
 }
 
 /* The publisher comes before the core, which then finds those jobs over. */

@@ -74,6 +74,10 @@ function operations.bookmark(place)
     redis.call('SET', bookmark, place)
 end
 
+function operations.replay_from(offset)
+    redis.call('SET', replay_from, offset)
+end
+
 -- UNLINK frees a large hash in the background, as DEL and RENAME would not.
 function operations.begin_outlook()
     redis.call('UNLINK', etas_draft, pools_draft)

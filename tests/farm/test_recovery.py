@@ -136,6 +136,36 @@ def test_jobs_outlive_the_loss_of_redis_data(farm):
     assert farm.outcome("job")["settings"]["seed"] == seed
 
 
+@pytest.mark.sanitize
+def test_a_new_leader_replays_only_what_redis_may_lack(farm):
+    """Redis falls back to an earlier state, as when a replica that was behind takes over."""
+
+    def wait_for_replay_offset(offset):
+        wait_for(lambda: farm.redis.get(farm.key("replay_from")) == str(offset), "the offset")
+
+    first = farm.scheduler()
+    farm.producer.produce(f"{farm.name}.jobs", b"no job at all", key=b"junk", partition=0)
+    farm.request("early")
+    wait_for_replay_offset(2)
+    kept = ["jobs", "replay_from"]
+    for name in kept:
+        farm.redis.copy(farm.key(name), farm.key(f"old-{name}"))
+    farm.request("late")
+    seed = farm.status("late")["settings"]["seed"]
+    wait_for_replay_offset(3)
+    assert first.stop() == 0
+    for name in kept:
+        farm.redis.rename(farm.key(f"old-{name}"), farm.key(name))
+    second = farm.scheduler()
+    assert farm.status("late")["settings"]["seed"] == seed
+    assert second.stop() == 0
+    assert "passed over" not in second.log_path.read_text()
+
+    farm.redis.delete(farm.key("jobs"))
+    assert "passed over" in farm.scheduler().log_path.read_text()
+    assert sorted(farm.redis.hkeys(farm.key("jobs"))) == ["early", "late"]
+
+
 @pytest.mark.parametrize("server", ["redis", "kafka"])
 def test_work_goes_on_while_a_server_restarts(farm, repo, stack_dir, server):
     scheduler, worker = start_slow_job(farm)
