@@ -10,7 +10,8 @@
 #define FORECAST_FIELD ":forecast"
 #define BATCH_PREFIX "batch:"
 
-enum { ETAS_PER_CALL = 500 };
+/* Few, since each of the calls between one task and the next may have to wait for one such call. */
+enum { ETAS_PER_CALL = 250 };
 
 typedef struct {
     char text[sizeof BATCH_PREFIX + RF_LABEL_SIZE];
@@ -38,7 +39,7 @@ static bool draft_jobs(rf_live *live, const rf_job_outlook *jobs, size_t count, 
         words[used++] = jobs[i].id;
         words[used++] = etas[i].text;
     }
-    return used == 1 || rf_live_stage(live, words, err);
+    return used == 1 || (rf_live_stage(live, words, err) && rf_live_flush(live, err));
 }
 
 bool rf_live_publish_outlook(rf_live *live, const rf_outlook *outlook, int64_t forecast_ms,
