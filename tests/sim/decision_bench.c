@@ -1,5 +1,5 @@
 /* Times the core's decisions over a simulated half hour, with 1,000 workers and a long queue.
- * Usage: decision_bench JOBS... */
+ * Usage: decision_bench JOBS...; the first number of jobs also gets a forecast. */
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "scheduler/core/forecast.h"
@@ -29,7 +29,7 @@ static void time_forecast(const sim_farm *farm) {
     rf_forecast_close(forecast);
 }
 
-static void measure(size_t jobs) {
+static void measure(size_t jobs, bool with_forecast) {
     sim_night *night = sim_night_draw(
         (sim_setting){1, .cards = WORKERS, .jobs = jobs, .tenants = TENANTS, .urgent_jobs = 400});
     sim_farm *farm = sim_farm_open(night);
@@ -39,8 +39,10 @@ static void measure(size_t jobs) {
     printf("| %zu | %zu | %.0f µs | %.0f µs | %.0f µs | %.0f MiB |", jobs, farm->decisions.count,
            1e6 * sim_quantile(&farm->decisions, 0.5), 1e6 * sim_quantile(&farm->decisions, 0.99),
            1e6 * sim_quantile(&farm->ticks, 0.99), heap_mib() - before);
-    fflush(stdout);
-    time_forecast(farm);
+    if (with_forecast)
+        time_forecast(farm);
+    else
+        puts(" | |");
     sim_farm_close(farm);
     sim_night_free(night);
 }
@@ -48,6 +50,6 @@ static void measure(size_t jobs) {
 int main(int argc, char **argv) {
     puts("| Jobs | Decisions | Median | p99 | Other ticks, p99 | Memory | Forecast: copy | Play |");
     for (int i = 1; i < argc; i++)
-        measure(sim_index_of(argv[i]));
+        measure(sim_index_of(argv[i]), i == 1);
     return 0;
 }
