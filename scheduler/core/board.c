@@ -24,7 +24,7 @@ bool rf_board_copy_knowledge(const rf_board *board, rf_board *copy, rf_error *er
     if (!copy->kinds || !copy->shares.tenants)
         return false;
     for (size_t i = 0; i < shares->count; i++)
-        copy->shares.tenants[i].waiting = copy->shares.tenants[i].running = 0;
+        copy->shares.tenants[i].running = 0;
     return true;
 }
 
@@ -73,14 +73,22 @@ bool rf_board_issue(rf_board *board, const rf_job *job, double weight, rf_ticket
                            err);
 }
 
+static bool has_competing_sibling(const rf_board *board, const rf_line *line) {
+    for (const rf_line *l = board->queue.lines; l < board->queue.lines + board->queue.count; l++)
+        if (l->competes && l->tenant == line->tenant && l->priority == line->priority &&
+            board->kinds[l->kind].kind.pool == board->kinds[line->kind].kind.pool)
+            return true;
+    return false;
+}
+
 bool rf_board_enqueue(rf_board *board, rf_ticket *ticket, rf_error *err) {
-    rf_shares_charge(&board->shares, board->now);
-    rf_shares_demand(&board->shares, ticket->tenant);
-    return rf_queue_insert(&board->queue, ticket, board->now, err);
+    rf_line *line = rf_queue_insert(&board->queue, ticket, board->now, err);
+    if (line && line->count == 1)
+        line->competes = has_competing_sibling(board, line);
+    return line != NULL;
 }
 
 void rf_board_dequeue(rf_board *board, const rf_ticket *ticket) {
-    board->shares.tenants[ticket->tenant].waiting--;
     rf_queue_remove(&board->queue, ticket);
 }
 
@@ -88,7 +96,6 @@ void rf_board_start(rf_board *board, rf_seat *seat, rf_ticket *ticket) {
     const rf_kind *kind = rf_board_kind(board, ticket);
     rf_shares_charge(&board->shares, board->now);
     board->shares.tenants[ticket->tenant].running++;
-    board->shares.last_served = ticket->tenant;
     seat->started_at = board->now;
     seat->free_at = board->now + rf_board_predict_setup(board, seat, kind) +
                     ticket->left * rf_board_predict(board, seat, kind, RF_COST_RUN);
@@ -126,7 +133,7 @@ double rf_board_predict_wait(const rf_board *board, const rf_seat *seat) {
 void rf_board_learn(rf_board *board, rf_seat *seat, const rf_kind *kind, rf_cost_part part,
                     double seconds) {
     double predicted = rf_board_predict(board, seat, kind, part);
-    if (predicted <= 0 || seconds <= 0)
+    if (predicted <= 0 || seconds <= 0 || kind->is_guessed)
         return;
     rf_cost_learn(&board->experience, &seat->quirks, kind, seat->card.make, part,
                   seconds / predicted);

@@ -21,7 +21,8 @@ rf_kind rf_kind_of(const rf_job *job, rf_stage stage) {
                     .stage = stage,
                     .least_kernels = job->labels.least_kernels,
                     .work = planned->work};
-    if (kind.work.tflop <= 0)
+    kind.is_guessed = kind.work.tflop <= 0;
+    if (kind.is_guessed)
         kind.work.tflop = guessed_tflop;
     bool is_fast = stage == RF_STAGE_DENOISE && job->settings.precision == RF_PRECISION_FAST;
     const uint64_t traits[] = {kind.shards,

@@ -15,6 +15,7 @@ typedef struct {
     rf_kernels least_kernels;
     int64_t preferred_bytes[RF_KERNELS], least_bytes[RF_KERNELS];
     rf_work work;
+    bool is_guessed; /* its record has no work, so its times say nothing about a card */
 } rf_kind;
 
 /* A worker's hardware. What it did not measure is guessed. */

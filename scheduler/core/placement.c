@@ -71,12 +71,13 @@ static bool weigh_kinds(rf_survey *survey, const rf_seat *seat) {
     return best > 0;
 }
 
-static bid best_bid(const rf_placer *placer) {
+/* Without the lines that shun the given worker, if that is not 0. */
+static bid best_bid(const rf_placer *placer, rf_key excused) {
     const rf_board *board = placer->survey.board;
     bid best = {.rank = INT_MIN};
     for (rf_line *l = board->queue.lines; l < board->queue.lines + board->queue.count; l++) {
         const rf_demand *demand = rf_survey_demand(&placer->survey, l);
-        if (l->priority > demand->passed_above)
+        if (l->priority > demand->passed_above || (excused && l->shunned == excused))
             continue;
         bid b = {l, .priority = aged_priority(placer, l)};
         b.rank = rf_rank(b.priority, board->kinds[l->kind].kind.stage);
@@ -96,12 +97,15 @@ static bid choose(rf_placer *placer, const rf_seat *seat) {
     rf_survey *survey = &placer->survey;
     if (!weigh_kinds(survey, seat))
         return (bid){0};
-    for (;;) {
-        bid b = best_bid(placer);
+    for (rf_key excused = 0;;) {
+        bid b = best_bid(placer, excused);
         if (!b.line || !rf_survey_clears(survey, b.line,
                                          clearly_sooner * rf_survey_finish(survey, seat, b.line)))
             return b;
-        rf_survey_demand(survey, b.line)->passed_above = b.line->priority - 1;
+        if (b.line->shunned == seat->id)
+            excused = seat->id;
+        else
+            rf_survey_demand(survey, b.line)->passed_above = b.line->priority - 1;
     }
 }
 
@@ -123,9 +127,35 @@ static void start_ageing(rf_placer *placer, const rf_line *winner) {
             eldest[i]->outranked_since = fmin(eldest[i]->outranked_since, board->now);
 }
 
+static bool is_rival(const rf_placer *placer, const rf_line *line, const rf_line *winner) {
+    return line->priority == winner->priority &&
+           rf_survey_demand(&placer->survey, line)->passed_above != ALL_PASSED;
+}
+
+/* Time out of the running earns no credit: a newcomer starts level with those who compete for the
+ * same seat, rather than shut them out until it has caught up. */
+static void level_newcomers(rf_placer *placer, const rf_line *winner) {
+    const rf_board *board = placer->survey.board;
+    rf_line *lines = board->queue.lines, *end = lines + board->queue.count;
+    rf_tenant *tenants = board->shares.tenants;
+    double level = INFINITY;
+    for (const rf_line *l = lines; l < end; l++)
+        if (l->competes && is_rival(placer, l, winner))
+            level = RF_MIN(level, tenants[l->tenant].used / tenants[l->tenant].weight);
+    for (rf_line *l = lines; l < end; l++) {
+        if (l->competes || !is_rival(placer, l, winner))
+            continue;
+        l->competes = true;
+        rf_tenant *tenant = &tenants[l->tenant];
+        if (isfinite(level))
+            tenant->used = fmax(tenant->used, level * tenant->weight);
+    }
+}
+
 static void serve(rf_placer *placer, rf_seat *seat, bid winner) {
     rf_board *board = placer->survey.board;
     start_ageing(placer, winner.line);
+    level_newcomers(placer, winner.line);
     winner.line->moved_at = board->now;
     winner.line->outranked_since = INFINITY;
     rf_ticket *ticket = winner.line->tickets[0];

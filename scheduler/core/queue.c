@@ -35,11 +35,11 @@ static void sift(rf_line *line, size_t slot, rf_ticket *ticket) {
     line->order = heap[0]->order;
 }
 
-bool rf_queue_insert(rf_queue *queue, rf_ticket *ticket, double now, rf_error *err) {
+rf_line *rf_queue_insert(rf_queue *queue, rf_ticket *ticket, double now, rf_error *err) {
     rf_line *line = rf_queue_line_of(queue, ticket);
     if (!line) {
         if (!rf_grow(&queue->lines, &queue->capacity, queue->count + 1, sizeof *line, err))
-            return false;
+            return NULL;
         line = &queue->lines[queue->count];
         *line = (rf_line){ticket->kinds[ticket->stage],
                           ticket->tenant,
@@ -49,10 +49,10 @@ bool rf_queue_insert(rf_queue *queue, rf_ticket *ticket, double now, rf_error *e
                           .outranked_since = INFINITY};
     }
     if (!rf_grow(&line->tickets, &line->capacity, line->count + 1, sizeof(rf_ticket *), err))
-        return false;
+        return NULL;
     queue->count += line->count == 0;
     sift(line, line->count++, ticket);
-    return true;
+    return line;
 }
 
 void rf_queue_remove(rf_queue *queue, const rf_ticket *ticket) {

@@ -28,6 +28,7 @@ typedef struct {
     int64_t order;          /* of its front */
     double moved_at;        /* when it was formed or last served */
     double outranked_since; /* or INFINITY */
+    bool competes;          /* its tenant has been in the running for a seat that it could take */
     rf_ticket **tickets;    /* a heap: the front is the first */
     size_t count, capacity;
 } rf_line;
@@ -38,8 +39,8 @@ typedef struct {
     size_t count, capacity;
 } rf_queue;
 
-/* The ticket may not change while it is in the queue. */
-bool rf_queue_insert(rf_queue *queue, rf_ticket *ticket, double now, rf_error *err);
+/* Returns its line; NULL sets err. The ticket may not change while it is in the queue. */
+rf_line *rf_queue_insert(rf_queue *queue, rf_ticket *ticket, double now, rf_error *err);
 void rf_queue_remove(rf_queue *queue, const rf_ticket *ticket);
 /* The line that the ticket is or would be in. NULL if there is none. */
 rf_line *rf_queue_line_of(const rf_queue *queue, const rf_ticket *ticket);

@@ -29,21 +29,6 @@ void rf_shares_charge(rf_shares *shares, double now) {
     shares->charged_until = now;
 }
 
-/* Time without demand earns no credit: a newcomer starts level with those who compete, rather than
- * shut them out until it has caught up. One whose tasks all fit nobody does not compete. */
-void rf_shares_demand(rf_shares *shares, size_t index) {
-    rf_tenant *tenant = &shares->tenants[index];
-    double level = INFINITY;
-    for (size_t i = 0; !tenant->waiting && i < shares->count; i++) {
-        const rf_tenant *other = &shares->tenants[i];
-        if (other->waiting && (other->running || i == shares->last_served))
-            level = fmin(level, other->used / other->weight);
-    }
-    if (isfinite(level))
-        tenant->used = fmax(tenant->used, level * tenant->weight);
-    tenant->waiting++;
-}
-
 double rf_tenant_standing(const rf_tenant *tenant) {
     return (tenant->used + ((double)tenant->running + 0.5) * foresight_seconds) / tenant->weight;
 }

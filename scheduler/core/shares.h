@@ -10,8 +10,8 @@
 typedef struct {
     rf_key name;
     double weight;
-    double used;             /* fades with time */
-    size_t waiting, running; /* tasks */
+    double used;    /* fades with time */
+    size_t running; /* tasks */
 } rf_tenant;
 
 /* Starts zeroed. */
@@ -19,15 +19,12 @@ typedef struct {
     rf_tenant *tenants;
     size_t count, capacity;
     double charged_until;
-    size_t last_served;
 } rf_shares;
 
 /* Finds the tenant, or adds it with this weight. */
 bool rf_shares_enrol(rf_shares *shares, rf_key name, double weight, size_t *index, rf_error *err);
 /* Charges for the running tasks up to now. Call it before their number changes. */
 void rf_shares_charge(rf_shares *shares, double now);
-/* The tenant has one more waiting task. */
-void rf_shares_demand(rf_shares *shares, size_t index);
 /* The lowest is served first. Above 0. */
 double rf_tenant_standing(const rf_tenant *tenant);
 

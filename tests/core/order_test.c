@@ -80,6 +80,32 @@ static void test_a_newcomer_does_not_shut_the_others_out(void) {
     EXPECT_BETWEEN(0.4, share_of("late", 2000), 0.6);
 }
 
+static void admit_to_pool(const char *id, const char *tenant, const char *pool) {
+    rf_job job = timed_job(id, 100, 0);
+    RF_TEXT_SET(job.labels.tenant, tenant);
+    RF_TEXT_SET(job.labels.pool, pool);
+    admit(job);
+}
+
+static void test_waiting_for_other_workers_earns_no_credit(void) {
+    rf_worker_report side = new_worker("side", 8, RF_KERNELS_PLAIN);
+    RF_TEXT_SET(side.pool, "side");
+    hear(side);
+    admit_to_pool("running", "heavy", "side");
+    admit_to_pool("waiting", "heavy", "side");
+    admit_to_pool("misfit", "late", "mistyped");
+    EXPECT_ACTS(tick(0), "denoise running on side; ");
+    join("w", 8);
+    for (int i = 0; i < 200; i++) {
+        char id[RF_ID_SIZE];
+        snprintf(id, sizeof id, "e%d", i);
+        admit_to_pool(id, "early", RF_DEFAULT_POOL);
+    }
+    share_of("early", 10000);
+    admit_many("late", 200, 100, 0);
+    EXPECT_BETWEEN(0.4, share_of("late", 2000), 0.6);
+}
+
 static void test_urgent_work_starves_nothing(void) {
     join("w", 8);
     admit_many("patient", 100, 100, 0);
@@ -150,6 +176,7 @@ int main(void) {
         test_priority_then_decodes_then_arrival,
         test_shares_are_of_seconds_and_not_of_jobs,
         test_a_newcomer_does_not_shut_the_others_out,
+        test_waiting_for_other_workers_earns_no_credit,
         test_urgent_work_starves_nothing,
         test_a_card_that_suits_other_work_better_starves_nothing,
         test_an_urgent_job_preempts_a_long_one_at_no_cost,

@@ -65,6 +65,18 @@ static void test_nobody_waits_forever_for_a_late_worker(void) {
     EXPECT_ACTS(tick(400 * (int64_t)SECOND), "denoise b on slow; ");
 }
 
+static void test_a_worker_that_failed_one_task_takes_another(void) {
+    static const char *const ids[] = {"a", "b", "c", "d"};
+    for (size_t i = 0; i < RF_COUNT(ids); i++) {
+        if (i < 3)
+            join(ids[i], 8);
+        admit(new_job(ids[i], 1, 1));
+    }
+    EXPECT_ACTS(tick(0), "denoise a on a; denoise b on b; denoise c on c; ");
+    report("a", RF_TASK_RELEASED);
+    EXPECT_ACTS(tick(0), "denoise d on a; ");
+}
+
 static void test_without_a_calibration_the_tier_decides(void) {
     rf_worker_report workers[] = {new_worker("cpu", 4, RF_KERNELS_COOP),
                                   new_worker("plain", 10, RF_KERNELS_PLAIN),
@@ -223,6 +235,7 @@ int main(void) {
         test_each_stage_goes_where_it_ends_soonest,
         test_a_slow_card_works_only_while_the_line_is_long,
         test_nobody_waits_forever_for_a_late_worker,
+        test_a_worker_that_failed_one_task_takes_another,
         test_without_a_calibration_the_tier_decides,
         test_real_tasks_correct_a_calibration,
         test_big_cards_do_what_only_they_can,
