@@ -18,6 +18,17 @@ static bool check_names(const rf_operands *names, const rf_listing *workers, rf_
     return true;
 }
 
+/* Every worker that reads orders names its pool. */
+static bool check_obedience(const rf_listing *workers, rf_error *err) {
+    const rf_listed_worker *items = workers->items;
+    for (size_t i = 0; i < workers->count; i++)
+        if (!*items[i].report.pool)
+            return rf_fail(err, RF_INVALID,
+                           "%s is too old to be drained; SIGTERM makes it hand its tasks back",
+                           items[i].report.id);
+    return true;
+}
+
 static bool give_orders(rf_live *live, bool drain, rf_listing *workers, rf_error *err) {
     rf_listed_worker *items = workers->items;
     for (size_t i = 0; i < workers->count; i++) {
@@ -57,7 +68,8 @@ static bool run(const rf_args *args, rf_error *err) {
     rf_live *live = rf_live_open(&args->farm, err);
     rf_listing workers = {0};
     bool ok = live && rf_worker_list_read(live, names, &workers, err) &&
-              check_names(names, &workers, err) && give_orders(live, !args->undo, &workers, err) &&
+              check_names(names, &workers, err) && check_obedience(&workers, err) &&
+              give_orders(live, !args->undo, &workers, err) &&
               (!args->wait || wait_until_drained(live, names, &workers, err)) &&
               rf_worker_list_print(&workers, args->json, err);
     rf_listing_free(&workers);

@@ -22,7 +22,9 @@ typedef struct {
 static int step_of(const status *s) {
     if (s->job.stage != RF_STAGE_DENOISE || s->report.phase > RF_DOING_SAMPLE)
         return s->job.settings.steps;
-    return s->report.phase == RF_DOING_SAMPLE ? (int)s->report.done : 0;
+    if (s->report.phase == RF_DOING_SAMPLE)
+        return (int)s->report.done;
+    return s->job.checkpoint_count ? s->job.checkpoints[0].step : 0;
 }
 
 static cJSON *describe(const status *s, int64_t forecast_ms, rf_error *err) {

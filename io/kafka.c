@@ -11,6 +11,7 @@
 
 #define TIMEOUT_TEXT "10000"
 enum { TIMEOUT_MS = 10000, RETRY_MS = 100, RECOMMIT_SECONDS = 5 };
+enum { PROBE_TIMEOUT_MS = 5000 }; /* so that a leader which is cut off resigns within 10 s */
 
 typedef struct {
     const char *name, *value;
@@ -94,12 +95,13 @@ rf_kafka_writer *rf_kafka_writer_open(const char *brokers, rf_error *err) {
 }
 
 /* 0 while the topic is missing. */
-static bool count_partitions(client *c, const char *name, int *count, rf_error *err) {
+static bool count_partitions(client *c, const char *name, int timeout_ms, int *count,
+                             rf_error *err) {
     rd_kafka_topic_t *topic = rd_kafka_topic_new(c->handle, name, NULL);
     if (!topic)
         return check(c, rd_kafka_last_error(), "look up", name, err);
     const struct rd_kafka_metadata *metadata;
-    rd_kafka_resp_err_t code = rd_kafka_metadata(c->handle, false, topic, &metadata, TIMEOUT_MS);
+    rd_kafka_resp_err_t code = rd_kafka_metadata(c->handle, false, topic, &metadata, timeout_ms);
     rd_kafka_topic_destroy(topic);
     if (!check(c, code, "look up", name, err))
         return false;
@@ -139,7 +141,7 @@ static bool create_topic(client *c, const rf_kafka_topic *topic, rf_error *err) 
 bool rf_kafka_ensure_topic(rf_kafka_writer *writer, const rf_kafka_topic *topic, rf_error *err) {
     client *c = &writer->client;
     int count = 0;
-    if (!count_partitions(c, topic->name, &count, err))
+    if (!count_partitions(c, topic->name, TIMEOUT_MS, &count, err))
         return false;
     if (count == 0)
         return create_topic(c, topic, err);
@@ -153,7 +155,7 @@ bool rf_kafka_probe(rf_kafka_writer *writer, const char *topic, rf_error *err) {
     rd_kafka_poll(c->handle, 0); /* or complaints would pile up */
     c->complaint[0] = '\0';
     int count;
-    return count_partitions(c, topic, &count, err);
+    return count_partitions(c, topic, PROBE_TIMEOUT_MS, &count, err);
 }
 
 bool rf_kafka_flush(rf_kafka_writer *writer, rf_error *err) {

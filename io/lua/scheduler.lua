@@ -51,6 +51,12 @@ end
 
 -- Workers of an earlier release don't announce their news. While one lives, all must be read.
 function operations.hear(scope)
+    -- A leader of that release forgets workers without taking them off the announcers.
+    for _, worker in ipairs(scope == 'all' and redis.call('SMEMBERS', announcers) or {}) do
+        if redis.call('HEXISTS', workers, worker) == 0 then
+            redis.call('SREM', announcers, worker)
+        end
+    end
     local everything = scope == 'all' or
         redis.call('HLEN', workers) > redis.call('SCARD', announcers)
     return {take_news(reports, new_reports, everything), take_news(workers, new_beats, everything)}

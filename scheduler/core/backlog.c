@@ -61,7 +61,8 @@ void rf_backlog_add_task(rf_backlog *backlog, rf_key pool, double seconds) {
 
 void rf_backlog_add_stranded(rf_backlog *backlog, const rf_experience *experience,
                              const rf_kind *kind, double part) {
-    const rf_card *fastest = NULL;
+    rf_key default_pool = rf_key_of(RF_DEFAULT_POOL);
+    const rf_card *chosen = NULL;
     double least = INFINITY;
     for (size_t i = 0; i < backlog->count; i++) {
         const rf_card *card = &backlog->cards[i];
@@ -69,14 +70,15 @@ void rf_backlog_add_stranded(rf_backlog *backlog, const rf_experience *experienc
             continue;
         double seconds = rf_cost_nominal(kind, card, RF_COST_RUN) *
                          rf_cost_correction(experience, kind, card->make, RF_COST_RUN);
-        if (seconds < least) {
+        if (seconds < least || card->pool == default_pool) {
             least = seconds;
-            fastest = card;
+            chosen = card;
         }
+        if (card->pool == default_pool)
+            break;
     }
-    if (fastest)
-        rf_backlog_add_task(backlog, fastest->pool, part * least);
+    if (chosen)
+        rf_backlog_add_task(backlog, chosen->pool, part * least);
     else
-        backlog->pools[place_of(backlog, kind->pool ? kind->pool : rf_key_of(RF_DEFAULT_POOL))]
-            .misfits++;
+        backlog->pools[place_of(backlog, kind->pool ? kind->pool : default_pool)].misfits++;
 }

@@ -21,9 +21,9 @@ void rf_backlog_free(rf_backlog *backlog);
 
 /* A task on a worker of a listed pool. */
 void rf_backlog_add_task(rf_backlog *backlog, rf_key pool, double seconds);
-/* So much of a task that the workers will not get to. It goes to the pool whose profile would run
- * it fastest. If none can, it is a misfit of its own pool or the default one, and that is listed.
- */
+/* So much of a task that the workers will not get to. It goes to the default pool if its profile
+ * can hold it, and else to the one that would run it fastest. If none can, it is a misfit of its
+ * own pool or the default one, and that is listed. */
 void rf_backlog_add_stranded(rf_backlog *backlog, const rf_experience *experience,
                              const rf_kind *kind, double part);
 

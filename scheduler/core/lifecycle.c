@@ -157,7 +157,9 @@ static bool release(rf_core *core, rf_entry *entry, rf_error *err) {
 static bool complete_stage(rf_core *core, rf_entry *entry, const rf_task_report *report,
                            rf_error *err) {
     rf_job *job = &entry->job;
-    if (entry->holder->is_seated)
+    /* Just after a takeover, tasks are heard of before any worker is. */
+    bool knows_workers = entry->holder->is_seated;
+    if (knows_workers)
         rf_timing_hear_success(&entry->timing, &core->board, &entry->holder->seat,
                                rf_board_kind(&core->board, &entry->ticket),
                                part_after(job, report->resumed_from_step), report);
@@ -173,7 +175,8 @@ static bool complete_stage(rf_core *core, rf_entry *entry, const rf_task_report 
     job->state = RF_JOB_DECODING;
     job->checkpoint_count = 0;
     entry->ticket.shunned = 0;
-    explain_wait(core, entry);
+    if (knows_workers)
+        explain_wait(core, entry);
     return enqueue(core, entry, err) && commit(core, entry, RF_DO_ANNOUNCE, err);
 }
 

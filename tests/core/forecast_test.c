@@ -104,6 +104,9 @@ static void test_an_empty_pool_counts_by_its_last_worker(void) {
     hear(worker);
     worker.leaving = true;
     hear(worker);
+    RF_TEXT_SET(worker.pool, "faster");
+    worker.tflops[RF_STAGE_DENOISE] *= 2;
+    step((rf_core_event){RF_ON_PROFILE, .worker = &worker});
     admit(new_job("a", 1, 1));
     EXPECT(job_eta("a") == -1);
     expect_pool(RF_DEFAULT_POOL, 0, 2, 110, 0);

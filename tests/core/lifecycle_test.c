@@ -136,6 +136,15 @@ static void start_two(void) {
     EXPECT_ACTS(tick(0), "denoise b on w; ");
 }
 
+static void test_no_worker_is_missed_before_any_was_heard(void) {
+    start_one();
+    rf_job recorded = *rf_core_find(core, "a");
+    restart();
+    step((rf_core_event){.kind = RF_ON_RESTORE, .job = &recorded});
+    report("a", RF_TASK_SUCCEEDED);
+    EXPECT_TEXT(rf_core_find(core, "a")->reason, "");
+}
+
 static void test_a_task_that_left_the_device_makes_room_for_one_more(void) {
     start_two();
     report("b", RF_TASK_SUCCEEDED);
@@ -166,6 +175,7 @@ int main(void) {
         test_the_two_newest_checkpoints_are_kept_until_the_latent_is,
         test_a_lost_attempt_that_got_further_costs_nothing,
         test_restore,
+        test_no_worker_is_missed_before_any_was_heard,
         test_a_task_that_left_the_device_makes_room_for_one_more,
         test_a_lost_worker_loses_both_its_tasks,
     };

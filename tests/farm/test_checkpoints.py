@@ -44,6 +44,8 @@ def test_a_stop_and_a_kill_cost_no_stored_step(farm, undisturbed):
     assert first.stop() == 0
     lease = first.wait_for_log(r"denoise begins under lease (\S+)")[1]
     [stopped_at] = stored_steps(farm, lease)
+    wait_for(lambda: farm.status("job")["state"] == "queued", "the job to be handed back")
+    assert farm.status("job")["step"] == stopped_at
 
     second = farm.worker("second", EVERY_STEP)
     second.wait_for_log(f"resuming from step {stopped_at}\n")
