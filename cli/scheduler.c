@@ -48,7 +48,7 @@ static const rf_option options[] = {
      .range = {0, 1e7}, .help = "How long a task is passed over before it rises; 0 for never."},
     {RF_OPTION("preempt-seconds", REAL, preempt_seconds), .value = "S", .fallback = "120",
      .range = {0, 1e7},
-     .help = "The least that preempting must gain an urgent task; 0 turns it off."},
+     .help = "The least that preempting or moving a task must gain; 0 turns both off."},
     {RF_OPTION("pool-profile", LIST, pool_profiles), .value = RF_PROFILE_FORM,
      .help = "The card of a pool that may have no workers. Repeat it, or use commas."},
     {0},

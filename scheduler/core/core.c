@@ -118,15 +118,22 @@ static bool prefetch(rf_core *core, rf_error *err) {
     return true;
 }
 
-static bool preempt(rf_core *core, rf_error *err) {
-    rf_seat *victim = core->config.preempt_ms > 0
-                          ? rf_preempter_choose(&core->preempter, &core->placer.survey)
-                          : NULL;
-    if (!victim)
+static bool order_yield(rf_core *core, rf_seat *seat, const char *cause, rf_error *err) {
+    if (!seat)
         return true;
-    rf_member *member = rf_member_of(victim);
-    RF_TEXT_SET(member->orders.yield, rf_job_lease(&rf_entry_of(victim->running)->job));
+    rf_member *member = rf_member_of(seat);
+    member->yield_cause = cause;
+    RF_TEXT_SET(member->orders.yield, rf_job_lease(&rf_entry_of(seat->running)->job));
     return send_orders(core, member, err);
+}
+
+static bool preempt(rf_core *core, rf_error *err) {
+    rf_preempter *preempter = &core->preempter;
+    return core->config.preempt_ms == 0 ||
+           (order_yield(core, rf_preempter_choose(preempter, &core->placer.survey),
+                        "it gave way to a more urgent job", err) &&
+            order_yield(core, rf_preempter_choose_straggler(preempter, &core->board),
+                        "a faster worker became free", err));
 }
 
 static bool advise(rf_core *core, rf_error *err) {

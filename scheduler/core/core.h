@@ -47,7 +47,7 @@ typedef struct {
     int64_t retry_ms;   /* the wait before another attempt, times the failures so far */
     int max_attempts;   /* of each stage */
     int64_t ageing_ms;  /* how long a task is passed over before it rises; 0: it never does */
-    int64_t preempt_ms; /* the least that preempting must gain an urgent task; 0: never preempt */
+    int64_t preempt_ms; /* the least that preempting or moving a task must gain; 0: never */
     const rf_tenant_weight *weights; /* borrowed; a tenant that isn't listed weighs 1 */
     size_t weight_count;
     uint64_t seed; /* of the leases' nonces; differs between any two runs that share workers */

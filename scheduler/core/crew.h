@@ -8,7 +8,8 @@
 typedef struct rf_member {
     rf_worker_report report;
     rf_worker_orders orders;
-    bool is_seated; /* false while it is known only from a restored lease */
+    const char *yield_cause; /* of the order to yield; static */
+    bool is_seated;          /* false while it is known only from a restored lease */
     rf_seat seat;
     int64_t silent_at_ms; /* when it counts as gone */
     rf_entry_list tasks;

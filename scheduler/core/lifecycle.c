@@ -145,7 +145,7 @@ bool rf_lifecycle_lose(rf_core *core, rf_entry *entry, const char *cause, rf_err
 static bool release(rf_core *core, rf_entry *entry, rf_error *err) {
     const rf_member *holder = entry->holder;
     if (strcmp(holder->orders.yield, current_stage(entry)->lease) == 0) {
-        set_cause(entry, "it gave way to a more urgent job");
+        set_cause(entry, holder->yield_cause);
     } else {
         set_cause(entry,
                   holder->report.draining ? "its worker is draining" : "its worker was stopped");

@@ -5,6 +5,9 @@
 #include <limits.h>
 #include <math.h>
 
+/* Predictions are rough, and a move is not free. */
+static const double much_sooner = 0.7;
+
 /* A decode has no checkpoint. A task that gave way once first gets some work done. */
 static bool may_yield(const rf_preempter *preempter, const rf_board *board, const rf_seat *seat) {
     const rf_ticket *ticket = seat->running;
@@ -25,7 +28,7 @@ static int lowest_priority(const rf_preempter *preempter, const rf_board *board)
 static const rf_line *next_claimant(rf_preempter *preempter, const rf_survey *survey) {
     int lowest = lowest_priority(preempter, survey->board);
     for (size_t i = 0; i < survey->count; i++) {
-        const rf_demand *demand = &survey->demands[preempter->turn++ % survey->count];
+        const rf_demand *demand = &survey->demands[preempter->kind_turn++ % survey->count];
         if (demand->top_priority <= lowest)
             continue;
         const rf_line *line = survey->board->queue.lines;
@@ -42,6 +45,12 @@ static double seconds_to_yield(const rf_board *board, const rf_seat *seat) {
     double step =
         2 * rf_board_predict(board, seat, kind, RF_COST_RUN) / RF_MAX(kind->work.passes, 2);
     return fmin(step, rf_board_predict_wait(board, seat));
+}
+
+static rf_seat *mark_yielding(const rf_board *board, rf_seat *seat) {
+    seat->free_at = board->now + seconds_to_yield(board, seat);
+    seat->is_yielding = seat->running->was_preempted = true;
+    return seat;
 }
 
 rf_seat *rf_preempter_choose(rf_preempter *preempter, rf_survey *survey) {
@@ -63,7 +72,29 @@ rf_seat *rf_preempter_choose(rf_preempter *preempter, rf_survey *survey) {
     }
     if (!victim || rf_survey_clears(survey, line, soonest + preempter->gain_seconds))
         return NULL;
-    victim->free_at = board->now + seconds_to_yield(board, victim);
-    victim->is_yielding = victim->running->was_preempted = true;
-    return victim;
+    return mark_yielding(board, victim);
+}
+
+static bool would_finish_within(const rf_board *board, const rf_seat *seat, const rf_ticket *ticket,
+                                double seconds) {
+    const rf_kind *kind = rf_board_kind(board, ticket);
+    return rf_seat_is_idle(seat) && seat->id != ticket->shunned && rf_fits(kind, &seat->card) &&
+           rf_board_predict_setup(board, seat, kind) +
+                   ticket->left * rf_board_predict(board, seat, kind, RF_COST_RUN) <
+               seconds;
+}
+
+rf_seat *rf_preempter_choose_straggler(rf_preempter *preempter, const rf_board *board) {
+    const rf_roster *roster = &board->roster;
+    rf_seat *seat = roster->count ? roster->seats[preempter->seat_turn++ % roster->count] : NULL;
+    if (!seat || !may_yield(preempter, board, seat))
+        return NULL;
+    /* Not its wait, which grows without end while it stands still and so can't yield either. */
+    double staying = seat->free_at - board->now - seconds_to_yield(board, seat);
+    double within = fmin(much_sooner * staying, staying - preempter->gain_seconds);
+    int vacancies = 0; /* each task that is yielding already may take one */
+    for (size_t i = 0; i < roster->count; i++)
+        vacancies += would_finish_within(board, roster->seats[i], seat->running, within) -
+                     roster->seats[i]->is_yielding;
+    return vacancies > 0 ? mark_yielding(board, seat) : NULL;
 }

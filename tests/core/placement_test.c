@@ -132,6 +132,25 @@ static void test_a_long_task_is_not_left_for_last(void) {
     EXPECT_ACTS(tick(0), "denoise long on w; denoise a on x; ");
 }
 
+static void test_a_straggler_moves_to_a_faster_card_that_is_free(void) {
+    join_at("slow", 8, 10, 10);
+    join_at("as-slow", 8, 10, 10);
+    admit(new_job("a", 1, 1));
+    admit(new_job("b", 1, 1));
+    EXPECT_ACTS(tick(0), "denoise a on slow; denoise b on as-slow; ");
+    join_at("hardly-faster", 8, 13, 13);
+    for (int i = 0; i < 3; i++)
+        EXPECT_ACTS(tick(SECOND), "");
+    join_at("fast", 24, 100, 100);
+    EXPECT_ACTS(tick(SECOND), "order slow yield; ");
+    for (int i = 0; i < 4; i++)
+        EXPECT_ACTS(tick(SECOND), "");
+    report("a", RF_TASK_RELEASED);
+    EXPECT_TEXT(rf_core_find(core, "a")->reason,
+                "denoise attempt 1 on slow: a faster worker became free");
+    EXPECT_ACTS(tick(0), "denoise a on fast; ");
+}
+
 /* With 4 GiB, each of its passes has a second in which to stream 6 GiB. */
 static const char *place_streamed(double link_gib_per_second, int host_gib) {
     restart();
@@ -240,6 +259,7 @@ int main(void) {
         test_real_tasks_correct_a_calibration,
         test_big_cards_do_what_only_they_can,
         test_a_long_task_is_not_left_for_last,
+        test_a_straggler_moves_to_a_faster_card_that_is_free,
         test_streaming_counts_where_it_is_not_hidden,
         test_resident_beats_on_disk_beats_remote,
         test_the_next_model_is_fetched_once_and_in_time,
