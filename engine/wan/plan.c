@@ -67,7 +67,7 @@ static bool plan_exactly(const cJSON *dimensions, const rf_video_spec *spec, rf_
     question q = {spec, stage, .tier = tier};
     rf_course course;
     if (!rf_wan_dims_read(dimensions, &q.dims, err) ||
-        !rf_course_init(&course, &q.dims, spec, err) ||
+        (stage == RF_ENGINE_DENOISE && !rf_course_init(&course, &q.dims, spec, err)) ||
         !rf_wan_latent_for(spec, &q.dims.dit, &q.latent, err))
         return false;
     for (rf_wan_network network = 0; network < RF_WAN_NETWORKS; network++)
