@@ -204,24 +204,21 @@ bool rf_kafka_find_end(rf_kafka_writer *writer, const char *topic, int partition
     return find_end(&writer->client, topic, partition, end, err);
 }
 
-bool rf_kafka_seek(rf_kafka_reader *reader, int64_t offset, rf_error *err) {
-    rd_kafka_topic_partition_t *at = &reader->position->elems[0];
-    at->offset = offset;
-    rd_kafka_resp_err_t code = rd_kafka_assign(reader->client.handle, reader->position);
-    return check(&reader->client, code, "read", at->topic, err);
-}
-
+/* Only once: after a second assignment, messages that the first had fetched may still come. */
 static bool seek_start(rf_kafka_reader *reader, const char *topic, int partition,
                        rf_kafka_start start, rf_error *err) {
     reader->position = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_topic_partition_list_add(reader->position, topic, partition);
-    int64_t offset;
+    int64_t *offset =
+        &rd_kafka_topic_partition_list_add(reader->position, topic, partition)->offset;
     /* Also for the other starts: it proves that the partition is ready to be read. */
-    if (!find_end(&reader->client, topic, partition, &offset, err))
+    if (!find_end(&reader->client, topic, partition, offset, err))
         return false;
-    if (start != RF_KAFKA_FROM_NOW)
-        offset = start == RF_KAFKA_FROM_START ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_STORED;
-    return rf_kafka_seek(reader, offset, err);
+    if (start == RF_KAFKA_FROM_COMMITTED)
+        *offset = RD_KAFKA_OFFSET_STORED;
+    else if (start != RF_KAFKA_FROM_NOW)
+        *offset = start > 0 ? start : RD_KAFKA_OFFSET_BEGINNING;
+    rd_kafka_resp_err_t code = rd_kafka_assign(reader->client.handle, reader->position);
+    return check(&reader->client, code, "read", topic, err);
 }
 
 rf_kafka_reader *rf_kafka_reader_open(const char *brokers, const char *topic, int partition,

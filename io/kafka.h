@@ -33,11 +33,12 @@ bool rf_kafka_flush(rf_kafka_writer *writer, rf_error *err);
 /* Drops what was not flushed. Accepts NULL. */
 void rf_kafka_writer_close(rf_kafka_writer *writer);
 
-typedef enum {
-    RF_KAFKA_FROM_START,
-    RF_KAFKA_FROM_NOW,       /* what is written once the reader is open */
-    RF_KAFKA_FROM_COMMITTED, /* the start, if nothing was committed */
-} rf_kafka_start;
+/* An offset, or one of these. One that the partition lacks stands for its start. */
+typedef int64_t rf_kafka_start;
+enum {
+    RF_KAFKA_FROM_NOW = -1,       /* what is written once the reader is open */
+    RF_KAFKA_FROM_COMMITTED = -2, /* the start, if nothing was committed */
+};
 
 /* Valid until the reader's next call. */
 typedef struct {
@@ -53,8 +54,6 @@ typedef struct rf_kafka_reader rf_kafka_reader;
 /* Offsets are committed for a group that has the topic's name. */
 rf_kafka_reader *rf_kafka_reader_open(const char *brokers, const char *topic, int partition,
                                       rf_kafka_start start, rf_error *err);
-/* Goes on from this offset, or from the start if the partition has none such. */
-bool rf_kafka_seek(rf_kafka_reader *reader, int64_t offset, rf_error *err);
 /* A broker that is away only delays messages: the reader reconnects by itself. */
 bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *message,
                    rf_error *err);

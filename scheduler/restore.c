@@ -51,9 +51,8 @@ bool rf_restore_jobs(rf_core *core, rf_live *live, const rf_farm *farm, int64_t 
         (r.has_live_jobs && !rf_live_get_replay_offset(live, &offset, err)))
         return false;
     r.copy_to = live;
-    rf_kafka_reader *jobs = rf_farm_open_reader(farm, RF_TOPIC_JOBS, 0, RF_KAFKA_FROM_START, err);
-    bool ok = jobs && (offset <= 0 || rf_kafka_seek(jobs, offset, err)) && replay(&r, jobs, err) &&
-              rf_live_flush(live, err);
+    rf_kafka_reader *jobs = rf_farm_open_reader(farm, RF_TOPIC_JOBS, 0, offset, err);
+    bool ok = jobs && replay(&r, jobs, err) && rf_live_flush(live, err);
     rf_kafka_reader_close(jobs);
     return ok;
 }
