@@ -4,8 +4,10 @@ export REELFARM_TOOLS ?= $(HOME)/.cache/reelfarm
 # then crashes now and then.
 export ASAN_OPTIONS = intercept_tls_get_addr=0
 
-# Three test processes keep two cores busy, and torch's own threads would only get in their way.
-PYTEST = OMP_NUM_THREADS=1 $(REELFARM_TOOLS)/python/bin/pytest --numprocesses 3 --dist loadfile
+# Three test processes keep two cores busy, and torch's and lavapipe's own threads would only get
+# in their way.
+PYTEST = OMP_NUM_THREADS=1 LP_NUM_THREADS=0 $(REELFARM_TOOLS)/python/bin/pytest \
+	--numprocesses 3 --dist loadfile
 SANITIZED = build/sanitized
 
 .PHONY: all demo test test-setup test-programs test-sanitized fuzz lint clean
