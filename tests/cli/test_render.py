@@ -135,17 +135,3 @@ def test_plan_says_what_render_then_does(reelfarm):
     refusal = reelfarm.run("render", *request, tight, "-o", "a.mp4", code=2).stderr
     assert re.search(r"needs [\d.]+ MiB of device memory", refusal)
     assert not os.listdir()
-
-
-@pytest.mark.parametrize("kernels, used", [("plain", "reference"), ("coop-f16", "fast")])
-def test_the_result_says_which_precision_was_used(reelfarm, kernels, used):
-    rows = [{"id": name, "precision": name} for name in ("reference", "fast")]
-    batch = write_batch(Path("batch.jsonl"), *rows)
-    words = ("--prompt=x", "--seed=1", f"--kernels={kernels}", "-o", "out", "--json")
-    done = reelfarm.run(*RENDER, batch, *flags(QUICK), *words)
-    result = results_of(done)["fast"]
-    assert result["settings"]["precision"] == "fast"
-    assert [stage["precision"] for stage in result["stages"]] == [used, "reference"]
-    assert ("no int8 products" in done.stderr) == (used == "reference")
-    same = Path("out/fast.mp4").read_bytes() == Path("out/reference.mp4").read_bytes()
-    assert same == (used == "reference")

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 
@@ -19,6 +18,11 @@ def start_slow_job(farm, *scheduler_args):
     farm.request("job", SLOW)
     farm.wait_until_sampling("job")
     return scheduler, worker
+
+
+def clear_cache(farm):
+    """All at once, since a prefetch may be writing to it."""
+    (farm.folder / "cache").rename(farm.folder / "cleared")
 
 
 def denoise_of(result):
@@ -85,14 +89,14 @@ def test_a_task_that_keeps_failing_fails_its_job(farm):
 def test_a_cache_cleared_between_tasks_costs_nothing(farm):
     farm.scheduler()
     worker = farm.worker("one")
-    shutil.rmtree(farm.folder / "cache")
+    clear_cache(farm)
     farm.request("job")
     assert denoise_of(farm.outcome("job")) == (worker.id, 1, 0)
 
 
 def test_a_cache_cleared_during_a_task_costs_one_attempt(farm):
     _, worker = start_slow_job(farm)
-    shutil.rmtree(farm.folder / "cache")
+    clear_cache(farm)
     assert denoise_of(farm.outcome("job")) == (worker.id, 2, 1)
 
 
