@@ -13,11 +13,13 @@ pytestmark = pytest.mark.sanitize
 def render_captions(farm, captions):
     """Returns each caption's result, and the verdict on its pixels."""
     farm.scheduler()
-    farm.worker("one")
-    farm.worker("two")
+    # Without pools, one might calibrate so much faster on a busy machine that it gets every task.
+    pools = ["one", "two"]
+    for pool in pools:
+        farm.worker(pool, f"--pool={pool}")
     for seed, caption in enumerate(captions):
         request = {"id": f"clip-{seed}", "model": "demo", "prompt": caption, "seed": seed}
-        farm.send(json.dumps(request))
+        farm.send(json.dumps(request | {"pool": pools[seed % len(pools)]}))
     results = [farm.outcome(f"clip-{seed}") for seed in range(len(captions))]
     verdicts = []
     for result in results:
