@@ -24,7 +24,7 @@ static int step_of(const status *s) {
         return s->job.settings.steps;
     if (s->report.phase == RF_DOING_SAMPLE)
         return (int)s->report.done;
-    return s->job.checkpoint_count ? s->job.checkpoints[0].step : 0;
+    return rf_job_saved_step(&s->job);
 }
 
 static cJSON *describe(const status *s, int64_t forecast_ms, rf_error *err) {

@@ -101,6 +101,10 @@ const char *rf_job_lease(const rf_job *job) {
     return rf_job_is_over(job) ? "" : job->stages[job->stage].lease;
 }
 
+int rf_job_saved_step(const rf_job *job) {
+    return job->checkpoint_count ? job->checkpoints[0].step : 0;
+}
+
 void rf_job_output_key(const rf_job *job, rf_stage stage, char key[RF_KEY_SIZE]) {
     snprintf(key, RF_KEY_SIZE, "jobs/%s/%s/%s", job->labels.id, job->stages[stage].lease,
              stage == RF_STAGE_DENOISE ? "latent.safetensors" : "video.mp4");

@@ -79,6 +79,8 @@ extern const rf_format_spec rf_job_format, rf_result_format, rf_event_format;
 bool rf_job_is_over(const rf_job *job);
 /* The lease that a worker may hold on it now, or "". */
 const char *rf_job_lease(const rf_job *job);
+/* Of its newest checkpoint, or 0. */
+int rf_job_saved_step(const rf_job *job);
 /* Keys in the store. A stage's output lies under its lease, so no attempt overwrites another's. */
 void rf_job_output_key(const rf_job *job, rf_stage stage, char key[RF_KEY_SIZE]);
 void rf_job_result_key(const rf_job *job, char key[RF_KEY_SIZE]);

@@ -12,8 +12,7 @@ typedef struct {
 
 typedef struct {
     char name[RF_LABEL_SIZE];
-    int64_t jobs;   /* that are not over */
-    int64_t eta_ms; /* of the last of them */
+    int64_t eta_ms; /* of its last job */
 } rf_batch_outlook;
 
 typedef struct {

@@ -88,10 +88,6 @@ bool rf_board_enqueue(rf_board *board, rf_ticket *ticket, rf_error *err) {
     return line != NULL;
 }
 
-void rf_board_dequeue(rf_board *board, const rf_ticket *ticket) {
-    rf_queue_remove(&board->queue, ticket);
-}
-
 void rf_board_start(rf_board *board, rf_seat *seat, rf_ticket *ticket) {
     const rf_kind *kind = rf_board_kind(board, ticket);
     rf_shares_charge(&board->shares, board->now);

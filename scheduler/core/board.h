@@ -40,7 +40,6 @@ void rf_board_remove_seat(rf_board *board, const rf_seat *seat);
 bool rf_board_issue(rf_board *board, const rf_job *job, double weight, rf_ticket *ticket,
                     rf_error *err);
 bool rf_board_enqueue(rf_board *board, rf_ticket *ticket, rf_error *err);
-void rf_board_dequeue(rf_board *board, const rf_ticket *ticket);
 /* A task that is in no line takes a free device, or leaves it. */
 void rf_board_start(rf_board *board, rf_seat *seat, rf_ticket *ticket);
 void rf_board_stop(rf_board *board, rf_seat *seat);

@@ -61,21 +61,17 @@ static size_t slot_of(const rf_experience *experience, rf_key key) {
     return weakest;
 }
 
-double rf_cost_correction(const rf_experience *experience, const rf_kind *kind, rf_key make,
-                          rf_cost_part part) {
-    double correction = 1;
-    for (int term = 0; term < OF_WORKER; term++) {
-        rf_key key = key_of(term, kind, make, part);
-        const struct rf_lesson *lesson = &experience->lessons[slot_of(experience, key)];
-        if (lesson->key == key)
-            correction *= 1 + lesson->factor.excess;
-    }
-    return correction;
-}
-
 static rf_factor recall(const rf_experience *experience, rf_key key) {
     const struct rf_lesson *lesson = &experience->lessons[slot_of(experience, key)];
     return lesson->key == key ? lesson->factor : (rf_factor){0};
+}
+
+double rf_cost_correction(const rf_experience *experience, const rf_kind *kind, rf_key make,
+                          rf_cost_part part) {
+    double correction = 1;
+    for (int term = 0; term < OF_WORKER; term++)
+        correction *= 1 + recall(experience, key_of(term, kind, make, part)).excess;
+    return correction;
 }
 
 void rf_cost_learn(rf_experience *experience, rf_quirks *quirks, const rf_kind *kind, rf_key make,

@@ -160,7 +160,7 @@ static bool sum_batches(rf_forecast *f, rf_error *err) {
     outlook->batches = batches;
     size_t count = 0;
     for (size_t i = 0; i < outlook->job_count; i++) {
-        batches[count] = (rf_batch_outlook){.jobs = 1, .eta_ms = outlook->jobs[i].eta_ms};
+        batches[count] = (rf_batch_outlook){.eta_ms = outlook->jobs[i].eta_ms};
         memcpy(batches[count].name, f->tokens[i].batch, sizeof batches->name);
         count += *f->tokens[i].batch != '\0';
     }
@@ -171,7 +171,6 @@ static bool sum_batches(rf_forecast *f, rf_error *err) {
             batches[outlook->batch_count++] = batches[i];
             continue;
         }
-        last->jobs++;
         if (last->eta_ms && (!batches[i].eta_ms || batches[i].eta_ms > last->eta_ms))
             last->eta_ms = batches[i].eta_ms;
     }

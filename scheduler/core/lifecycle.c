@@ -50,14 +50,10 @@ static double part_after(const rf_job *job, int steps_done) {
     return steps_done < job->settings.steps ? 1 - (double)steps_done / job->settings.steps : 1;
 }
 
-static int saved_step(const rf_job *job) {
-    return job->checkpoint_count ? job->checkpoints[0].step : 0;
-}
-
 static bool enqueue(rf_core *core, rf_entry *entry, rf_error *err) {
     const rf_job *job = &entry->job;
     entry->ticket.stage = job->stage;
-    entry->ticket.left = part_after(job, saved_step(job));
+    entry->ticket.left = part_after(job, rf_job_saved_step(job));
     entry->standing = RF_ENTRY_QUEUED;
     core->place_at_ms = core->now_ms;
     return rf_board_enqueue(&core->board, &entry->ticket, err);
@@ -67,7 +63,7 @@ static void start_lease(rf_core *core, rf_entry *entry, rf_member *holder) {
     entry->standing = RF_ENTRY_LEASED;
     entry->holder = holder;
     entry->beat = 0;
-    entry->first_step = saved_step(&entry->job);
+    entry->first_step = rf_job_saved_step(&entry->job);
     entry->has_fetched = entry->left_device = false;
     set_due(core, entry, core->config.lease_ms);
     TAILQ_INSERT_TAIL(&holder->tasks, entry, siblings);
@@ -76,7 +72,7 @@ static void start_lease(rf_core *core, rf_entry *entry, rf_member *holder) {
 
 static void set_apart(rf_core *core, rf_entry *entry) {
     if (entry->standing == RF_ENTRY_QUEUED)
-        rf_board_dequeue(&core->board, &entry->ticket);
+        rf_queue_remove(&core->board.queue, &entry->ticket);
     if (entry->standing == RF_ENTRY_DELAYED)
         TAILQ_REMOVE(&core->delayed, entry, siblings);
     if (entry->standing == RF_ENTRY_LEASED) {
@@ -134,7 +130,7 @@ static bool fail_attempt(rf_core *core, rf_entry *entry, const char *cause, bool
 }
 
 bool rf_lifecycle_lose(rf_core *core, rf_entry *entry, const char *cause, rf_error *err) {
-    if (entry->beat && saved_step(&entry->job) <= entry->first_step)
+    if (entry->beat && rf_job_saved_step(&entry->job) <= entry->first_step)
         return fail_attempt(core, entry, cause, false, err);
     if (entry->beat)
         set_cause(entry, cause);

@@ -159,7 +159,7 @@ static void serve(rf_placer *placer, rf_seat *seat, bid winner) {
     winner.line->moved_at = board->now;
     winner.line->outranked_since = INFINITY;
     rf_ticket *ticket = winner.line->tickets[0];
-    rf_board_dequeue(board, ticket);
+    rf_queue_remove(&board->queue, ticket);
     ticket->priority = winner.priority;
     rf_board_start(board, seat, ticket);
 }

@@ -22,8 +22,7 @@ static void begin_task(sim_farm *farm, const rf_job *job) {
     farm->misplaced +=
         machine->task.job || !sim_fits(simulated->video, job->stage, machine->card->make);
     RF_TEXT_SET(worker->lease, stage->lease);
-    sim_machine_begin(machine, simulated, job->stage,
-                      job->checkpoint_count ? job->checkpoints[0].step : 0);
+    sim_machine_begin(machine, simulated, job->stage, rf_job_saved_step(job));
 }
 
 static void obey(sim_farm *farm, const rf_worker_orders *orders) {
