@@ -18,6 +18,7 @@ add_library(rf_io STATIC
     kafka.c
     libav.c
     live.c
+    live_keys.c
     live_leader.c
     live_outlook.c
     redis.c

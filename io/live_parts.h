@@ -33,6 +33,8 @@ typedef enum {
     RF_LIVE_KEYS
 } rf_live_key;
 
+extern const char *const rf_live_key_names[RF_LIVE_KEYS];
+
 typedef struct {
     char text[24];
 } rf_digits;

@@ -1,0 +1,26 @@
+#include "io/live_parts.h"
+
+const char *const rf_live_key_names[RF_LIVE_KEYS] = {
+    [RF_KEY_LEADER] = "leader",
+    [RF_KEY_LEAD] = "lead",
+    [RF_KEY_JOBS] = "jobs",
+    [RF_KEY_LEASES] = "leases",
+    [RF_KEY_VERDICTS] = "verdicts",
+    [RF_KEY_BOOKMARK] = "bookmark",
+    [RF_KEY_OUTBOX] = "outbox",
+    [RF_KEY_TASK_OUTBOX] = "task_outbox",
+    [RF_KEY_REPORTS] = "reports",
+    [RF_KEY_WORKERS] = "workers",
+    [RF_KEY_NEW_REPORTS] = "new_reports",
+    [RF_KEY_NEW_BEATS] = "new_beats",
+    [RF_KEY_ANNOUNCERS] = "announcers",
+    [RF_KEY_BELL] = "bell",
+    [RF_KEY_ORDERS] = "orders",
+    [RF_KEY_DRAINED] = "drained",
+    [RF_KEY_PROFILES] = "profiles",
+    [RF_KEY_ETAS] = "etas",
+    [RF_KEY_ETAS_DRAFT] = "etas_draft",
+    [RF_KEY_POOLS] = "pools",
+    [RF_KEY_POOLS_DRAFT] = "pools_draft",
+    [RF_KEY_REPLAY_FROM] = "replay_from",
+};
