@@ -1,15 +1,19 @@
 add_library(rf_proto STATIC
+    attempt.c
     dead_letter.c
+    intent.c
     job.c
     kernels.c
     manifest.c
     outlook.c
+    place.c
     record.c
     request.c
     settings.c
     settle.c
     stage.c
     task.c
+    tombstone.c
     value.c
     worker.c
 )

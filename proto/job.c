@@ -2,9 +2,11 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
-const char *const rf_job_state_names[] = {"queued", "denoising", "decoding",
-                                          "done",   "failed",    NULL};
+const char *const rf_job_state_names[] = {"queued", "denoising", "decoding",  "done",
+                                          "failed", "paused",    "cancelled", NULL};
+static const char *const pending_names[] = {"nothing", "pause", "cancel", NULL};
 
 #define NEED(tier_name, tier)                                                                      \
     .name = (tier_name), .type = RF_FIELD_INT, .offset = (tier) * sizeof(int64_t),                 \
@@ -31,18 +33,30 @@ const rf_field rf_checkpoint_ref_fields[] = {
     {0},
 };
 
+static const rf_field leg_fields[] = {
+    {RF_FIELD(INT, rf_leg, from_step), .range = {0, INT_MAX}},
+    {RF_FIELD(CHARS, rf_leg, device)},
+    {RF_FIELD(CHARS, rf_leg, kernels)},
+    {0},
+};
+
 static const rf_field stage_fields[] = {
     {RF_FIELD(STAGE, rf_job_stage, name)},
     {RF_FIELD(CHARS, rf_job_stage, worker)},
+    {RF_FIELD(CHARS, rf_job_stage, device), .optional = true},
     {RF_FIELD(CHARS, rf_job_stage, kernels), .optional = true},
     {RF_FIELD(CHARS, rf_job_stage, precision), .optional = true},
     {RF_FIELD(INT, rf_job_stage, attempt), .range = {0, INT_MAX}},
     {RF_FIELD(INT, rf_job_stage, failures), .range = {0, INT_MAX}},
+    {RF_FIELD(INT, rf_job_stage, spared), .optional = true, .range = {0, INT_MAX}},
+    {RF_FIELD(CHARS, rf_job_stage, most_kernels), .optional = true},
+    {RF_FIELD(BOOL, rf_job_stage, reference_only), .optional = true},
     {RF_FIELD(NAME, rf_job_stage, lease), .optional = true},
     {RF_FIELD(REAL, rf_job_stage, seconds), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(REAL, rf_job_stage, device_seconds), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(INT, rf_job_stage, peak_bytes), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(INT, rf_job_stage, resumed_from_step), .optional = true, .range = {0, INT_MAX}},
+    {RF_OWNED_LIST(rf_job_stage, ran_on, leg_count, RF_MAX_LEGS), .fields = leg_fields},
     {RF_FIELD(RECORD, rf_job_stage, needs), .fields = need_fields},
     {RF_FIELD(RECORD, rf_job_stage, least_needs), .optional = true, .fields = need_fields},
     {RF_FIELD(RECORD, rf_job_stage, work), .optional = true, .fields = work_fields},
@@ -68,11 +82,13 @@ static const rf_field stage_fields[] = {
     EVENT_ROWS,                                                                                    \
     {RF_FIELD(INT, rf_job, generation), .range = {1, INT_MAX}},                                    \
     {RF_FIELD(INT, rf_job, created_ms), RF_ANY_COUNT},                                             \
+    {RF_FIELD(RECORD, rf_job, place), .optional = true, .fields = rf_place_fields},                \
     {RF_FIELD(HASH, rf_job, digest)},                                                              \
     {LABEL(NAME, model), .optional = true},                                                        \
     {RF_FIELD(HASH, rf_job, manifest)},                                                            \
     {RF_FIELD(RECORD, rf_job, settings), .fields = rf_settings_fields},                            \
-    {RF_FIELD(LIST, rf_job, stages), .fields = stage_fields, .count = RF_STAGES}
+    {RF_FIELD(LIST, rf_job, stages), .fields = stage_fields, .count = RF_STAGES},                  \
+    {RF_OWNED_LIST(rf_job, history, history_count, RF_MAX_HISTORY), .fields = rf_attempt_fields}
 /* clang-format on */
 
 static const rf_field event_fields[] = {EVENT_ROWS, {0}};
@@ -82,6 +98,7 @@ static const rf_field job_fields[] = {
     {RF_FIELD(STAGE, rf_job, stage)},
     {LABEL(INT, priority), .range = {-1000, 1000}},
     {RF_FIELD(INT, rf_job, order), RF_ANY_COUNT},
+    {RF_FIELD(CHOICE, rf_job, pending), .optional = true, .choices = pending_names},
     {LABEL(NAME, pool), .optional = true},
     {LABEL(CHOICE, least_kernels), .optional = true, .choices = rf_kernels_names},
     {RF_FIELD(LIST, rf_job, checkpoints), .optional = true, .fields = rf_checkpoint_ref_fields,
@@ -94,7 +111,8 @@ const rf_format_spec rf_result_format = {"result", 1, result_fields};
 const rf_format_spec rf_job_format = {"job", 1, job_fields};
 
 bool rf_job_is_over(const rf_job *job) {
-    return job->state == RF_JOB_DONE || job->state == RF_JOB_FAILED;
+    return job->state == RF_JOB_DONE || job->state == RF_JOB_FAILED ||
+           job->state == RF_JOB_CANCELLED;
 }
 
 const char *rf_job_lease(const rf_job *job) {
@@ -116,6 +134,34 @@ void rf_job_result_key(const rf_job *job, char key[RF_KEY_SIZE]) {
 
 void rf_checkpoint_key(const char *id, const rf_checkpoint_ref *checkpoint, char key[RF_KEY_SIZE]) {
     snprintf(key, RF_KEY_SIZE, "jobs/%s/%s/checkpoint.%d", id, checkpoint->lease, checkpoint->step);
+}
+
+/* What follows that folder in the path, or NULL. */
+static const char *within(const char *path, const char *folder) {
+    size_t length = strlen(folder);
+    return path && length > 0 && strncmp(path, folder, length) == 0 && path[length] == '/'
+               ? path + length + 1
+               : NULL;
+}
+
+static bool is_output(const rf_job *job, rf_stage stage, const char *key) {
+    char output[RF_KEY_SIZE];
+    rf_job_output_key(job, stage, output);
+    return strcmp(key, output) == 0;
+}
+
+bool rf_job_needs_key(const rf_job *job, const char *key) {
+    const char *path = within(within(key, "jobs"), job->labels.id);
+    if (!path)
+        return false;
+    if (!strchr(path, '/') || within(path, rf_job_lease(job)))
+        return true; /* a result, or the work of the attempt under way */
+    if (job->state == RF_JOB_DONE)
+        return is_output(job, RF_STAGE_DECODE, key);
+    for (size_t i = 0; i < job->checkpoint_count; i++)
+        if (within(path, job->checkpoints[i].lease))
+            return true;
+    return job->stage == RF_STAGE_DECODE && is_output(job, RF_STAGE_DENOISE, key);
 }
 
 void rf_job_free(rf_job *job) {

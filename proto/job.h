@@ -2,11 +2,13 @@
 #ifndef RF_PROTO_JOB_H
 #define RF_PROTO_JOB_H
 
+#include "proto/attempt.h"
+#include "proto/place.h"
 #include "proto/request.h"
 #include "proto/settle.h"
 #include "proto/stage.h"
 
-enum { RF_WORKER_ID_SIZE = 81, RF_LEASE_SIZE = 32, RF_REASON_SIZE = 512, RF_KEY_SIZE = 256 };
+enum { RF_LEASE_SIZE = 32, RF_REASON_SIZE = 512, RF_KEY_SIZE = 256 };
 
 typedef enum {
     RF_JOB_QUEUED,
@@ -14,7 +16,12 @@ typedef enum {
     RF_JOB_DECODING, /* from the moment that the latent is stored */
     RF_JOB_DONE,
     RF_JOB_FAILED,
+    RF_JOB_PAUSED,
+    RF_JOB_CANCELLED,
 } rf_job_state;
+
+/* An intent that has yet to take effect. It is recorded, and so outlives the scheduler. */
+typedef enum { RF_PENDING_NOTHING, RF_PENDING_PAUSE, RF_PENDING_CANCEL } rf_pending;
 
 extern const char *const rf_job_state_names[];
 
@@ -32,9 +39,16 @@ typedef struct {
     int step;
 } rf_checkpoint_ref;
 
-enum { RF_MAX_CHECKPOINTS = 2 };
+enum { RF_MAX_CHECKPOINTS = 2, RF_MAX_HISTORY = 16, RF_MAX_LEGS = 8, RF_DEVICE_SIZE = 64 };
 
 extern const rf_field rf_checkpoint_ref_fields[];
+
+/* The steps of a denoise from this one up to the next leg's ran on one kind of device and tier. */
+typedef struct {
+    int from_step;
+    char device[RF_DEVICE_SIZE];
+    char kernels[16];
+} rf_leg;
 
 typedef struct {
     rf_stage name;
@@ -42,18 +56,24 @@ typedef struct {
     int64_t least_needs[RF_KERNELS]; /* to run at all; 0 in an older record: as `needs` */
     rf_work work;                    /* zeroed in an older record */
     int attempt;                     /* assignments so far */
-    int failures;                    /* those that a worker took up and lost or failed */
+    int failures;                    /* those that count against it, in this generation */
+    int spared;                      /* attempts that went wrong at no cost, in this generation */
+    char most_kernels[16];           /* the safer tier that it has fallen back to, or "" */
+    bool reference_only;             /* it has fallen back from the fast precision */
     /* Of the assignment that is under way or succeeded; "" and 0 while the stage waits. */
     char worker[RF_WORKER_ID_SIZE];
     char lease[RF_LEASE_SIZE]; /* the attempt's number and a nonce */
+    char device[RF_DEVICE_SIZE];
     char kernels[16];
     char precision[16]; /* that it ran in */
     double seconds, device_seconds;
     int64_t peak_bytes;
     int resumed_from_step;
+    rf_leg *ran_on; /* has more than one if a resume changed the device or the tier */
+    size_t leg_count;
 } rf_job_stage;
 
-/* Owns its strings. */
+/* Owns its strings and lists. */
 typedef struct {
     rf_labels labels;
     rf_sha256 digest;   /* of the request */
@@ -61,6 +81,8 @@ typedef struct {
     int generation;     /* of the result */
     int64_t order;      /* among jobs of one priority, the lowest goes first */
     int64_t sequence;   /* rises with every change */
+    rf_place place;     /* of its request, or of the last intent for it */
+    rf_pending pending;
     int64_t created_ms, updated_ms;
     rf_job_state state;
     rf_stage stage;              /* the one that waits or runs, or ran last */
@@ -71,11 +93,14 @@ typedef struct {
     rf_job_stage stages[RF_STAGES];
     rf_checkpoint_ref checkpoints[RF_MAX_CHECKPOINTS]; /* the newest first */
     size_t checkpoint_count;
+    rf_attempt *history; /* the oldest first */
+    size_t history_count;
 } rf_job;
 
 /* Three views of an rf_job: all of it, what users keep, and what they hear of each change. */
 extern const rf_format_spec rf_job_format, rf_result_format, rf_event_format;
 
+/* Done, failed or cancelled. */
 bool rf_job_is_over(const rf_job *job);
 /* The lease that a worker may hold on it now, or "". */
 const char *rf_job_lease(const rf_job *job);
@@ -85,6 +110,9 @@ int rf_job_saved_step(const rf_job *job);
 void rf_job_output_key(const rf_job *job, rf_stage stage, char key[RF_KEY_SIZE]);
 void rf_job_result_key(const rf_job *job, char key[RF_KEY_SIZE]);
 void rf_checkpoint_key(const char *id, const rf_checkpoint_ref *checkpoint, char key[RF_KEY_SIZE]);
+/* Whether the job has a use for a key under jobs/<id>/, now or after a retry. One that it has none
+ * for never gets one: so list the keys first, and then ask a record that is at least as new. */
+bool rf_job_needs_key(const rf_job *job, const char *key);
 void rf_job_free(rf_job *job);
 
 #endif

@@ -6,4 +6,7 @@ typedef enum { RF_KERNELS_PLAIN, RF_KERNELS_COOP_F16, RF_KERNELS_COOP, RF_KERNEL
 
 extern const char *const rf_kernels_names[];
 
+/* The tier of that name, or `otherwise` if there is none. */
+rf_kernels rf_kernels_named(const char *name, rf_kernels otherwise);
+
 #endif

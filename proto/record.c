@@ -1,5 +1,6 @@
 #include "proto/record.h"
 
+#include "base/alloc.h"
 #include "base/json.h"
 #include "proto/value.h"
 
@@ -16,7 +17,7 @@ static const cJSON *present(const cJSON *object, const char *name) {
 }
 
 static size_t item_offset(const rf_field *list, size_t index) {
-    return index * (list->size / list->count);
+    return index * (list->item_size ? list->item_size : list->size / list->count);
 }
 
 static bool read_whole(const rf_field *fields, const cJSON *object, void *record, rf_error *err) {
@@ -37,9 +38,16 @@ static bool read_list(const rf_field *field, const cJSON *list, char *record, rf
     if (!cJSON_IsArray(list) || (field->optional ? length > field->count : length != field->count))
         return rf_fail(err, RF_INVALID, "it is no list of %s%zu", field->optional ? "up to " : "",
                        field->count);
+    char *place = record + field->offset;
+    if (field->item_size) {
+        char *items = rf_calloc(length, field->item_size, err);
+        if (!items)
+            return false;
+        free(*(char **)place);
+        place = *(char **)place = items;
+    }
     if (field->optional)
         *(size_t *)(record + field->length_offset) = length;
-    char *place = record + field->offset;
     size_t index = 0;
     const cJSON *item;
     cJSON_ArrayForEach(item, list)
@@ -68,6 +76,8 @@ bool rf_fields_overlay(const rf_field *fields, const cJSON *object, void *record
 
 static bool write_list(const rf_field *field, const char *record, cJSON *list, rf_error *err) {
     const char *place = record + field->offset;
+    if (field->item_size)
+        place = *(char *const *)place;
     for (size_t i = 0; i < length_of(field, record); i++) {
         cJSON *item = cJSON_CreateObject();
         if (!cJSON_AddItemToArray(list, item))
@@ -115,14 +125,17 @@ bool rf_fields_write(const rf_field *fields, const void *record, const cJSON *on
 void rf_fields_free(const rf_field *fields, void *record) {
     for (const rf_field *field = fields; field->name; field++) {
         void *place = (char *)record + field->offset;
-        if (field->type == RF_FIELD_STRING) {
+        if (field->item_size)
+            *(size_t *)((char *)record + field->length_offset) = 0;
+        if (field->type == RF_FIELD_STRING || field->item_size) {
             free(*(char **)place);
             *(char **)place = NULL;
         } else if (field->type == RF_FIELD_RECORD) {
             rf_fields_free(field->fields, place);
+        } else {
+            for (size_t i = 0; i < field->count; i++)
+                rf_fields_free(field->fields, (char *)place + item_offset(field, i));
         }
-        for (size_t i = 0; i < field->count; i++)
-            rf_fields_free(field->fields, (char *)place + item_offset(field, i));
     }
 }
 

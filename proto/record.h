@@ -41,11 +41,19 @@ typedef struct rf_field {
     const struct rf_field *fields;
     size_t count;
     size_t length_offset; /* of the size_t, in the same record, that counts an optional list */
+    /* If set, the list is a pointer that the record owns, to as many items of this size as
+     * it has. That keeps a record small which seldom has many. The items own nothing. */
+    size_t item_size;
 } rf_field;
 
 #define RF_AT(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
 /* Begins the row of a member that has the same name in JSON. */
 #define RF_FIELD(kind, owner, member) .name = #member, .type = RF_FIELD_##kind, RF_AT(owner, member)
+/* The row of such a list, whose length is `length`. */
+#define RF_OWNED_LIST(owner, member, length, most)                                                 \
+    .name = #member, .type = RF_FIELD_LIST, .optional = true, .offset = offsetof(owner, member),   \
+    .length_offset = offsetof(owner, length), .item_size = sizeof(*((owner *)0)->member),          \
+    .count = (most)
 /* The range of a count or a time: all that a JSON number holds exactly. */
 #define RF_ANY_COUNT .range = {0, 9007199254740991.0}
 
@@ -70,7 +78,7 @@ bool rf_fields_overlay(const rf_field *fields, const cJSON *object, void *record
 /* Adds the members to `object`: all, or those that `only` has if that isn't NULL. */
 bool rf_fields_write(const rf_field *fields, const void *record, const cJSON *only, cJSON *object,
                      rf_error *err);
-/* Frees the record's strings, and sets them to NULL. */
+/* Frees the record's strings and lists, and sets them to NULL. */
 void rf_fields_free(const rf_field *fields, void *record);
 /* NULL if the table has no such field. */
 const rf_field *rf_fields_find(const rf_field *fields, const char *name);

@@ -46,9 +46,7 @@ static bool check_member(const cJSON *member, rf_error *err) {
     const char *name = member->string, *text = cJSON_GetStringValue(member);
     if (strcmp(name, "action") == 0)
         return cJSON_IsNull(member) ||
-               rf_fail(err, RF_INVALID,
-                       "action is not supported: a job can't be cancelled, paused, resumed or "
-                       "retried");
+               rf_fail(err, RF_INVALID, "action is not supported in a request for a video");
     if (strcmp(name, "version") == 0)
         return cJSON_GetNumberValue(member) == RF_REQUEST_VERSION ||
                rf_fail(err, RF_INVALID, "version must be %d", RF_REQUEST_VERSION);

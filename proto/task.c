@@ -19,6 +19,7 @@ static const rf_field task_fields[] = {
     {RF_FIELD(CHARS, rf_task, input), .optional = true},
     {RF_FIELD(CHARS, rf_task, output)},
     {RF_FIELD(RECORD, rf_task, settings), .fields = rf_settings_fields},
+    {RF_FIELD(CHARS, rf_task, kernels), .optional = true},
     {RF_FIELD(LIST, rf_task, checkpoints), .optional = true, .fields = rf_checkpoint_ref_fields,
      .count = RF_MAX_CHECKPOINTS, .length_offset = offsetof(rf_task, checkpoint_count)},
     {0},
@@ -42,6 +43,8 @@ static const rf_field task_report_fields[] = {
     {RF_FIELD(INT, rf_task_report, checkpoint_step), .optional = true, .range = {0, INT_MAX}},
     {RF_FIELD(INT, rf_task_report, resumed_from_step), .optional = true, .range = {0, INT_MAX}},
     {RF_FIELD(CHOICE, rf_task_report, precision), .optional = true, .choices = rf_precision_names},
+    {RF_FIELD(CHOICE, rf_task_report, failure), .optional = true, .choices = rf_failure_names},
+    {RF_FIELD(INT, rf_task_report, needed_bytes), .optional = true, RF_ANY_COUNT},
     {RF_FIELD(CHARS, rf_task_report, error), .optional = true},
     {0},
 };
@@ -54,6 +57,9 @@ rf_task rf_task_of(const rf_job *job) {
     RF_TEXT_SET(task.id, job->labels.id);
     RF_TEXT_SET(task.lease, job->stages[job->stage].lease);
     RF_TEXT_SET(task.worker, job->stages[job->stage].worker);
+    RF_TEXT_SET(task.kernels, job->stages[job->stage].most_kernels);
+    if (job->stages[RF_STAGE_DENOISE].reference_only)
+        task.settings.precision = RF_PRECISION_REFERENCE;
     if (job->stage == RF_STAGE_DECODE)
         rf_job_output_key(job, RF_STAGE_DENOISE, task.input);
     rf_job_output_key(job, job->stage, task.output);

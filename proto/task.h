@@ -12,7 +12,8 @@ typedef struct {
     rf_stage stage;
     rf_sha256 manifest;
     char input[RF_KEY_SIZE], output[RF_KEY_SIZE]; /* keys in the store; denoise has no input */
-    rf_settings settings;
+    rf_settings settings; /* with the precision to run in, which may be safer than was asked for */
+    char kernels[16];     /* the highest tier that it may run on; "" for the worker's own */
     rf_checkpoint_ref
         checkpoints[RF_MAX_CHECKPOINTS]; /* for a denoise to resume from, as the job's */
     size_t checkpoint_count;
@@ -58,6 +59,8 @@ typedef struct {
     int checkpoint_step; /* of the newest that is whole in the store under this lease, or 0 */
     int resumed_from_step;
     rf_precision precision; /* that it ran in */
+    rf_failure failure;     /* if it failed */
+    int64_t needed_bytes;   /* the least that it needs after all, if it ran out; 0 if unknown */
     char error[RF_REASON_SIZE];
 } rf_task_report;
 

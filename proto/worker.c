@@ -15,10 +15,13 @@ static const rf_field holding_fields[] = {
 
 static const rf_field report_fields[] = {
     {RF_FIELD(NAME, rf_worker_report, id)},
+    {RF_FIELD(CHARS, rf_worker_report, station), .optional = true},
     {RF_FIELD(INT, rf_worker_report, beat), RF_ANY_COUNT},
     {RF_FIELD(BOOL, rf_worker_report, leaving)},
     {RF_FIELD(BOOL, rf_worker_report, draining), .optional = true},
     {RF_FIELD(INT, rf_worker_report, tasks), .optional = true, .range = {0, INT_MAX}},
+    {RF_FIELD(INT, rf_worker_report, tests_passed), .optional = true, .range = {0, INT_MAX}},
+    {RF_FIELD(CHARS, rf_worker_report, quarantine), .optional = true},
     {RF_FIELD(NAME, rf_worker_report, pool), .optional = true},
     {RF_FIELD(CHARS, rf_worker_report, device)},
     {RF_FIELD(BOOL, rf_worker_report, software)},
@@ -38,6 +41,7 @@ static const rf_field orders_fields[] = {
     {RF_FIELD(NAME, rf_worker_orders, yield), .optional = true},
     {RF_FIELD(HASH, rf_worker_orders, prefetch), .optional = true},
     {RF_FIELD(STAGE, rf_worker_orders, prefetch_stage)},
+    {RF_FIELD(CHARS, rf_worker_orders, quarantine), .optional = true},
     {0},
 };
 

@@ -20,11 +20,15 @@ enum { RF_MAX_HOLDINGS = 16 };
 /* A worker repeats this for as long as it lives. A measure that is 0 was not taken. */
 typedef struct {
     char id[RF_WORKER_ID_SIZE]; /* new with every start */
+    char station[RF_ID_SIZE];   /* its name and device, the same after a restart; "" for its id */
     int64_t beat;               /* rising */
     bool leaving;
-    bool draining;            /* it finishes its tasks, and takes no more */
-    int tasks;                /* that it has now */
-    char pool[RF_LABEL_SIZE]; /* "" is the default pool */
+    bool draining; /* it finishes its tasks, and takes no more */
+    int tasks;     /* that it has now */
+    /* Known-answer tests. 0 from a release that has none, which also ignores a task's `kernels`. */
+    int tests_passed;
+    char quarantine[RF_CAUSE_SIZE]; /* as its last orders had it */
+    char pool[RF_LABEL_SIZE];       /* "" is the default pool */
     char device[256];
     bool software;
     rf_kernels kernels;
@@ -46,6 +50,8 @@ typedef struct {
     /* The model that its next task is likely to need, or "". */
     rf_sha256 prefetch;
     rf_stage prefetch_stage;
+    /* Why it gets no tasks, or "". It repeats its known-answer test for as long as this stands. */
+    char quarantine[RF_CAUSE_SIZE];
     bool drain; /* an operator's order, which is kept apart from the scheduler's record */
 } rf_worker_orders;
 

@@ -182,6 +182,11 @@ const rf_job *rf_core_find(const rf_core *core, const char *id) {
     return entry ? &entry->job : NULL;
 }
 
+int64_t rf_core_sequence(const rf_core *core, const char *id) {
+    const rf_job *job = rf_core_find(core, id);
+    return job ? job->sequence : -1;
+}
+
 rf_core *rf_core_open(const rf_core_config *config, rf_error *err) {
     rf_core *core = rf_calloc(1, sizeof *core, err);
     if (!core)

@@ -2,8 +2,10 @@
 #include "base/json.h"
 #include "base/numbers.h"
 #include "proto/dead_letter.h"
+#include "proto/intent.h"
 #include "proto/outlook.h"
 #include "proto/task.h"
+#include "proto/tombstone.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -142,7 +144,8 @@ int main(void) {
     const rf_format_spec *formats[] = {
         &rf_job_format,           &rf_result_format,      &rf_event_format,
         &rf_task_format,          &rf_task_report_format, &rf_worker_report_format,
-        &rf_worker_orders_format, &rf_dead_letter_format, &rf_pool_outlook_format};
+        &rf_worker_orders_format, &rf_dead_letter_format, &rf_pool_outlook_format,
+        &rf_intent_format,        &rf_tombstone_format};
     for (size_t i = 0; i < RF_COUNT(formats); i++)
         check_format(formats[i]);
     check_request();
