@@ -16,6 +16,7 @@ add_subdirectory(fuzz)
 add_subdirectory(kernels)
 add_subdirectory(layouts)
 add_subdirectory(sim)
+add_subdirectory(stored)
 
 add_unit_test(clean rf_text)
 add_unit_test(dit_memory rf_engine)

@@ -1,0 +1,80 @@
+"""What earlier builds stored fits today's schemas, and a farm carries on from it.
+
+The programs wrote the files in v1/. Add to them, and never change one.
+"""
+
+import hashlib
+import io
+import json
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from support.farm import Farm
+from support.program import ROOT, checked
+
+SAMPLES = Path(__file__).parent / "v1"
+
+
+def sample(name):
+    return (SAMPLES / name).read_bytes()
+
+
+def frames(video):
+    with av.open(io.BytesIO(video)) as clip:
+        return np.array([frame.to_ndarray(format="rgb24") for frame in clip.decode(video=0)], float)
+
+
+@pytest.fixture
+def farm(build, stack, tmp_path):
+    new = Farm(build, stack, tmp_path)
+    yield new
+    new.close()
+
+
+def test_each_schema_accepts_its_samples():
+    schemas = {path.name.split(".")[0] for path in (ROOT / "proto").glob("*.schema.json")}
+    for name in schemas - {"settings", "job-stage"}:  # which are parts of others
+        paths = list(SAMPLES.glob(f"{name}.*.json"))
+        assert paths, f"{name} has no sample"
+        for path in paths:
+            checked(name, json.loads(path.read_text()))
+
+
+def test_stored_jobs_run_to_their_end(farm):
+    def store(key, data):
+        farm.s3.put_object(**farm.locate(f"{farm.store}/{key}"), Body=data)
+
+    def record(state, job_id):
+        job = json.loads(sample(f"job.{state}.json")) | {"id": job_id}
+        farm.producer.produce(f"{farm.name}.jobs", json.dumps(job), key=job_id, partition=0)
+        return job
+
+    manifest = sample("manifest.model.json")
+    pinned = hashlib.sha256(manifest).hexdigest()
+    store(f"models/manifests/{pinned}", manifest)
+    store("models/names/released", sample("model-name.demo.json"))
+    assert farm.scheduler().stop() == 0  # it has made the topics
+
+    denoising = record("denoising", "plain")
+    saved = denoising["checkpoints"][0]
+    store(f"jobs/plain/{saved['lease']}/checkpoint.{saved['step']}", sample("checkpoint.bin"))
+    lease = record("decoding", "denoised")["stages"][0]["lease"]
+    store(f"jobs/denoised/{lease}/latent.safetensors", sample("latent.safetensors"))
+    farm.send(sample("request.plain.json"))  # the same job, by its digest
+    farm.request("new", model="released")
+    farm.scheduler("--lease-ms=2000")
+    farm.worker("one")
+
+    resumed = farm.outcome("plain")
+    assert resumed["settings"] == denoising["settings"]
+    assert resumed["stages"][0]["resumed_from_step"] == saved["step"]
+    decoded = farm.outcome("denoised")
+    assert decoded["stages"][0]["lease"] == lease
+    assert farm.outcome("new")["manifest"] == pinned
+    assert not farm.read("dead", "dead-letter")
+
+    # Another CPU rounds differently, and H.264 adds to that.
+    pixels = [frames(farm.download(result["video"])) for result in (resumed, decoded)]
+    assert np.abs(pixels[0] - pixels[1]).mean() < 2
