@@ -22,6 +22,7 @@ add_library(rf_io STATIC
     live_leader.c
     live_outlook.c
     redis.c
+    s3/abandoned.c
     s3/client.c
     s3/exchange.c
     s3/settings.c

@@ -43,6 +43,11 @@ rf_store *rf_store_open(const char *location, rf_error *err) {
     return NULL;
 }
 
+void rf_store_interrupt(rf_store *store) {
+    if (store->backend->interrupt)
+        store->backend->interrupt(store->self);
+}
+
 void rf_store_close(rf_store *store) {
     if (!store)
         return;
@@ -201,7 +206,7 @@ bool rf_store_list(rf_store *store, const char *prefix, rf_store_listing *listin
     return true;
 }
 
-bool rf_store_listing_add(rf_store_listing *listing, const char *key, uint64_t size,
+bool rf_store_listing_add(rf_store_listing *listing, const char *key, rf_store_status status,
                           rf_error *err) {
     rf_error ignored;
     if (!check_key(key, &ignored))
@@ -211,7 +216,7 @@ bool rf_store_listing_add(rf_store_listing *listing, const char *key, uint64_t s
         return false;
     char *copy = rf_strdup(key, err);
     if (copy)
-        listing->entries[listing->count++] = (rf_store_entry){copy, size};
+        listing->entries[listing->count++] = (rf_store_entry){copy, status.size, status.written_ms};
     return copy != NULL;
 }
 
@@ -220,4 +225,11 @@ void rf_store_listing_free(rf_store_listing *listing) {
         free(listing->entries[i].key);
     free(listing->entries);
     *listing = (rf_store_listing){0};
+}
+
+bool rf_store_discard_abandoned(rf_store *store, const char *prefix, int64_t before_ms,
+                                size_t *count, rf_error *err) {
+    return check_prefix(prefix, err) &&
+           (store->backend->discard_abandoned(store->self, prefix, before_ms, count, err) ||
+            blame(store, "discard the abandoned uploads in", prefix, err));
 }

@@ -18,6 +18,8 @@ typedef struct rf_store rf_store;
 /* `location` is s3://bucket[/prefix], set up by the AWS_* variables, or a folder, which is made if
  * it is missing. Sends no request. */
 rf_store *rf_store_open(const char *location, rf_error *err);
+/* From any thread: requests to S3, now and later, end with RF_STOPPED within about a second. */
+void rf_store_interrupt(rf_store *store);
 /* Accepts NULL. */
 void rf_store_close(rf_store *store);
 
@@ -49,6 +51,7 @@ bool rf_store_get_range(rf_store *store, const char *key, rf_byte_range range, r
 typedef struct {
     bool exists;
     uint64_t size;
+    int64_t written_ms; /* Unix time, by the store's clock */
 } rf_store_status;
 
 bool rf_store_stat(rf_store *store, const char *key, rf_store_status *status, rf_error *err);
@@ -58,6 +61,7 @@ bool rf_store_delete(rf_store *store, const char *key, rf_error *err);
 typedef struct {
     char *key;
     uint64_t size;
+    int64_t written_ms;
 } rf_store_entry;
 
 typedef struct {
@@ -68,5 +72,11 @@ typedef struct {
 /* Every key that begins with `prefix` ("" for all), in byte order. Leaves nothing on failure. */
 bool rf_store_list(rf_store *store, const char *prefix, rf_store_listing *listing, rf_error *err);
 void rf_store_listing_free(rf_store_listing *listing);
+
+/* Discards what writers that died have left under `prefix`, which ends with a slash, and no listing
+ * shows: uploads in parts that began before `before_ms`, or drafts and empty folders that were last
+ * written before it. Adds the uploads or drafts to *count. */
+bool rf_store_discard_abandoned(rf_store *store, const char *prefix, int64_t before_ms,
+                                size_t *count, rf_error *err);
 
 #endif

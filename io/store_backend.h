@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     /* Sets *url, which the caller frees, to what goes before "/key" in an object's URL. */
     void *(*open)(const char *location, char **url, rf_error *err);
+    void (*interrupt)(void *self); /* may be NULL */
     void (*close)(void *self);
     bool (*put)(void *self, const rf_store_object *object, rf_error *err);
     /* May deny *created to a write of its own whose answer was lost. */
@@ -26,10 +27,13 @@ typedef struct {
     bool (*remove)(void *self, const char *key, rf_error *err);
     /* Adds entries in any order. */
     bool (*list)(void *self, const char *prefix, rf_store_listing *listing, rf_error *err);
+    bool (*discard_abandoned)(void *self, const char *prefix, int64_t before_ms, size_t *count,
+                              rf_error *err);
 } rf_store_backend;
 
 extern const rf_store_backend rf_folder_backend, rf_s3_backend;
 
-bool rf_store_listing_add(rf_store_listing *listing, const char *key, uint64_t size, rf_error *err);
+bool rf_store_listing_add(rf_store_listing *listing, const char *key, rf_store_status status,
+                          rf_error *err);
 
 #endif

@@ -28,10 +28,13 @@ static bool errno_means_absent(void) {
     return errno == ENOENT || errno == ENOTDIR || errno == EISDIR;
 }
 
+/* Twice, since an old folder that is empty may be discarded between the two steps. */
 static bool open_draft(rf_draft *draft, const char *root, const char *key, rf_error *err) {
     *draft = (rf_draft){0};
     char *path = path_of(root, key, err);
-    bool ok = path && rf_folder_make_parent(path, err) && rf_draft_open(draft, path, err);
+    bool ok = false;
+    for (int tries = 0; path && !ok && tries < 2; tries++)
+        ok = rf_folder_make_parent(path, err) && rf_draft_open(draft, path, err);
     free(path);
     return ok;
 }
@@ -67,13 +70,17 @@ static bool folder_put_file(void *self, const char *key, const char *content_typ
     return ok;
 }
 
+static int64_t written_ms(const struct stat *file) {
+    return (int64_t)file->st_mtim.tv_sec * 1000 + file->st_mtim.tv_nsec / 1000000;
+}
+
 static bool stat_file(const char *path, rf_store_status *status, rf_error *err) {
     struct stat file;
     *status = (rf_store_status){0};
     if (stat(path, &file) != 0)
         return errno_means_absent() || rf_fail_errno(err, "examine", path);
     if (S_ISREG(file.st_mode))
-        *status = (rf_store_status){.exists = true, .size = (uint64_t)file.st_size};
+        *status = (rf_store_status){.exists = true, (uint64_t)file.st_size, written_ms(&file)};
     return true;
 }
 
@@ -96,7 +103,7 @@ static bool folder_stat(void *self, const char *key, rf_store_status *status, rf
     return ok;
 }
 
-/* Empty folders stay: removing one would race with a writer that has just made it. */
+/* An empty folder stays until it is old: a writer may just have made it. */
 static bool folder_remove(void *self, const char *key, rf_error *err) {
     char *path = path_of(self, key, err);
     bool ok =
@@ -105,40 +112,42 @@ static bool folder_remove(void *self, const char *key, rf_error *err) {
     return ok;
 }
 
-typedef struct {
-    size_t key_offset; /* of a key within its file's path */
-    rf_store_listing *listing;
-} walk;
+typedef bool entry_visitor(const void *context, const char *path, const char *name, rf_error *err);
 
-static bool walk_folder(const walk *w, const char *folder, const char *name_prefix, rf_error *err);
-
-static bool walk_entry(const walk *w, const char *folder, const char *name, rf_error *err) {
-    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || rf_is_draft_name(name))
-        return true;
-    char *path = path_of(folder, name, err);
-    rf_store_status status;
-    bool ok = path && stat_file(path, &status, err);
-    if (ok)
-        ok = status.exists
-                 ? rf_store_listing_add(w->listing, path + w->key_offset, status.size, err)
-                 : walk_folder(w, path, "", err);
-    free(path);
-    return ok;
-}
-
-static bool walk_folder(const walk *w, const char *folder, const char *name_prefix, rf_error *err) {
+static bool visit_folder(const char *folder, const char *name_prefix, entry_visitor *visit,
+                         const void *context, rf_error *err) {
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, NULL);
     if (count < 0)
         return errno_means_absent() || rf_fail_errno(err, "list", folder);
     bool ok = true;
     for (int i = 0; i < count; i++) {
-        if (ok && strncmp(entries[i]->d_name, name_prefix, strlen(name_prefix)) == 0)
-            ok = walk_entry(w, folder, entries[i]->d_name, err);
+        const char *name = entries[i]->d_name;
+        if (ok && strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+            strncmp(name, name_prefix, strlen(name_prefix)) == 0) {
+            char *path = path_of(folder, name, err);
+            ok = path && visit(context, path, name, err);
+            free(path);
+        }
         free(entries[i]);
     }
     free(entries);
     return ok;
+}
+
+typedef struct {
+    size_t key_offset; /* of a key within its file's path */
+    rf_store_listing *listing;
+} lister;
+
+static bool list_entry(const void *context, const char *path, const char *name, rf_error *err) {
+    const lister *l = context;
+    rf_store_status status;
+    if (rf_is_draft_name(name))
+        return true;
+    return stat_file(path, &status, err) &&
+           (status.exists ? rf_store_listing_add(l->listing, path + l->key_offset, status, err)
+                          : visit_folder(path, "", list_entry, l, err));
 }
 
 static bool folder_list(void *self, const char *prefix, rf_store_listing *listing, rf_error *err) {
@@ -147,8 +156,35 @@ static bool folder_list(void *self, const char *prefix, rf_store_listing *listin
         return false;
     char *last_slash = strrchr(path, '/');
     *last_slash = '\0';
-    walk w = {.key_offset = strlen(self) + 1, .listing = listing};
-    bool ok = walk_folder(&w, path, last_slash + 1, err);
+    lister l = {.key_offset = strlen(self) + 1, .listing = listing};
+    bool ok = visit_folder(path, last_slash + 1, list_entry, &l, err);
+    free(path);
+    return ok;
+}
+
+typedef struct {
+    int64_t before_ms;
+    size_t *count;
+} discarder;
+
+static bool discard_entry(const void *context, const char *path, const char *name, rf_error *err) {
+    const discarder *d = context;
+    struct stat file;
+    if (lstat(path, &file) != 0)
+        return errno_means_absent() || rf_fail_errno(err, "examine", path);
+    bool is_old = written_ms(&file) < d->before_ms;
+    if (S_ISDIR(file.st_mode))
+        return (is_old && rmdir(path) == 0) || visit_folder(path, "", discard_entry, d, err);
+    if (!is_old || !rf_is_draft_name(name))
+        return true;
+    ++*d->count;
+    return unlink(path) == 0 || errno_means_absent() || rf_fail_errno(err, "remove", path);
+}
+
+static bool folder_discard_abandoned(void *self, const char *prefix, int64_t before_ms,
+                                     size_t *count, rf_error *err) {
+    char *path = path_of(self, prefix, err);
+    bool ok = path && visit_folder(path, "", discard_entry, &(discarder){before_ms, count}, err);
     free(path);
     return ok;
 }
@@ -163,4 +199,5 @@ const rf_store_backend rf_folder_backend = {
     .stat = folder_stat,
     .remove = folder_remove,
     .list = folder_list,
+    .discard_abandoned = folder_discard_abandoned,
 };

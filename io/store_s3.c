@@ -1,5 +1,6 @@
 /* The store as an S3 bucket. `self` is an rf_s3. */
 #include "base/alloc.h"
+#include "io/s3/abandoned.h"
 #include "io/s3/client.h"
 #include "io/s3/text.h"
 #include "io/s3/upload.h"
@@ -19,6 +20,10 @@ static void *s3_open(const char *location, char **url, rf_error *err) {
     }
     *strrchr(*url, '/') = '\0';
     return s3;
+}
+
+static void s3_interrupt(void *self) {
+    rf_s3_interrupt(self);
 }
 
 static void s3_close(void *self) {
@@ -82,11 +87,14 @@ static bool read_page(const char *xml, const char *store_prefix, rf_store_listin
     size_t skipped = strlen(store_prefix);
     for (const char *at = xml; (at = strstr(at, "<Contents>")); at++) {
         char key[1025], size[24];
+        rf_store_status status = {.exists = true};
         if (!rf_s3_xml_text(at, "Key", key, sizeof key) ||
             !rf_s3_xml_text(at, "Size", size, sizeof size) ||
+            !rf_s3_xml_time(at, "LastModified", &status.written_ms) ||
             strncmp(key, store_prefix, skipped) != 0)
             return rf_fail(err, RF_FATAL, "the server's listing is malformed");
-        if (!rf_store_listing_add(listing, key + skipped, strtoull(size, NULL, 10), err))
+        status.size = strtoull(size, NULL, 10);
+        if (!rf_store_listing_add(listing, key + skipped, status, err))
             return false;
     }
     mark->token[0] = '\0';
@@ -132,8 +140,14 @@ static bool s3_list(void *self, const char *prefix, rf_store_listing *listing, r
     return ok;
 }
 
+static bool s3_discard_abandoned(void *self, const char *prefix, int64_t before_ms, size_t *count,
+                                 rf_error *err) {
+    return rf_s3_abort_abandoned(self, prefix, before_ms, count, err);
+}
+
 const rf_store_backend rf_s3_backend = {
     .open = s3_open,
+    .interrupt = s3_interrupt,
     .close = s3_close,
     .put = s3_put,
     .create = s3_create,
@@ -142,4 +156,5 @@ const rf_store_backend rf_s3_backend = {
     .stat = s3_stat,
     .remove = s3_remove,
     .list = s3_list,
+    .discard_abandoned = s3_discard_abandoned,
 };

@@ -6,12 +6,14 @@
 #include "io/s3/text.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum { MAX_IDLE = 8 };
 
 struct rf_s3 {
     rf_s3_settings settings;
+    atomic_bool interrupted;
     pthread_mutex_t lock; /* guards what follows */
     CURL *idle[MAX_IDLE]; /* each keeps its connection open */
     size_t idle_count;
@@ -32,6 +34,10 @@ rf_s3 *rf_s3_open(const char *location, rf_error *err) {
         return s3;
     rf_s3_close(s3);
     return NULL;
+}
+
+void rf_s3_interrupt(rf_s3 *s3) {
+    s3->interrupted = true;
 }
 
 void rf_s3_close(rf_s3 *s3) {
@@ -129,12 +135,25 @@ static bool send_with_retries(const rf_s3 *s3, CURL *curl, const rf_s3_request *
     }
 }
 
+typedef struct {
+    const rf_s3 *s3;
+    rf_transfer progress;
+} watch;
+
+static bool report_unless_interrupted(void *context, uint64_t done, uint64_t total) {
+    const watch *w = context;
+    return !w->s3->interrupted &&
+           (!w->progress.report || w->progress.report(w->progress.context, done, total));
+}
+
 bool rf_s3_send(rf_s3 *s3, const rf_s3_request *request, rf_s3_reply *reply, rf_error *err) {
     *reply = (rf_s3_reply){0};
     CURL *curl = take_handle(s3);
     if (!curl)
         return rf_fail(err, RF_TRANSIENT, "out of host memory for a connection");
-    bool ok = send_with_retries(s3, curl, request, reply, err);
+    rf_s3_request watched = *request;
+    watched.progress = (rf_transfer){report_unless_interrupted, &(watch){s3, request->progress}};
+    bool ok = send_with_retries(s3, curl, &watched, reply, err);
     return_handle(s3, curl);
     if (!ok || !request->result) {
         free(reply->answer.body.data);
@@ -150,6 +169,7 @@ bool rf_s3_stat(rf_s3 *s3, const char *key, rf_store_status *status, rf_error *e
     rf_s3_reply reply;
     bool has_bytes = rf_s3_send(s3, &request, &reply, err);
     bool is_empty = reply.answer.status == 416;
-    *status = (rf_store_status){.exists = has_bytes || is_empty, .size = reply.answer.object_size};
+    *status =
+        (rf_store_status){has_bytes || is_empty, reply.answer.object_size, reply.answer.written_ms};
     return status->exists || strcmp(reply.code, "NoSuchKey") == 0;
 }

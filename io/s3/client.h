@@ -8,6 +8,8 @@
 typedef struct rf_s3 rf_s3;
 
 rf_s3 *rf_s3_open(const char *location, rf_error *err);
+/* As rf_store_interrupt. */
+void rf_s3_interrupt(rf_s3 *s3);
 /* Accepts NULL. */
 void rf_s3_close(rf_s3 *s3);
 const rf_s3_settings *rf_s3_settings_of(const rf_s3 *s3);

@@ -60,6 +60,8 @@ static bool read_head(exchange *x) {
         return true;
     x->to_sink = x->request->sink.write != NULL;
     snprintf(answer->etag, sizeof answer->etag, "%s", answer_header(x, "ETag"));
+    time_t written = curl_getdate(answer_header(x, "Last-Modified"), NULL);
+    answer->written_ms = RF_MAX((int64_t)written, 0) * 1000;
     return read_range(x, &answer->object_size) == next_byte(x) || fail_over_range(x);
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     rf_buffer body; /* unless the sink took it */
     char etag[256];
     uint64_t object_size; /* of the whole object, also if a range was asked for */
+    int64_t written_ms;   /* when the object was, or 0 */
     uint64_t sunk;        /* bytes that the sink has taken */
     bool sink_failed;     /* perhaps halfway through a piece, so nothing may follow */
 } rf_s3_answer;

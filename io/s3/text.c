@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <utf8proc.h>
 
 static char *encode(const char *text, const char *kept, rf_error *err) {
@@ -77,4 +78,18 @@ bool rf_s3_xml_text(const char *xml, const char *name, char *text, size_t capaci
         return true;
     text[0] = '\0';
     return false;
+}
+
+bool rf_s3_xml_time(const char *xml, const char *name, int64_t *unix_ms) {
+    char text[64];
+    struct tm date = {0};
+    const char *fraction = rf_s3_xml_text(xml, name, text, sizeof text)
+                               ? strptime(text, "%Y-%m-%dT%H:%M:%S", &date)
+                               : NULL;
+    if (!fraction)
+        return false;
+    *unix_ms = (int64_t)timegm(&date) * 1000;
+    if (*fraction == '.')
+        *unix_ms += (int64_t)(RF_MIN(strtod(fraction, NULL), 1) * 1000);
+    return true;
 }

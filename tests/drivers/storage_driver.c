@@ -90,6 +90,25 @@ static bool list(rf_store *store, char **args, rf_error *err) {
     return ok;
 }
 
+/* KEY. Prints when it was written, as a look at it and as a listing say. */
+static bool written(rf_store *store, char **args, rf_error *err) {
+    rf_store_status status;
+    rf_store_listing listing = {0};
+    bool ok =
+        rf_store_stat(store, args[0], &status, err) && rf_store_list(store, args[0], &listing, err);
+    for (size_t i = 0; i < listing.count; i++)
+        printf("%" PRId64 " %" PRId64 "\n", status.written_ms, listing.entries[i].written_ms);
+    rf_store_listing_free(&listing);
+    return ok;
+}
+
+/* PREFIX BEFORE_MS. Prints how many. */
+static bool discard(rf_store *store, char **args, rf_error *err) {
+    size_t count = 0;
+    return rf_store_discard_abandoned(store, args[0], strtoll(args[1], NULL, 10), &count, err) &&
+           printf("%zu\n", count) >= 0;
+}
+
 typedef struct {
     rf_store *store;
     const char *key;
@@ -262,7 +281,8 @@ static const struct {
     {"push", 2, push},         {"resolve", 1, resolve},
     {"models", 0, models},     {"fetch", 3, fetch},
     {"map", 1, map},           {"mp4", 4, mp4},
-    {"holdings", 1, holdings},
+    {"holdings", 1, holdings}, {"written", 1, written},
+    {"discard", 2, discard},
 };
 
 int main(int argc, char **argv) {

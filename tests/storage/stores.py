@@ -80,6 +80,9 @@ class FolderStore(Driver):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
 
+    def abandon_upload(self, key):
+        self.write(Path(key).with_name(".reelfarm-draft-0123456789abcdef"), b"half")
+
     def leftovers(self):
         return list(Path(self.location).rglob(".*"))
 
@@ -99,6 +102,10 @@ class S3Store(Driver):
 
     def write(self, key, data):
         self.client.put_object(**self.address(key), Body=data)
+
+    def abandon_upload(self, key):
+        upload = self.client.create_multipart_upload(**self.address(key))["UploadId"]
+        self.client.upload_part(**self.address(key), UploadId=upload, PartNumber=1, Body=b"half")
 
     def leftovers(self):
         uploads = self.client.list_multipart_uploads(Bucket=self.bucket).get("Uploads", [])

@@ -153,3 +153,15 @@ def test_a_failed_upload_leaves_no_parts(s3, proxied, proxy, two_parts):
     assert "part 2: AccessDenied" in proxied.fails("fatal", "put-file", "key", two_parts)
     assert proxy.seen[-1].method == "DELETE"
     assert s3.leftovers() == []
+
+
+def test_the_search_for_abandoned_uploads_goes_beyond_one_page(s3, proxied, proxy):
+    page = (
+        b"<ListMultipartUploadsResult><IsTruncated>true</IsTruncated>"
+        b"<NextKeyMarker>a/b</NextKeyMarker><NextUploadIdMarker>7</NextUploadIdMarker>"
+        b"</ListMultipartUploadsResult>"
+    )
+    last_page = b"<ListMultipartUploadsResult></ListMultipartUploadsResult>"
+    proxy.faults = [lambda x: x.answer(200, {}, page), lambda x: x.answer(200, {}, last_page)]
+    assert proxied.run("discard", "jobs/", 0) == "0"
+    assert proxy.seen[1].path == f"/{s3.bucket}/?key-marker=a%2Fb&upload-id-marker=7&uploads="

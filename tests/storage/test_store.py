@@ -1,6 +1,8 @@
 """What io/store.h promises, on both backends."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from stores import MIB, limit_file_size, noise
@@ -77,6 +79,34 @@ def test_listing_goes_beyond_one_page(store):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda key: store.write(key, b""), keys))
     assert store.run("list", "k").splitlines() == [f"{key}\t0" for key in keys]
+
+
+def test_an_object_tells_when_it_was_written(store):
+    before = time.time()
+    store.write("key", b"x")
+    after = time.time()
+    looked_at, listed = (int(ms) / 1000 for ms in store.run("written", "key").split())
+    assert before - 1.1 < looked_at <= listed <= after
+
+
+def test_only_old_uploads_under_the_prefix_are_discarded(store):
+    store.write("jobs/a/whole", b"x")
+    for key in ["jobs/a/1 +&/video.mp4", "jobs/b/video.mp4", "jobs2/video.mp4"]:
+        store.abandon_upload(key)
+    now_ms = int(time.time() * 1000)
+    assert store.run("discard", "jobs/", now_ms - 600_000) == "0"
+    assert len(store.leftovers()) == 3
+    assert store.run("discard", "jobs/", now_ms + 600_000) == "2"
+    assert ["jobs2" in str(left) for left in store.leftovers()] == [True]
+    assert store.read("jobs/a/whole") == b"x"
+
+
+def test_old_empty_folders_are_discarded(folder):
+    folder.run("put", "jobs/a/key", "x")
+    folder.run("delete", "jobs/a/key")
+    for offset_seconds, stays in [(-600, True), (600, False)]:
+        folder.run("discard", "jobs/", int((time.time() + offset_seconds) * 1000))
+        assert Path(folder.location, "jobs/a").exists() == stays
 
 
 def test_create_keeps_the_first_and_is_safe_to_repeat(store):
