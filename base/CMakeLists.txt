@@ -2,6 +2,7 @@ add_library(rf_base STATIC
     alloc.c
     buffer.c
     clock.c
+    condition.c
     draft.c
     entropy.c
     environment.c

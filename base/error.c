@@ -25,5 +25,7 @@ void rf_error_prefix(rf_error *err, const char *format, ...) {
     va_start(args, format);
     vsnprintf(context, sizeof context, format, args);
     va_end(args);
-    rf_error_set(err, err->kind, "%s: %s", context, err->message);
+    rf_error wrapped;
+    rf_error_set(&wrapped, err->kind, "%s: %s", context, err->message);
+    RF_TEXT_SET(err->message, wrapped.message);
 }

@@ -3,6 +3,7 @@
 #define RF_BASE_ERROR_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #define RF_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
@@ -14,9 +15,22 @@ typedef enum {
     RF_STOPPED,     /* the caller's own callback asked to stop */
 } rf_error_kind;
 
+/* What went wrong, where a handler has a remedy for just that. */
+typedef enum {
+    RF_CAUSE_OTHER,
+    RF_CAUSE_DEVICE_MEMORY,
+    RF_CAUSE_DEVICE_LOST,
+    RF_CAUSE_NOT_FINITE,
+    RF_CAUSE_FLAT_VIDEO,
+    RF_CAUSE_STALL,
+    RF_CAUSE_DISK_FULL,
+} rf_error_cause;
+
 typedef struct {
     rf_error_kind kind;
-    char message[1024]; /* one line of UTF-8 */
+    rf_error_cause cause;
+    uint64_t needed_bytes; /* of device memory, at the least, if that ran out; 0 if unknown */
+    char message[1024];    /* one line of UTF-8 */
 } rf_error;
 
 void rf_error_set(rf_error *err, rf_error_kind kind, const char *format, ...) RF_PRINTF(3, 4);
@@ -27,9 +41,21 @@ static inline bool rf_false(void) {
     return false;
 }
 
-/* rf_fail(err, kind, format, ...) states the cause. Returns false. */
+/* Follows rf_fail. Returns false. */
+static inline bool rf_blame(rf_error *err, rf_error_cause cause) {
+    err->cause = cause;
+    return false;
+}
+
+/* The same, for want of this much device memory. */
+static inline bool rf_blame_memory(rf_error *err, uint64_t needed_bytes) {
+    err->needed_bytes = needed_bytes;
+    return rf_blame(err, RF_CAUSE_DEVICE_MEMORY);
+}
+
+/* rf_fail(err, kind, format, ...) says what went wrong. Returns false. */
 #define rf_fail(...) (rf_error_set(__VA_ARGS__), rf_false())
-/* rf_wrap(err, format, ...) puts "context: " before the cause and keeps its kind. Returns false. */
+/* rf_wrap(err, format, ...) puts "context: " before that, and keeps the rest. Returns false. */
 #define rf_wrap(...) (rf_error_prefix(__VA_ARGS__), rf_false())
 
 #endif

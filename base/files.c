@@ -30,8 +30,9 @@ bool rf_fail_errno(rf_error *err, const char *action, const char *path) {
     int code = errno;
     bool bad_path = code == ENOENT || code == ENOTDIR || code == EISDIR || code == EACCES ||
                     code == ENAMETOOLONG || code == ELOOP || code == EEXIST;
-    return rf_fail(err, bad_path ? RF_INVALID : RF_TRANSIENT, "cannot %s %s: %s", action, path,
-                   strerror(code));
+    rf_fail(err, bad_path ? RF_INVALID : RF_TRANSIENT, "cannot %s %s: %s", action, path,
+            strerror(code));
+    return rf_blame(err, code == ENOSPC || code == EDQUOT ? RF_CAUSE_DISK_FULL : RF_CAUSE_OTHER);
 }
 
 static bool read_all(FILE *file, const char *path, size_t max_size, char **data, size_t *size,

@@ -9,31 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const key_names[RF_LIVE_KEYS] = {
-    [RF_KEY_LEADER] = "leader",
-    [RF_KEY_LEAD] = "lead",
-    [RF_KEY_JOBS] = "jobs",
-    [RF_KEY_LEASES] = "leases",
-    [RF_KEY_VERDICTS] = "verdicts",
-    [RF_KEY_BOOKMARK] = "bookmark",
-    [RF_KEY_OUTBOX] = "outbox",
-    [RF_KEY_TASK_OUTBOX] = "task_outbox",
-    [RF_KEY_REPORTS] = "reports",
-    [RF_KEY_WORKERS] = "workers",
-    [RF_KEY_NEW_REPORTS] = "new_reports",
-    [RF_KEY_NEW_BEATS] = "new_beats",
-    [RF_KEY_ANNOUNCERS] = "announcers",
-    [RF_KEY_BELL] = "bell",
-    [RF_KEY_ORDERS] = "orders",
-    [RF_KEY_DRAINED] = "drained",
-    [RF_KEY_PROFILES] = "profiles",
-    [RF_KEY_ETAS] = "etas",
-    [RF_KEY_ETAS_DRAFT] = "etas_draft",
-    [RF_KEY_POOLS] = "pools",
-    [RF_KEY_POOLS_DRAFT] = "pools_draft",
-    [RF_KEY_REPLAY_FROM] = "replay_from",
-};
-
 rf_digits rf_spell(int64_t number) {
     rf_digits digits;
     snprintf(digits.text, sizeof digits.text, "%" PRId64, number);
@@ -56,7 +31,7 @@ rf_live *rf_live_open(const rf_farm *farm, rf_error *err) {
     live->staged.limit = SIZE_MAX;
     /* The braces keep all keys in one slot of a cluster. */
     for (int i = 0; i < RF_LIVE_KEYS; i++)
-        snprintf(live->keys[i], sizeof live->keys[i], "{%s}:%s", farm->name, key_names[i]);
+        snprintf(live->keys[i], sizeof live->keys[i], "{%s}:%s", farm->name, rf_live_key_names[i]);
     return live;
 }
 

@@ -7,7 +7,6 @@ add_library(rf_worker STATIC
     cache/slot.c
     checkpoint_saver.c
     checkpoint_search.c
-    condition.c
     frame_queue.c
     heartbeat.c
     measure.c

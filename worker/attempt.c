@@ -25,12 +25,13 @@ typedef struct {
 } fetched;
 
 /* The caller releases the result. */
-static rf_cached_model *fetch_shards(const rf_attempt *a, const rf_sha256 *hash, rf_error *err) {
+static rf_cached_model *fetch_shards(const rf_open_attempt *a, const rf_sha256 *hash,
+                                     rf_error *err) {
     return rf_model_cache_fetch(&a->shop->cache, a->shop->store, hash, a->task->stage,
                                 (rf_transfer){track_fetch, a->tracker}, err);
 }
 
-static bool fetch_lora(const rf_attempt *a, const rf_lora_use *lora, rf_cached_model **held,
+static bool fetch_lora(const rf_open_attempt *a, const rf_lora_use *lora, rf_cached_model **held,
                        char **path, rf_error *err) {
     *held = fetch_shards(a, &lora->manifest, err);
     *path = *held ? rf_format(err, "%s/%s", rf_cached_model_folder(*held),
@@ -40,7 +41,7 @@ static bool fetch_lora(const rf_attempt *a, const rf_lora_use *lora, rf_cached_m
 }
 
 /* Unlike rf_store_get_file it does not wait for the disk: the file dies with the process anyway. */
-static bool fetch_input(const rf_attempt *a, const char *key, rf_error *err) {
+static bool fetch_input(const rf_open_attempt *a, const char *key, rf_error *err) {
     rf_draft draft;
     bool ok =
         rf_draft_open(&draft, a->input, err) &&
@@ -51,7 +52,7 @@ static bool fetch_input(const rf_attempt *a, const char *key, rf_error *err) {
     return ok;
 }
 
-static bool fetch(const rf_attempt *a, fetched *got, rf_error *err) {
+static bool fetch(const rf_open_attempt *a, fetched *got, rf_error *err) {
     bool has_latent = rf_workshop_take_latent(a->shop, a->task->input, a->input);
     got->model = fetch_shards(a, &a->task->manifest, err);
     if (!got->model)
@@ -67,7 +68,7 @@ static bool fetch(const rf_attempt *a, fetched *got, rf_error *err) {
 }
 
 /* By the lease, since the attempt before may still have its own. */
-static bool name_files(rf_attempt *a, rf_error *err) {
+static bool name_files(rf_open_attempt *a, rf_error *err) {
     const char *folder = a->shop->workspace.folder, *lease = a->task->lease;
     bool decodes = a->task->stage == RF_STAGE_DECODE;
     a->input = rf_format(err, "%s/%s.%s", folder, lease, decodes ? "latent" : "image");
@@ -81,7 +82,7 @@ static rf_task_status setback(const rf_error *err) {
 
 static bool arrange_checkpoints(void *context, const rf_family *family, rf_video_spec *spec,
                                 rf_error *err) {
-    rf_attempt *a = context;
+    rf_open_attempt *a = context;
     const rf_workshop *shop = a->shop;
     rf_checkpoint_search search = {a->task, a->tracker, shop->store, family, spec};
     if (!rf_checkpoint_find(&search, &a->resumed, err))
@@ -105,7 +106,7 @@ static bool arrange_checkpoints(void *context, const rf_family *family, rf_video
 
 /* Only the engine can find fault with the task itself: a file that this worker can't fetch or
  * store, or that vanished with its cache, another attempt may. */
-static rf_task_status render(rf_attempt *a, const fetched *got, rf_error *err) {
+static rf_task_status render(rf_open_attempt *a, const fetched *got, rf_error *err) {
     rf_stage_files files = {.family = rf_cached_model_manifest(got->model)->family,
                             .model.model = rf_cached_model_folder(got->model),
                             .latent = a->task->stage == RF_STAGE_DECODE ? a->input : a->output,
@@ -124,7 +125,7 @@ static rf_task_status render(rf_attempt *a, const fetched *got, rf_error *err) {
     return hopeless ? RF_TASK_REFUSED : setback(err);
 }
 
-void rf_attempt_render(rf_attempt *attempt) {
+void rf_attempt_render(rf_open_attempt *attempt) {
     rf_error *err = &attempt->failure;
     rf_workshop *shop = attempt->shop;
     if (attempt->task->stage == RF_STAGE_DENOISE)
@@ -143,7 +144,7 @@ void rf_attempt_render(rf_attempt *attempt) {
     }
 }
 
-static bool upload(const rf_attempt *a, rf_error *err) {
+static bool upload(const rf_open_attempt *a, rf_error *err) {
     bool is_video = a->task->stage == RF_STAGE_DECODE;
     return rf_store_put_file(a->shop->store, a->task->output,
                              is_video ? "video/mp4" : "application/octet-stream", a->output,
@@ -156,7 +157,7 @@ static void remove_file(char *path) {
     free(path);
 }
 
-void rf_attempt_finish(rf_attempt *attempt) {
+void rf_attempt_finish(rf_open_attempt *attempt) {
     rf_error *err = &attempt->failure;
     if (attempt->status == RF_TASK_RUNNING) {
         bool stored =
@@ -172,6 +173,6 @@ void rf_attempt_finish(rf_attempt *attempt) {
         remove_file(attempt->output);
 }
 
-void rf_attempt_close(rf_attempt *attempt) {
+void rf_attempt_close(rf_open_attempt *attempt) {
     rf_checkpoint_saver_close(attempt->saver);
 }

@@ -17,14 +17,14 @@ typedef struct {
     rf_stage_rest rest;
     rf_task_status status;
     rf_error failure; /* unless it runs or has succeeded */
-} rf_attempt;
+} rf_open_attempt;
 
 /* Fetches, and does the device's part. */
-void rf_attempt_render(rf_attempt *attempt);
+void rf_attempt_render(rf_open_attempt *attempt);
 /* Follows it, whatever its status: ends the encoding, uploads, and cleans up. Of the workshop a
  * decode uses only the store for this, so it may run on another thread, beside the next attempt. */
-void rf_attempt_finish(rf_attempt *attempt);
+void rf_attempt_finish(rf_open_attempt *attempt);
 /* Follows the last report. */
-void rf_attempt_close(rf_attempt *attempt);
+void rf_attempt_close(rf_open_attempt *attempt);
 
 #endif

@@ -2,11 +2,11 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/condition.h"
 #include "base/draft.h"
 #include "base/log.h"
 #include "base/stop.h"
 #include "base/text.h"
-#include "worker/condition.h"
 
 #include <stdatomic.h>
 #include <string.h>

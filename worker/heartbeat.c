@@ -1,10 +1,10 @@
 #include "worker/heartbeat.h"
 
 #include "base/alloc.h"
+#include "base/condition.h"
 #include "base/log.h"
 #include "io/live.h"
 #include "worker/cache/manifests.h"
-#include "worker/condition.h"
 
 #include <stdatomic.h>
 #include <string.h>

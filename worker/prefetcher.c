@@ -2,9 +2,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/condition.h"
 #include "base/log.h"
 #include "base/stop.h"
-#include "worker/condition.h"
 
 #include <math.h>
 #include <stdatomic.h>

@@ -19,7 +19,7 @@ typedef struct {
     rf_live *live;
     rf_tracker *tracker;
     rf_task task;
-    rf_attempt attempt;
+    rf_open_attempt attempt;
     bool has_thread;
     pthread_t thread;
     atomic_bool thread_is_done;
@@ -77,7 +77,7 @@ static void log_outcome(const lane *l, const rf_task_report *report) {
 /* The heartbeat brings the news, after what the worker holds now. The lane says it once more, and
  * insists if Redis is away. */
 static bool report_end(lane *l, rf_error *err) {
-    const rf_attempt *attempt = &l->attempt;
+    const rf_open_attempt *attempt = &l->attempt;
     bool failed = attempt->status != RF_TASK_SUCCEEDED, accepted;
     rf_tracker_end(l->tracker, attempt->status, failed ? attempt->failure.message : "");
     rf_task_report report;
@@ -93,7 +93,7 @@ static bool report_end(lane *l, rf_error *err) {
 }
 
 static bool conclude(lane *l, rf_error *err) {
-    rf_attempt *attempt = &l->attempt;
+    rf_open_attempt *attempt = &l->attempt;
     rf_attempt_finish(attempt);
     bool ok = report_end(l, err);
     rf_attempt_close(attempt);
@@ -149,7 +149,7 @@ static bool run_task(worker *w, rf_error *err) {
         return true; /* it came twice, or too late */
 
     rf_tracker_begin(l->tracker, &claim);
-    l->attempt = (rf_attempt){&w->shop, task, .tracker = l->tracker};
+    l->attempt = (rf_open_attempt){&w->shop, task, .tracker = l->tracker};
     if (rf_heartbeat_is_draining(w->shop.heartbeat)) {
         l->attempt.status = RF_TASK_RELEASED;
         rf_fail(&l->attempt.failure, RF_STOPPED, "the worker is draining");

@@ -54,17 +54,20 @@ bool rf_memory_on_device(rf_device *device, uint64_t bytes, rf_memory *memory, r
     if (bytes > p->max_allocation)
         return rf_fail(err, RF_TRANSIENT, "a tensor takes %.2f GiB, and %s allows %.2f GiB in one",
                        rf_gib(bytes), p->info.name, rf_gib(p->max_allocation));
-    if (device->held_bytes + bytes > p->info.budget_bytes)
-        return rf_fail(err, RF_TRANSIENT,
-                       "out of device memory: needs at least %.3f GiB, the budget is %.3f GiB",
-                       rf_gib(device->held_bytes + bytes), rf_gib(p->info.budget_bytes));
+    uint64_t needed = device->held_bytes + bytes;
+    if (needed > p->info.budget_bytes) {
+        rf_fail(err, RF_TRANSIENT,
+                "out of device memory: needs at least %.3f GiB, the budget is %.3f GiB",
+                rf_gib(needed), rf_gib(p->info.budget_bytes));
+        return rf_blame_memory(err, needed);
+    }
 
     *memory = (rf_memory){.bytes = bytes};
     VkBufferUsageFlags usage =
         transfers | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
     if (!allocate(device, memory, usage, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0, err)) {
         rf_memory_free(device, memory);
-        return false;
+        return err->cause == RF_CAUSE_DEVICE_MEMORY && rf_blame_memory(err, needed);
     }
     VkBufferDeviceAddressInfo info = {RF_VK_TYPE(BUFFER_DEVICE_ADDRESS_INFO),
                                       .buffer = memory->buffer};

@@ -35,10 +35,12 @@ static bool deliver(decoder *d, rf_error *err) {
     for (uint32_t i = 0; c.pixels && i < c.count; i++) {
         const uint8_t *frame = c.pixels + i * d->frame_bytes;
         d->delivered++;
-        if (!is_finite(frame, d->frame_bytes))
-            return rf_fail(err, RF_INVALID,
-                           "frame %u is not finite: the latent or the VAE's weights are damaged",
-                           d->delivered);
+        if (!is_finite(frame, d->frame_bytes)) {
+            rf_fail(err, RF_INVALID,
+                    "frame %u is not finite: the latent or the VAE's weights are damaged",
+                    d->delivered);
+            return rf_blame(err, RF_CAUSE_NOT_FINITE);
+        }
         if (!d->sink.write(d->sink.context, frame, err))
             return false;
     }

@@ -23,11 +23,13 @@ bool rf_wan_latent_for(const rf_video_spec *spec, const rf_dit_dims *dit, rf_lat
 static bool check_finite(const rf_latent *latent, int step, rf_error *err) {
     size_t count = rf_latent_count(latent);
     for (size_t i = 0; i < count; i++)
-        if (!isfinite(latent->values[i]))
-            return rf_fail(err, RF_INVALID,
-                           "the latent is not finite after step %d: the weights are damaged, or "
-                           "the guidance is too strong",
-                           step);
+        if (!isfinite(latent->values[i])) {
+            rf_fail(err, RF_INVALID,
+                    "the latent is not finite after step %d: the weights are damaged, or "
+                    "the guidance is too strong",
+                    step);
+            return rf_blame(err, RF_CAUSE_NOT_FINITE);
+        }
     return true;
 }
 

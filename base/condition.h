@@ -1,6 +1,6 @@
 /* A wait on a condition variable that ends in time. */
-#ifndef RF_WORKER_CONDITION_H
-#define RF_WORKER_CONDITION_H
+#ifndef RF_BASE_CONDITION_H
+#define RF_BASE_CONDITION_H
 
 #include <pthread.h>
 

@@ -1,4 +1,4 @@
-#include "worker/condition.h"
+#include "base/condition.h"
 
 #include <stdint.h>
 #include <time.h>
