@@ -5,6 +5,7 @@
 
 #include "io/farm.h"
 #include "proto/task.h"
+#include "proto/tombstone.h"
 
 typedef struct rf_live rf_live;
 
@@ -19,6 +20,8 @@ typedef enum {
     RF_LIVE_VERDICTS, /* jobs that are over, and whose results may not be in the store yet */
     RF_LIVE_PROFILES, /* for each pool, the first report of the last worker to join it */
     RF_LIVE_POOLS,    /* their outlooks */
+    RF_LIVE_TOMBSTONES,
+    RF_LIVE_PURGES, /* the tombstones of jobs whose files are still to be deleted */
 } rf_live_table;
 
 /* Takes a record as JSON, and may use the connection. */
@@ -30,6 +33,7 @@ bool rf_live_each(rf_live *live, rf_live_table table, rf_live_visitor *visit, vo
 /* An absent one is no error, and is left zeroed. The caller frees the job. */
 bool rf_live_get_job(rf_live *live, const char *id, rf_job *job, rf_error *err);
 bool rf_live_get_report(rf_live *live, const char *id, rf_task_report *report, rf_error *err);
+bool rf_live_get_tombstone(rf_live *live, const char *id, rf_tombstone *tombstone, rf_error *err);
 
 /* An operator's order, which the worker reads with its next beat. */
 bool rf_live_set_drain(rf_live *live, const char *worker, bool drain, rf_error *err);

@@ -23,4 +23,8 @@ const char *const rf_live_key_names[RF_LIVE_KEYS] = {
     [RF_KEY_POOLS] = "pools",
     [RF_KEY_POOLS_DRAFT] = "pools_draft",
     [RF_KEY_REPLAY_FROM] = "replay_from",
+    [RF_KEY_TURNS] = "turns",
+    [RF_KEY_REBUILDING] = "rebuilding",
+    [RF_KEY_TOMBSTONES] = "tombstones",
+    [RF_KEY_PURGES] = "purges",
 };

@@ -30,6 +30,10 @@ typedef enum {
     RF_KEY_POOLS,
     RF_KEY_POOLS_DRAFT,
     RF_KEY_REPLAY_FROM,
+    RF_KEY_TURNS,
+    RF_KEY_REBUILDING,
+    RF_KEY_TOMBSTONES,
+    RF_KEY_PURGES,
     RF_LIVE_KEYS
 } rf_live_key;
 
