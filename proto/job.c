@@ -119,6 +119,16 @@ const char *rf_job_lease(const rf_job *job) {
     return rf_job_is_over(job) ? "" : job->stages[job->stage].lease;
 }
 
+rf_precision rf_job_precision(const rf_job *job) {
+    return job->stages[RF_STAGE_DENOISE].reference_only ? RF_PRECISION_REFERENCE
+                                                        : job->settings.precision;
+}
+
+rf_place rf_job_place(const rf_job *job) {
+    bool is_known = job->place.offset || job->place.newest_ms;
+    return is_known ? job->place : (rf_place){job->order, job->created_ms};
+}
+
 int rf_job_saved_step(const rf_job *job) {
     return job->checkpoint_count ? job->checkpoints[0].step : 0;
 }

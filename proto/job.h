@@ -104,6 +104,10 @@ extern const rf_format_spec rf_job_format, rf_result_format, rf_event_format;
 bool rf_job_is_over(const rf_job *job);
 /* The lease that a worker may hold on it now, or "". */
 const char *rf_job_lease(const rf_job *job);
+/* That its denoise is to run in. */
+rf_precision rf_job_precision(const rf_job *job);
+/* Its `place`, or for a record without one what its order and its age say. */
+rf_place rf_job_place(const rf_job *job);
 /* Of its newest checkpoint, or 0. */
 int rf_job_saved_step(const rf_job *job);
 /* Keys in the store. A stage's output lies under its lease, so no attempt overwrites another's. */

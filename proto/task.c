@@ -58,8 +58,7 @@ rf_task rf_task_of(const rf_job *job) {
     RF_TEXT_SET(task.lease, job->stages[job->stage].lease);
     RF_TEXT_SET(task.worker, job->stages[job->stage].worker);
     RF_TEXT_SET(task.kernels, job->stages[job->stage].most_kernels);
-    if (job->stages[RF_STAGE_DENOISE].reference_only)
-        task.settings.precision = RF_PRECISION_REFERENCE;
+    task.settings.precision = rf_job_precision(job);
     if (job->stage == RF_STAGE_DECODE)
         rf_job_output_key(job, RF_STAGE_DENOISE, task.input);
     rf_job_output_key(job, job->stage, task.output);

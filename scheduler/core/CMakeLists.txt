@@ -8,13 +8,22 @@ add_library(rf_core STATIC
     crew.c
     fit.c
     forecast.c
+    graves.c
+    history.c
+    intents.c
     lifecycle.c
     placement.c
     preemption.c
     prefetch.c
+    quarantine.c
     queue.c
+    remedy.c
+    retention.c
     roster.c
+    setback.c
     shares.c
+    standing.c
+    station.c
     survey.c
     timing.c
 )

@@ -1,6 +1,7 @@
 #include "scheduler/core/board.h"
 
 #include "base/alloc.h"
+#include "base/numbers.h"
 
 #include <math.h>
 #include <string.h>
@@ -133,6 +134,17 @@ void rf_board_learn(rf_board *board, rf_seat *seat, const rf_kind *kind, rf_cost
         return;
     rf_cost_learn(&board->experience, &seat->quirks, kind, seat->card.make, part,
                   seconds / predicted);
+    board->cost_edition++;
+}
+
+void rf_board_raise_needs(rf_board *board, size_t kind, int64_t excess) {
+    rf_kind *raised = &board->kinds[kind].kind;
+    for (rf_kernels tier = 0; tier < RF_KERNELS; tier++) {
+        raised->least_bytes[tier] += excess;
+        raised->preferred_bytes[tier] =
+            RF_MAX(raised->preferred_bytes[tier], raised->least_bytes[tier]);
+    }
+    board->roster_edition++;
     board->cost_edition++;
 }
 

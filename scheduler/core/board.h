@@ -58,6 +58,9 @@ double rf_board_predict_wait(const rf_board *board, const rf_seat *seat);
 void rf_board_learn(rf_board *board, rf_seat *seat, const rf_kind *kind, rf_cost_part part,
                     double seconds);
 
+/* The kind's plan has turned out to be short by so many bytes. */
+void rf_board_raise_needs(rf_board *board, size_t kind, int64_t excess);
+
 /* Tasks of the kind per second, if every seat that can hold them did nothing else. */
 double rf_board_rate(rf_board *board, size_t kind);
 const rf_shortfall *rf_board_shortfall(rf_board *board, size_t kind);

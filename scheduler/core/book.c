@@ -8,6 +8,8 @@
 
 static_assert(offsetof(rf_entry, job.labels.id) == 0, "an entry is its own key in the index");
 
+enum { MOST_SPARED = 4 };
+
 static int compare_ids(const void *a, const void *b) {
     return strcmp(a, b);
 }
@@ -17,21 +19,40 @@ static void free_entry(void *entry) {
     free(entry);
 }
 
+static rf_chapter *chapter_of(rf_book *book, const rf_job *job) {
+    return rf_job_is_over(job) ? &book->over : &book->open;
+}
+
+static bool make_room(rf_chapter *chapter, rf_error *err) {
+    return rf_grow(&chapter->entries, &chapter->capacity, chapter->count + 1, sizeof(rf_entry *),
+                   err);
+}
+
+static void list(rf_book *book, rf_entry *entry) {
+    rf_chapter *chapter = chapter_of(book, &entry->job);
+    entry->place = chapter->count++;
+    chapter->entries[entry->place] = entry;
+}
+
+static void unlist(rf_book *book, const rf_entry *entry) {
+    rf_chapter *chapter = chapter_of(book, &entry->job);
+    rf_entry *last = chapter->entries[--chapter->count];
+    last->place = entry->place;
+    chapter->entries[last->place] = last;
+}
+
 rf_entry *rf_book_add(rf_book *book, rf_job *job, rf_error *err) {
     rf_entry *entry = rf_calloc(1, sizeof *entry, err);
     if (entry)
         entry->job = *job;
-    if (!entry ||
-        !rf_grow(&book->open, &book->open_capacity, book->open_count + 1, sizeof(rf_entry *),
-                 err) ||
-        !tsearch(entry, &book->index, compare_ids)) {
+    if (entry && make_room(chapter_of(book, job), err) &&
+        tsearch(entry, &book->index, compare_ids)) {
+        list(book, entry);
+    } else {
         rf_fail(err, RF_TRANSIENT, "out of host memory for job %s", job->labels.id);
         rf_job_free(job);
         free(entry);
         entry = NULL;
-    } else if (!rf_job_is_over(job)) {
-        entry->place = book->open_count++;
-        book->open[entry->place] = entry;
     }
     *job = (rf_job){0};
     return entry;
@@ -42,21 +63,32 @@ rf_entry *rf_book_find(const rf_book *book, const char *id) {
     return node ? *node : NULL;
 }
 
-void rf_book_close(rf_book *book, const rf_entry *entry) {
-    rf_entry *last = book->open[--book->open_count];
-    last->place = entry->place;
-    book->open[last->place] = last;
+bool rf_book_set_state(rf_book *book, rf_entry *entry, rf_job_state state, rf_error *err) {
+    if (!make_room(&book->open, err) || !make_room(&book->over, err))
+        return false;
+    unlist(book, entry);
+    entry->job.state = state;
+    list(book, entry);
+    return true;
 }
 
 void rf_book_remove(rf_book *book, rf_entry *entry) {
-    if (!rf_job_is_over(&entry->job))
-        rf_book_close(book, entry);
+    unlist(book, entry);
     tdelete(entry, &book->index, compare_ids);
     free_entry(entry);
 }
 
 void rf_book_free(rf_book *book) {
     tdestroy(book->index, free_entry);
-    free(book->open);
+    free(book->open.entries);
+    free(book->over.entries);
     *book = (rf_book){0};
+}
+
+bool rf_entry_spare(rf_entry *entry, rf_stage stage) {
+    int *spared = &entry->job.stages[stage].spared;
+    if (*spared >= MOST_SPARED)
+        return false;
+    ++*spared;
+    return true;
 }

@@ -1,8 +1,12 @@
 #include "base/alloc.h"
 #include "base/numbers.h"
-#include "base/text.h"
+#include "scheduler/core/intents.h"
 #include "scheduler/core/lifecycle.h"
 #include "scheduler/core/prefetch.h"
+#include "scheduler/core/quarantine.h"
+#include "scheduler/core/retention.h"
+#include "scheduler/core/setback.h"
+#include "scheduler/core/standing.h"
 
 enum {
     RECONSIDER_MS = 1000, /* an idle worker that has passed is asked again, as others may be late */
@@ -15,7 +19,7 @@ enum {
 static bool drop_worker(rf_core *core, const char *id, const char *cause, rf_error *err) {
     rf_member *member = rf_crew_find(&core->crew, id);
     while (member && !TAILQ_EMPTY(&member->tasks))
-        if (!rf_lifecycle_lose(core, TAILQ_FIRST(&member->tasks), cause, err))
+        if (!rf_setback_lose(core, TAILQ_FIRST(&member->tasks), cause, err))
             return false;
     if (!rf_core_act(core, (rf_core_action){.kind = RF_DO_FORGET_WORKER, .worker = id}, err))
         return false;
@@ -34,7 +38,8 @@ static bool on_worker(rf_core *core, const rf_worker_report *report, rf_error *e
     if (!member)
         member = rf_crew_add(&core->crew, report->id, err);
     uint64_t edition = core->board.roster_edition;
-    if (!member || !rf_crew_hear(&core->crew, &core->board, member, report, err))
+    if (!member || !rf_crew_hear(&core->crew, &core->board, member, report, err) ||
+        !rf_quarantine_review(core, member, err))
         return false;
     if (edition != core->board.roster_edition)
         core->place_at_ms = core->now_ms;
@@ -55,8 +60,7 @@ static bool expire_member(rf_core *core, rf_member *member, rf_error *err) {
         return drop_worker(core, member->report.id, "its worker fell silent", err);
     for (rf_entry *entry = TAILQ_FIRST(&member->tasks), *next; entry; entry = next) {
         next = TAILQ_NEXT(entry, siblings);
-        if (is_due(core, entry->due_ms) &&
-            !rf_lifecycle_lose(core, entry, "its lease expired", err))
+        if (is_due(core, entry->due_ms) && !rf_setback_lose(core, entry, "its lease expired", err))
             return false;
     }
     return true;
@@ -71,14 +75,13 @@ static bool expire(rf_core *core, rf_error *err) {
             return false;
     for (rf_entry *entry = TAILQ_FIRST(&core->delayed), *next; entry; entry = next) {
         next = TAILQ_NEXT(entry, siblings);
-        if (is_due(core, entry->due_ms) && !rf_lifecycle_end_delay(core, entry, err))
+        if (!is_due(core, entry->due_ms))
+            continue;
+        rf_standing_set_apart(core, entry);
+        if (!rf_standing_enqueue(core, entry, err))
             return false;
     }
     return true;
-}
-
-static bool send_orders(rf_core *core, const rf_member *member, rf_error *err) {
-    return rf_core_act(core, (rf_core_action){.kind = RF_DO_ORDER, .orders = &member->orders}, err);
 }
 
 static bool assign(void *core, rf_seat *seat, rf_error *err) {
@@ -112,19 +115,15 @@ static bool prefetch(rf_core *core, rf_error *err) {
         member->seat.prefetching = kind->shards;
         member->orders.prefetch = kind->manifest;
         member->orders.prefetch_stage = kind->stage;
-        if (!send_orders(core, member, err))
+        if (!rf_core_send_orders(core, member, err))
             return false;
     }
     return true;
 }
 
 static bool order_yield(rf_core *core, rf_seat *seat, const char *cause, rf_error *err) {
-    if (!seat)
-        return true;
-    rf_member *member = rf_member_of(seat);
-    member->yield_cause = cause;
-    RF_TEXT_SET(member->orders.yield, rf_job_lease(&rf_entry_of(seat->running)->job));
-    return send_orders(core, member, err);
+    rf_yield why = {RF_ENDED_PREEMPTED, cause};
+    return !seat || rf_core_order_yield(core, rf_entry_of(seat->running), why, err);
 }
 
 static bool preempt(rf_core *core, rf_error *err) {
@@ -148,12 +147,16 @@ static bool advise(rf_core *core, rf_error *err) {
 static bool explain_waits(rf_core *core, rf_error *err) {
     if (core->unexplained == 0 && core->explained_in != core->board.roster_edition) {
         core->explained_in = core->board.roster_edition;
-        core->unexplained = core->book.open_count;
+        core->unexplained = core->book.open.count;
     }
-    core->unexplained = RF_MIN(core->unexplained, core->book.open_count);
-    for (int i = 0; i < EXPLANATIONS_PER_TICK && core->unexplained > 0; i++)
-        if (!rf_lifecycle_explain(core, core->book.open[--core->unexplained], err))
+    core->unexplained = RF_MIN(core->unexplained, core->book.open.count);
+    for (int i = 0; i < EXPLANATIONS_PER_TICK && core->unexplained > 0; i++) {
+        rf_entry *entry = core->book.open.entries[--core->unexplained];
+        bool waits = entry->standing == RF_ENTRY_QUEUED || entry->standing == RF_ENTRY_DELAYED;
+        if (waits && rf_standing_explain(core, entry) &&
+            !rf_standing_commit(core, entry, RF_DO_RECORD, err))
             return false;
+    }
     return true;
 }
 
@@ -171,9 +174,15 @@ bool rf_core_step(rf_core *core, rf_core_event event, int64_t now_ms, rf_error *
         return rf_crew_keep_profile(&core->crew, event.worker, err);
     case RF_ON_TASK:
         return rf_lifecycle_hear(core, event.task, err);
+    case RF_ON_INTENT:
+        return rf_intents_take(core, event.intent, event.place, err);
+    case RF_ON_RESULT:
+        return rf_lifecycle_take_result(core, event.job, err);
+    case RF_ON_TOMBSTONE:
+        return rf_lifecycle_take_tombstone(core, event.tombstone, err);
     default:
-        return expire(core, err) && place(core, err) && advise(core, err) &&
-               explain_waits(core, err);
+        return rf_intents_catch_up(core, err) && expire(core, err) && place(core, err) &&
+               advise(core, err) && explain_waits(core, err) && rf_retention_sweep(core, err);
     }
 }
 
@@ -184,7 +193,8 @@ const rf_job *rf_core_find(const rf_core *core, const char *id) {
 
 int64_t rf_core_sequence(const rf_core *core, const char *id) {
     const rf_job *job = rf_core_find(core, id);
-    return job ? job->sequence : -1;
+    const rf_tombstone *tombstone = rf_graves_find(&core->graves, id);
+    return job ? job->sequence : tombstone ? tombstone->sequence : -1;
 }
 
 rf_core *rf_core_open(const rf_core_config *config, rf_error *err) {
@@ -196,6 +206,7 @@ rf_core *rf_core_open(const rf_core_config *config, rf_error *err) {
     core->placer.ageing_seconds = (double)config->ageing_ms / 1000;
     core->preempter.gain_seconds = (double)config->preempt_ms / 1000;
     TAILQ_INIT(&core->delayed);
+    TAILQ_INIT(&core->unpublished);
     return core;
 }
 
@@ -205,6 +216,8 @@ void rf_core_close(rf_core *core) {
     rf_placer_free(&core->placer);
     rf_board_free(&core->board);
     rf_book_free(&core->book);
+    rf_graves_free(&core->graves);
+    free(core->stations.items);
     rf_crew_free(&core->crew);
     free(core);
 }

@@ -73,15 +73,20 @@ bool rf_crew_hear(rf_crew *crew, rf_board *board, rf_member *member, const rf_wo
                  report->draining == member->report.draining;
     member->report = *report;
     rf_seat_hear_holdings(seat, report);
-    if (stays)
-        return true;
+    return stays || (rf_member_seat(member, board, err) && rf_crew_keep_profile(crew, report, err));
+}
+
+bool rf_member_seat(rf_member *member, rf_board *board, rf_error *err) {
+    const rf_worker_report *report = &member->report;
+    rf_seat *seat = &member->seat;
     if (member->is_seated)
         rf_board_remove_seat(board, seat);
+    seat->id = rf_key_of(*report->station ? report->station : report->id);
     seat->card = rf_card_of(report);
-    seat->is_draining = report->draining;
+    seat->is_draining = report->draining || *member->orders.quarantine;
     member->is_seated = rf_board_add_seat(board, seat, err);
     rf_member_review(member, board);
-    return member->is_seated && rf_crew_keep_profile(crew, report, err);
+    return member->is_seated;
 }
 
 void rf_member_review(rf_member *member, rf_board *board) {

@@ -5,11 +5,19 @@
 
 #include "scheduler/core/book.h"
 
+/* Why a task is to give up its device. */
+typedef struct {
+    rf_ending kind;
+    const char *cause; /* static */
+} rf_yield;
+
 typedef struct rf_member {
     rf_worker_report report;
     rf_worker_orders orders;
-    const char *yield_cause; /* of the order to yield; static */
-    bool is_seated;          /* false while it is known only from a restored lease */
+    bool has_orders; /* from this core; until then an earlier leader's stand */
+    rf_yield yield;
+    int tests_before; /* that it had passed by the report before the last */
+    bool is_seated;   /* false while it is known only from a restored lease */
     rf_seat seat;
     int64_t silent_at_ms; /* when it counts as gone */
     rf_entry_list tasks;
@@ -38,6 +46,8 @@ void rf_crew_free(rf_crew *crew);
 /* Takes in a newer report, and seats the member by it. */
 bool rf_crew_hear(rf_crew *crew, rf_board *board, rf_member *member, const rf_worker_report *report,
                   rf_error *err);
+/* Seats it anew, by its report and its orders. */
+bool rf_member_seat(rf_member *member, rf_board *board, rf_error *err);
 /* Makes its seat agree with its tasks. Call it whenever they change. */
 void rf_member_review(rf_member *member, rf_board *board);
 

@@ -20,21 +20,24 @@ rf_kind rf_kind_of(const rf_job *job, rf_stage stage) {
                     .manifest = job->manifest,
                     .stage = stage,
                     .least_kernels = job->labels.least_kernels,
+                    .most_kernels = rf_kernels_named(planned->most_kernels, RF_KERNELS - 1),
                     .work = planned->work};
-    kind.is_guessed = kind.work.tflop <= 0;
-    if (kind.is_guessed)
+    kind.is_guessed = kind.work.tflop <= 0 || *planned->most_kernels;
+    if (kind.work.tflop <= 0)
         kind.work.tflop = guessed_tflop;
-    bool is_fast = stage == RF_STAGE_DENOISE && job->settings.precision == RF_PRECISION_FAST;
+    bool is_fast = stage == RF_STAGE_DENOISE && rf_job_precision(job) == RF_PRECISION_FAST;
     const uint64_t traits[] = {kind.shards,
                                kind.pool,
                                kind.least_kernels,
+                               kind.most_kernels,
                                is_fast,
                                (uint64_t)llround(log(kind.work.tflop) * 1e6),
                                (uint64_t)kind.work.passes};
     for (size_t i = 0; i < RF_COUNT(traits); i++)
         kind.key = rf_key_with(kind.key, traits[i]);
     for (rf_kernels tier = 0; tier < RF_KERNELS; tier++) {
-        int64_t preferred = planned->needs[tier], least = planned->least_needs[tier];
+        rf_kernels used = RF_MIN(tier, kind.most_kernels);
+        int64_t preferred = planned->needs[used], least = planned->least_needs[used];
         kind.preferred_bytes[tier] = preferred;
         kind.least_bytes[tier] = least ? least : preferred;
         kind.key = rf_key_with(rf_key_with(kind.key, (uint64_t)preferred), (uint64_t)least);
@@ -54,6 +57,7 @@ static double or_guess(double measured, double guess) {
 rf_card rf_card_of(const rf_worker_report *worker) {
     rf_card card = {.pool = rf_key_of(rf_worker_pool(worker)),
                     .kernels = worker->kernels,
+                    .can_lower_tier = worker->tests_passed > 0,
                     .budget_bytes = worker->budget_bytes,
                     .host_bytes = worker->host_bytes ? worker->host_bytes : INT64_MAX,
                     .link_bytes_per_second =
@@ -61,12 +65,10 @@ rf_card rf_card_of(const rf_worker_report *worker) {
     double guess = worker->software ? guessed_software_tflops : guessed_tflops[worker->kernels];
     for (rf_stage stage = 0; stage < RF_STAGES; stage++)
         card.tflops[stage] = or_guess(worker->tflops[stage], guess);
-    const uint64_t traits[] = {rf_key_of(worker->device),
-                               card.pool,
-                               card.kernels,
-                               worker->software,
-                               roughly(card.budget_bytes, 4),
-                               roughly(card.host_bytes, 1)};
+    const uint64_t traits[] = {
+        rf_key_of(worker->device),  card.pool,        card.kernels,
+        card.can_lower_tier,        worker->software, roughly(card.budget_bytes, 4),
+        roughly(card.host_bytes, 1)};
     for (size_t i = 0; i < RF_COUNT(traits); i++)
         card.make = rf_key_with(card.make, traits[i]);
     return card;
@@ -80,6 +82,8 @@ void rf_shortfall_consider(rf_shortfall *shortfall, const rf_kind *kind, const r
         other.lack = RF_LACKS_POOL;
     else if (card->kernels < kind->least_kernels)
         other.lack = RF_LACKS_TIER;
+    else if (card->kernels > kind->most_kernels && !card->can_lower_tier)
+        other.lack = RF_LACKS_SAFER_TIER;
     bool roomier = other.offered_bytes - other.needed_bytes >
                    shortfall->offered_bytes - shortfall->needed_bytes;
     if (other.lack > shortfall->lack || (other.lack == shortfall->lack && roomier))
@@ -96,6 +100,11 @@ bool rf_shortfall_check(const rf_shortfall *shortfall, const rf_labels *job, rf_
     case RF_LACKS_TIER:
         return rf_fail(err, RF_INVALID, "least_kernels is %s, and none are on offer%s%s",
                        rf_kernels_names[job->least_kernels], in, job->pool);
+    case RF_LACKS_SAFER_TIER:
+        return rf_fail(err, RF_INVALID,
+                       "%s has fallen back to plain kernels, and no worker%s%s is new enough to "
+                       "change its tier",
+                       rf_stage_name(stage), in, job->pool);
     case RF_LACKS_MEMORY:
         return rf_fail(err, RF_INVALID,
                        "%s needs %s of device memory, and the most on offer%s%s is %s",

@@ -12,10 +12,10 @@ typedef struct {
     rf_key pool;   /* 0 for any */
     rf_sha256 manifest;
     rf_stage stage;
-    rf_kernels least_kernels;
+    rf_kernels least_kernels, most_kernels;
     int64_t preferred_bytes[RF_KERNELS], least_bytes[RF_KERNELS];
     rf_work work;
-    bool is_guessed; /* its record has no work, so its times say nothing about a card */
+    bool is_guessed; /* it has no work, or a lowered tier: its times say nothing of a card */
 } rf_kind;
 
 /* A worker's hardware. What it did not measure is guessed. */
@@ -23,6 +23,7 @@ typedef struct {
     rf_key make; /* the same for cards that should perform alike */
     rf_key pool;
     rf_kernels kernels;
+    bool can_lower_tier;
     int64_t budget_bytes, host_bytes;
     double tflops[RF_STAGES], link_bytes_per_second;
 } rf_card;
@@ -33,12 +34,21 @@ rf_key rf_shards_key(const rf_sha256 *manifest, rf_stage stage);
 
 static inline bool rf_fits(const rf_kind *kind, const rf_card *card) {
     return card->budget_bytes >= kind->least_bytes[card->kernels] &&
-           card->kernels >= kind->least_kernels && (!kind->pool || kind->pool == card->pool);
+           card->kernels >= kind->least_kernels &&
+           (card->kernels <= kind->most_kernels || card->can_lower_tier) &&
+           (!kind->pool || kind->pool == card->pool);
 }
 
 /* How near the best of some cards comes to holding a kind. Starts zeroed. */
 typedef struct {
-    enum { RF_LACKS_WORKERS, RF_LACKS_POOL, RF_LACKS_TIER, RF_LACKS_MEMORY, RF_LACKS_NOTHING } lack;
+    enum {
+        RF_LACKS_WORKERS,
+        RF_LACKS_POOL,
+        RF_LACKS_TIER,
+        RF_LACKS_SAFER_TIER,
+        RF_LACKS_MEMORY,
+        RF_LACKS_NOTHING
+    } lack;
     int64_t needed_bytes, offered_bytes;
 } rf_shortfall;
 

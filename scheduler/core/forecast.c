@@ -13,6 +13,7 @@ enum { TASKS_PER_ADVANCE = 128, JOBS_QUEUED_PER_ADVANCE = 4096 };
 typedef struct {
     rf_ticket ticket;
     bool is_waiting; /* when the forecast was taken */
+    bool is_paused;  /* or about to be */
     char batch[RF_LABEL_SIZE];
 } token;
 
@@ -38,6 +39,7 @@ static bool copy_job(rf_forecast *f, const rf_entry *entry, rf_error *err) {
     bool is_leased = entry->standing == RF_ENTRY_LEASED;
     bool is_ending = is_leased && entry->left_device;
     t->ticket = entry->ticket;
+    t->is_paused = entry->job.state == RF_JOB_PAUSED || entry->job.pending != RF_PENDING_NOTHING;
     t->is_waiting = !is_ending && !(is_leased && entry->holder->seat.running == &entry->ticket);
     memcpy(t->batch, labels->batch, sizeof t->batch);
     memcpy(outlook->id, labels->id, sizeof outlook->id);
@@ -61,7 +63,7 @@ static bool copy_seat(rf_forecast *f, const rf_board *live, size_t index, rf_err
 }
 
 static bool copy_core(rf_forecast *f, const rf_core *core, rf_error *err) {
-    size_t jobs = f->outlook.job_count = core->book.open_count;
+    size_t jobs = f->outlook.job_count = core->book.open.count;
     f->tokens = rf_calloc(jobs, sizeof *f->tokens, err);
     f->outlook.jobs = rf_calloc(jobs, sizeof *f->outlook.jobs, err);
     f->seats = rf_calloc(core->board.roster.count, sizeof *f->seats, err);
@@ -69,7 +71,7 @@ static bool copy_core(rf_forecast *f, const rf_core *core, rf_error *err) {
     for (size_t i = 0; ok && i < core->crew.profile_count; i++)
         ok = rf_backlog_add_profile(&f->backlog, &core->crew.profiles[i], err);
     for (size_t i = 0; ok && i < jobs; i++)
-        ok = copy_job(f, core->book.open[i], err);
+        ok = copy_job(f, core->book.open.entries[i], err);
     for (size_t i = 0; ok && i < core->board.roster.count; i++)
         ok = copy_seat(f, &core->board, i, err);
     return ok;
@@ -101,9 +103,11 @@ void rf_forecast_close(rf_forecast *f) {
     free(f);
 }
 
-/* A task that fits nobody never enters the queue, and its job gets no time. */
+/* A task that is paused or fits nobody never enters the queue, and its job gets no time. */
 static bool enqueue(rf_forecast *f, rf_ticket *ticket, rf_error *err) {
     rf_board *board = &f->board;
+    if (((token *)ticket)->is_paused)
+        return true;
     if (rf_board_shortfall(board, ticket->kinds[ticket->stage])->lack == RF_LACKS_NOTHING)
         return rf_board_enqueue(board, ticket, err);
     for (rf_stage stage = ticket->stage; stage < RF_STAGES; stage++)

@@ -47,7 +47,7 @@ static double seconds_to_yield(const rf_board *board, const rf_seat *seat) {
     return fmin(step, rf_board_predict_wait(board, seat));
 }
 
-static rf_seat *mark_yielding(const rf_board *board, rf_seat *seat) {
+rf_seat *rf_seat_mark_yielding(rf_seat *seat, const rf_board *board) {
     seat->free_at = board->now + seconds_to_yield(board, seat);
     seat->is_yielding = seat->running->was_preempted = true;
     return seat;
@@ -72,7 +72,7 @@ rf_seat *rf_preempter_choose(rf_preempter *preempter, rf_survey *survey) {
     }
     if (!victim || rf_survey_clears(survey, line, soonest + preempter->gain_seconds))
         return NULL;
-    return mark_yielding(board, victim);
+    return rf_seat_mark_yielding(victim, board);
 }
 
 static bool would_finish_within(const rf_board *board, const rf_seat *seat, const rf_ticket *ticket,
@@ -96,5 +96,5 @@ rf_seat *rf_preempter_choose_straggler(rf_preempter *preempter, const rf_board *
     for (size_t i = 0; i < roster->count; i++)
         vacancies += would_finish_within(board, roster->seats[i], seat->running, within) -
                      roster->seats[i]->is_yielding;
-    return vacancies > 0 ? mark_yielding(board, seat) : NULL;
+    return vacancies > 0 ? rf_seat_mark_yielding(seat, board) : NULL;
 }

@@ -15,5 +15,7 @@ typedef struct {
 rf_seat *rf_preempter_choose(rf_preempter *preempter, rf_survey *survey);
 /* The same for one running task per call, if an idle seat would finish it much sooner. */
 rf_seat *rf_preempter_choose_straggler(rf_preempter *preempter, const rf_board *board);
+/* Its task is about to be told to yield. Returns the seat. */
+rf_seat *rf_seat_mark_yielding(rf_seat *seat, const rf_board *board);
 
 #endif

@@ -15,8 +15,9 @@ typedef struct {
     rf_stage stage;
     int priority; /* with what it gained by ageing, once it has run */
     int64_t order;
-    rf_key shunned; /* the worker that failed it last, or 0 */
-    double left;    /* the part of its run that is still to do */
+    rf_key shunned;      /* the station that failed it last, or 0 */
+    bool is_last_chance; /* another failure would end the job */
+    double left;         /* the part of its run that is still to do */
     bool was_preempted;
     size_t slot; /* in its line, while it waits */
 } rf_ticket;

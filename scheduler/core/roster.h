@@ -8,10 +8,10 @@
 typedef enum { RF_REMOTE, RF_ON_DISK, RF_RESIDENT } rf_warmth;
 
 typedef struct {
-    rf_key id;
+    rf_key id; /* of its station */
     rf_card card;
-    size_t make; /* among the roster's */
-    bool is_draining;
+    size_t make;                /* among the roster's */
+    bool is_draining;           /* or quarantined */
     bool is_full;               /* of tasks that have left its device */
     bool is_yielding;           /* its task was told to */
     rf_ticket *running;         /* on its device, or NULL */

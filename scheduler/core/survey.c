@@ -8,6 +8,8 @@
 
 /* The worker that failed a task gets it again only if the others are far behind. */
 static const double shunned_factor = 2, shunned_seconds = 60;
+/* And for a last attempt only if there are no others: one bad worker alone ends no job. */
+static const double barred_seconds = 1e9;
 
 static bool has_demand(const rf_survey *survey, size_t kind) {
     size_t place = survey->places[kind];
@@ -84,7 +86,10 @@ static void count_from(rf_survey *survey, int rank) {
 static double run_seconds(const rf_board *board, const rf_seat *seat, const rf_line *line) {
     double seconds = line->tickets[0]->left *
                      rf_board_predict(board, seat, &board->kinds[line->kind].kind, RF_COST_RUN);
-    return seat->id == line->shunned ? shunned_factor * seconds + shunned_seconds : seconds;
+    if (seat->id != line->shunned)
+        return seconds;
+    return line->tickets[0]->is_last_chance ? barred_seconds
+                                            : shunned_factor * seconds + shunned_seconds;
 }
 
 double rf_survey_finish(const rf_survey *survey, const rf_seat *seat, const rf_line *line) {

@@ -1,0 +1,11 @@
+/* Cancels, pauses, resumes, retries and deletes jobs. docs/requests.md says what each does when. */
+#ifndef RF_SCHEDULER_CORE_INTENTS_H
+#define RF_SCHEDULER_CORE_INTENTS_H
+
+#include "scheduler/core/state.h"
+
+bool rf_intents_take(rf_core *core, const rf_intent *intent, rf_place place, rf_error *err);
+/* Carries out what restored jobs have pending. */
+bool rf_intents_catch_up(rf_core *core, rf_error *err);
+
+#endif

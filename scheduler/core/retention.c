@@ -1,0 +1,49 @@
+#include "scheduler/core/retention.h"
+
+#include "base/numbers.h"
+
+enum { LOOKS_PER_SWEEP = 256 };
+
+static bool is_up(const rf_core *core, int64_t since_ms) {
+    return core->now_ms - since_ms >= core->config.retention_ms;
+}
+
+static bool forget(rf_core *core, const char *id, rf_error *err) {
+    return rf_core_act(core, (rf_core_action){.kind = RF_DO_FORGET, .id = id}, err);
+}
+
+/* Goes down a list and round again, since an item only ever moves from its end. */
+static size_t next_turn(size_t *turn, size_t count) {
+    *turn = (*turn == 0 ? count : RF_MIN(*turn, count)) - 1;
+    return *turn;
+}
+
+static bool sweep_jobs(rf_core *core, rf_error *err) {
+    const rf_chapter *over = &core->book.over;
+    for (size_t looks = RF_MIN(over->count, LOOKS_PER_SWEEP); looks > 0; looks--) {
+        rf_entry *entry = over->entries[next_turn(&core->job_turn, over->count)];
+        if (!is_up(core, entry->job.updated_ms) || entry->standing == RF_ENTRY_UNPUBLISHED)
+            continue;
+        if (!forget(core, entry->job.labels.id, err))
+            return false;
+        rf_book_remove(&core->book, entry);
+    }
+    return true;
+}
+
+static bool sweep_graves(rf_core *core, rf_error *err) {
+    rf_graves *graves = &core->graves;
+    for (size_t looks = RF_MIN(graves->count, LOOKS_PER_SWEEP); looks > 0; looks--) {
+        const rf_grave *grave = graves->items[next_turn(&core->grave_turn, graves->count)];
+        if (!is_up(core, grave->tombstone.deleted_ms))
+            continue;
+        if (!forget(core, grave->tombstone.id, err))
+            return false;
+        rf_graves_remove(graves, grave->tombstone.id);
+    }
+    return true;
+}
+
+bool rf_retention_sweep(rf_core *core, rf_error *err) {
+    return core->config.retention_ms == 0 || (sweep_jobs(core, err) && sweep_graves(core, err));
+}
