@@ -6,6 +6,8 @@ add_executable(reelfarm
     embedded.c
     follow.c
     get.c
+    intents.c
+    job_list.c
     listing.c
     local.c
     local_inputs.c
@@ -25,6 +27,7 @@ add_executable(reelfarm
     plan.c
     pools.c
     render.c
+    receipt.c
     request_flags.c
     scheduler.c
     scheduler_policy.c

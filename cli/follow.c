@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { POLL_MS = 100, PATIENCE_SECONDS = 15 };
+enum { POLL_MS = 100, PATIENCE_SECONDS = 15, TOMBSTONE_SECONDS = 2 };
 
 typedef struct {
     int64_t sequence;
@@ -18,17 +18,20 @@ typedef struct {
 struct rf_follower {
     const rf_args *args;
     const rf_batch *batch;
+    rf_live *live;
     rf_kafka_reader *events, *dead;
-    standing *standings; /* one per row */
-    size_t done, failed, refused;
-    bool heard; /* of any of the jobs */
+    standing *standings;                     /* one per row */
+    size_t done, failed, cancelled, refused; /* a deleted job counts as cancelled */
+    double tombstones_at;                    /* on the steady clock */
+    bool heard;                              /* of any of the jobs */
 };
 
-rf_follower *rf_follower_open(const rf_args *args, const rf_batch *batch, rf_error *err) {
+rf_follower *rf_follower_open(const rf_args *args, const rf_batch *batch, rf_live *live,
+                              rf_error *err) {
     rf_follower *f = rf_calloc(1, sizeof *f, err);
     if (!f)
         return NULL;
-    *f = (rf_follower){.args = args, .batch = batch};
+    *f = (rf_follower){.args = args, .batch = batch, .live = live};
     f->standings = rf_calloc(batch->count, sizeof *f->standings, err);
     if (f->standings)
         f->events = rf_farm_open_reader(&args->farm, RF_TOPIC_EVENTS, 0, RF_KAFKA_FROM_NOW, err);
@@ -64,6 +67,7 @@ bool rf_follower_note(rf_follower *follower, const rf_job *job, rf_error *err) {
     follower->heard = true;
     follower->done += job->state == RF_JOB_DONE;
     follower->failed += job->state == RF_JOB_FAILED;
+    follower->cancelled += job->state == RF_JOB_CANCELLED;
     const char *state = rf_job_state_names[job->state];
     rf_log(job->state == RF_JOB_FAILED ? RF_LOG_ERROR : RF_LOG_INFO, "%s: %s%s%s", job->labels.id,
            state, *job->reason ? ": " : "", job->reason);
@@ -120,18 +124,48 @@ static bool read_event(rf_follower *f, rf_error *err) {
     return ok;
 }
 
+/* One from before the job was heard of is that of an earlier job with its id. */
+static bool note_tombstone(void *context, const char *record, rf_error *err) {
+    rf_follower *f = context;
+    rf_tombstone tombstone = {0};
+    if (!rf_record_decode(&rf_tombstone_format, record, strlen(record), &tombstone, err))
+        return true;
+    standing *s = open_standing(f, tombstone.id);
+    if (s && s->sequence > 0 && tombstone.sequence >= s->sequence) {
+        rf_log(RF_LOG_ERROR, "%s: deleted", tombstone.id);
+        s->over = true;
+        f->cancelled++;
+    }
+    return true;
+}
+
+/* A deletion has no event. While Redis is away, it is only learnt of later. */
+static void look_for_tombstones(rf_follower *f) {
+    if (rf_clock_seconds() < f->tombstones_at)
+        return;
+    rf_live_each(f->live, RF_LIVE_TOMBSTONES, note_tombstone, f, &(rf_error){0});
+    f->tombstones_at = rf_clock_seconds() + TOMBSTONE_SECONDS;
+}
+
+static bool fail_with_tally(const rf_follower *f, rf_error *err) {
+    char cancelled[48] = "";
+    if (f->cancelled > 0)
+        snprintf(cancelled, sizeof cancelled, ", %zu cancelled", f->cancelled);
+    return rf_fail(err, f->refused ? RF_INVALID : RF_FATAL, "%zu done, %zu failed, %zu refused%s",
+                   f->done, f->failed, f->refused, cancelled);
+}
+
 bool rf_follower_wait(rf_follower *follower, rf_error *err) {
     rf_follower *f = follower;
     double began = rf_clock_seconds();
-    while (f->done + f->failed + f->refused < f->batch->count) {
+    while (f->done + f->failed + f->cancelled + f->refused < f->batch->count) {
         if (!read_letters(f, err) || !read_event(f, err))
             return false;
+        look_for_tombstones(f);
         if (!f->heard && rf_clock_seconds() - began > PATIENCE_SECONDS) {
             rf_log(RF_LOG_WARNING, "nothing has been admitted yet: is a scheduler running?");
             f->heard = true;
         }
     }
-    return f->done == f->batch->count ||
-           rf_fail(err, f->refused ? RF_INVALID : RF_FATAL, "%zu done, %zu failed, %zu refused",
-                   f->done, f->failed, f->refused);
+    return f->done == f->batch->count || fail_with_tally(f, err);
 }

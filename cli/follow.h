@@ -3,12 +3,13 @@
 #define RF_CLI_FOLLOW_H
 
 #include "cli/batch.h"
-#include "proto/job.h"
+#include "io/live.h"
 
 typedef struct rf_follower rf_follower;
 
-/* Hears all that happens from now on. Borrows both arguments. */
-rf_follower *rf_follower_open(const rf_args *args, const rf_batch *batch, rf_error *err);
+/* Hears all that happens from now on. Borrows its arguments. */
+rf_follower *rf_follower_open(const rf_args *args, const rf_batch *batch, rf_live *live,
+                              rf_error *err);
 /* Takes in what is known of a job: logs its state, or prints its outcome. Passes over old news. */
 bool rf_follower_note(rf_follower *follower, const rf_job *job, rf_error *err);
 /* Returns once every job is over. Fails unless all are done: with RF_INVALID if one was refused. */

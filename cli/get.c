@@ -17,15 +17,13 @@ static bool go_on(void *context, uint64_t done, uint64_t total) {
     return !rf_stop_requested();
 }
 
-static bool download(const rf_args *args, const rf_job *job, rf_error *err) {
+static bool download(const rf_args *args, rf_store *store, const rf_job *job, rf_error *err) {
     char key[RF_KEY_SIZE], named_by_id[RF_ID_SIZE + sizeof ".mp4"];
     rf_job_output_key(job, RF_STAGE_DECODE, key);
     snprintf(named_by_id, sizeof named_by_id, "%s.mp4", job->labels.id);
     const char *path = args->output ? args->output : named_by_id;
     rf_stop_on_signals(); /* so that an interrupted download leaves no draft behind */
-    rf_store *store = rf_store_open(args->farm.store, err);
-    bool ok = store && rf_store_get_file(store, key, path, (rf_transfer){.report = go_on}, err);
-    rf_store_close(store);
+    bool ok = rf_store_get_file(store, key, path, (rf_transfer){.report = go_on}, err);
     if (ok)
         puts(path);
     return ok;
@@ -37,10 +35,12 @@ static bool run(const rf_args *args, rf_error *err) {
         return rf_fail(err, RF_INVALID,
                        "a farm makes MP4s, even of one frame: only render writes a PNG");
     rf_live *live = rf_live_open(&args->farm, err);
+    rf_store *store = live ? rf_store_open(args->farm.store, err) : NULL;
     rf_job job = {0};
-    bool ok = live && rf_lookup_job(live, args->operands.words[0], &job, err) &&
-              check_done(&job, err) && download(args, &job, err);
+    bool ok = store && rf_lookup_job(live, store, args->operands.words[0], &job, err) &&
+              check_done(&job, err) && download(args, store, &job, err);
     rf_job_free(&job);
+    rf_store_close(store);
     rf_live_close(live);
     return ok;
 }

@@ -1,10 +1,11 @@
 #include "cli/lookup.h"
 
 #include "base/stop.h"
+#include "io/job_files.h"
 
 enum { TRIES = 20, PAUSE_MS = 100 };
 
-bool rf_lookup_job(rf_live *live, const char *id, rf_job *job, rf_error *err) {
+bool rf_lookup_job(rf_live *live, rf_store *store, const char *id, rf_job *job, rf_error *err) {
     for (int i = 0; i < TRIES; i++) {
         if (!rf_live_get_job(live, id, job, err))
             return false;
@@ -12,8 +13,17 @@ bool rf_lookup_job(rf_live *live, const char *id, rf_job *job, rf_error *err) {
             return true;
         rf_stop_sleep(PAUSE_MS);
     }
-    return rf_fail(err, RF_TRANSIENT,
-                   "there is no job %s: it was never submitted, was refused, or waits for a "
-                   "scheduler to admit it",
+    rf_tombstone tombstone;
+    if (!rf_live_get_tombstone(live, id, &tombstone, err))
+        return false;
+    if (*tombstone.id)
+        return rf_fail(err, RF_TRANSIENT, "there is no job %s: it was deleted", id);
+    bool may_have_result = store && rf_name_check("an id", id, RF_ID_SIZE, err);
+    if (may_have_result && !rf_result_load_newest(store, id, job, err))
+        return false;
+    return *job->labels.id ||
+           rf_fail(err, RF_TRANSIENT,
+                   "there is no job %s: it was never submitted, was refused, waits for a "
+                   "scheduler to admit it, or ended over --keep-days ago",
                    id);
 }

@@ -5,6 +5,12 @@
 
 #include <math.h>
 
+enum { HOUR_SECONDS = 3600, DAY_SECONDS = 24 * HOUR_SECONDS };
+
+static int64_t to_ms(double seconds) {
+    return (int64_t)ceil(seconds * 1000);
+}
+
 static bool serve(const rf_args *args, const rf_scheduler_policy *policy, rf_error *err) {
     rf_scheduler_config config = {
         .farm = args->farm,
@@ -12,10 +18,14 @@ static bool serve(const rf_args *args, const rf_scheduler_policy *policy, rf_err
         .core = {.lease_ms = args->lease_ms,
                  .retry_ms = args->retry_ms,
                  .max_attempts = args->max_attempts,
-                 .ageing_ms = (int64_t)ceil(args->ageing_seconds * 1000),
-                 .preempt_ms = (int64_t)ceil(args->preempt_seconds * 1000),
+                 .ageing_ms = to_ms(args->ageing_seconds),
+                 .preempt_ms = to_ms(args->preempt_seconds),
+                 .quarantine_ms = to_ms(args->quarantine_seconds),
+                 .retention_ms = to_ms(args->keep_days * DAY_SECONDS),
                  .weights = policy->weights,
                  .weight_count = policy->weight_count},
+        .cleanup = {.sweep_ms = to_ms(args->sweep_seconds),
+                    .abandon_ms = to_ms(args->abandon_hours * HOUR_SECONDS)},
         .profiles = policy->profiles,
         .profile_count = policy->profile_count};
     rf_log_show_time();
@@ -42,6 +52,8 @@ static const rf_option options[] = {
      .help = "How often a stage may fail before its job does."},
     {RF_OPTION("retry-ms", INT, retry_ms), .value = "MS", .fallback = "5000", .range = {0, 3600000},
      .help = "The wait before another attempt, times the failures so far."},
+    {RF_OPTION("quarantine-seconds", REAL, quarantine_seconds), .value = "S", .fallback = "300",
+     .range = {0, 1e7}, .help = "The first pause of a worker that keeps failing jobs; 0 for none."},
     {RF_OPTION("weight", LIST, weights), .value = RF_WEIGHT_FORM,
      .help = "A tenant's share of GPU time; others weigh 1. Repeat it, or use commas."},
     {RF_OPTION("ageing-seconds", REAL, ageing_seconds), .value = "S", .fallback = "1800",
@@ -51,6 +63,12 @@ static const rf_option options[] = {
      .help = "The least that preempting or moving a task must gain; 0 turns both off."},
     {RF_OPTION("pool-profile", LIST, pool_profiles), .value = RF_PROFILE_FORM,
      .help = "The card of a pool that may have no workers. Repeat it, or use commas."},
+    {RF_OPTION("keep-days", REAL, keep_days), .value = "DAYS", .fallback = "7", .range = {0, 36500},
+     .help = "How long a finished job is listed and can be retried; 0 for ever. Its MP4 stays."},
+    {RF_OPTION("sweep-seconds", REAL, sweep_seconds), .value = "S", .fallback = "600",
+     .range = {0, 1e7}, .help = "The time between clean-ups of the store; 0 for none."},
+    {RF_OPTION("abandon-hours", REAL, abandon_hours), .value = "H", .fallback = "24",
+     .range = {1, 1e5}, .help = "The age at which unfinished uploads, and files of no job, go."},
     {0},
 };
 

@@ -1,16 +1,14 @@
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "base/numbers.h"
 #include "cli/command.h"
-#include "cli/listing.h"
+#include "cli/job_list.h"
 #include "cli/lookup.h"
 #include "cli/outlook.h"
 
 #include <string.h>
 
-typedef struct {
-    rf_job job;
-    rf_task_report report; /* zeroed unless a worker is at it */
-    int64_t eta_ms;        /* 0 if it is over, or has none */
-} status;
+typedef rf_listed_job status;
 
 /* All that is shown. */
 typedef struct {
@@ -46,21 +44,48 @@ static cJSON *describe_all(const view *v, cJSON *array, rf_error *err) {
     return array;
 }
 
+/* Ends a line. A reason may quote a file's bytes. */
+static void print_note(const char *note) {
+    for (const char *c = note; *c; c++)
+        putchar((unsigned char)*c < ' ' ? ' ' : *c);
+    putchar('\n');
+}
+
 static void print_table(const view *v) {
     printf("%-24s %-10s %-9s %-7s %-24s %s\n", "ID", "STATE", "STEP", "ETA", "WORKER", "NOTE");
     for (size_t i = 0; i < v->count; i++) {
         const status *s = &v->jobs[i];
         const rf_job *job = &s->job;
-        char steps[32], note[RF_REASON_SIZE];
+        char steps[32];
         snprintf(steps, sizeof steps, "%d/%d", step_of(s), job->settings.steps);
-        RF_TEXT_SET(note, job->video ? job->video : job->reason);
-        for (char *c = note; *c; c++) /* a reason may quote a file's bytes */
-            if ((unsigned char)*c < ' ')
-                *c = ' ';
         const char *worker = job->stages[job->stage].worker;
-        printf("%-24s %-10s %-9s %-7s %-24s %s\n", job->labels.id, rf_job_state_names[job->state],
-               steps, rf_eta_phrase(s->eta_ms).text, *worker ? worker : "-", note);
+        printf("%-24s %-10s %-9s %-7s %-24s ", job->labels.id, rf_job_state_names[job->state],
+               steps, rf_eta_phrase(s->eta_ms).text, *worker ? worker : "-");
+        if (job->generation > 1)
+            printf("(generation %d) ", job->generation);
+        if (job->pending == RF_PENDING_NOTHING || rf_job_is_over(job))
+            print_note(job->video ? job->video : job->reason);
+        else
+            print_note(job->pending == RF_PENDING_PAUSE ? "being paused" : "being cancelled");
     }
+}
+
+static void print_history(const rf_job *job) {
+    if (job->history_count > 0)
+        printf("\n%-10s %-8s %-7s %-7s %-5s %-24s %-14s %s\n", "GENERATION", "STAGE", "ATTEMPT",
+               "AGO", "SAVED", "WORKER", "ENDED", "CAUSE");
+    for (size_t i = 0; i < job->history_count; i++) {
+        const rf_attempt *a = &job->history[i];
+        double ago = (double)RF_MAX(rf_clock_unix_ms() - a->time_ms, 0) / 1000;
+        printf("%-10d %-8s %-7d %-7s %-5d %-24s %-14s ", a->generation, rf_stage_name(a->stage),
+               a->attempt, rf_duration(ago).text, a->saved_step, a->worker,
+               rf_ending_names[a->kind]);
+        print_note(a->cause);
+    }
+}
+
+static bool is_active(const rf_job *job) {
+    return !rf_job_is_over(job) && job->state != RF_JOB_PAUSED;
 }
 
 static bool add_report(rf_live *live, status *s, rf_error *err) {
@@ -79,7 +104,7 @@ static bool add_reports_and_etas(rf_live *live, view *v, rf_error *err) {
               rf_outlook_check(live, &v->forecast_ms, err);
     for (size_t i = 0; ok && i < v->count; i++) {
         status *s = &v->jobs[i];
-        s->eta_ms = rf_job_is_over(&s->job) ? 0 : outlooks[i].eta_ms;
+        s->eta_ms = is_active(&s->job) ? outlooks[i].eta_ms : 0;
         ok = add_report(live, s, err);
     }
     free(outlooks);
@@ -89,19 +114,21 @@ static bool add_reports_and_etas(rf_live *live, view *v, rf_error *err) {
 static bool show_one(const rf_args *args, rf_live *live, rf_error *err) {
     status s = {0};
     view v = {&s, .count = 1};
-    bool ok = rf_lookup_job(live, args->operands.words[0], &s.job, err) &&
+    bool ok = rf_lookup_job(live, NULL, args->operands.words[0], &s.job, err) &&
               add_reports_and_etas(live, &v, err);
-    if (ok && args->json)
+    if (ok && args->json) {
         ok = rf_print_json(describe(&s, v.forecast_ms, err), err);
-    else if (ok)
+    } else if (ok) {
         print_table(&v);
+        print_history(&s.job);
+    }
     rf_job_free(&s.job);
     return ok;
 }
 
 typedef struct {
-    size_t done, failed, open;
-    size_t unforeseen; /* open jobs with no ETA */
+    size_t done, failed, cancelled, open;
+    size_t paused, unforeseen; /* open jobs, of which the latter should have an ETA and don't */
     int64_t eta_ms;
 } tally;
 
@@ -113,11 +140,14 @@ static bool take_tally(rf_live *live, const char *batch, const view *v, tally *t
     for (const status *s = v->jobs; s < v->jobs + v->count; s++) {
         t->done += s->job.state == RF_JOB_DONE;
         t->failed += s->job.state == RF_JOB_FAILED;
+        t->cancelled += s->job.state == RF_JOB_CANCELLED;
+        t->paused += s->job.state == RF_JOB_PAUSED;
         t->open += !rf_job_is_over(&s->job);
-        t->unforeseen += !rf_job_is_over(&s->job) && s->eta_ms == 0;
+        t->unforeseen += is_active(&s->job) && s->eta_ms == 0;
         has_grown |= s->eta_ms == 0 && s->job.created_ms >= v->forecast_ms;
     }
-    return t->open == 0 || has_grown || rf_live_get_batch_eta(live, batch, &t->eta_ms, err);
+    return t->open == 0 || t->paused > 0 || has_grown ||
+           rf_live_get_batch_eta(live, batch, &t->eta_ms, err);
 }
 
 static cJSON *describe_batch(const char *batch, const view *v, const tally *t, rf_error *err) {
@@ -125,7 +155,9 @@ static cJSON *describe_batch(const char *batch, const view *v, const tally *t, r
     cJSON_AddStringToObject(object, "batch", batch);
     cJSON_AddNumberToObject(object, "done", (double)t->done);
     cJSON_AddNumberToObject(object, "failed", (double)t->failed);
+    cJSON_AddNumberToObject(object, "cancelled", (double)t->cancelled);
     cJSON_AddNumberToObject(object, "open", (double)t->open);
+    cJSON_AddNumberToObject(object, "paused", (double)t->paused);
     rf_eta_describe(t->eta_ms, v->forecast_ms, object);
     describe_all(v, cJSON_AddArrayToObject(object, "jobs"), err);
     return object;
@@ -140,7 +172,12 @@ static bool print_batch(const rf_args *args, rf_live *live, const view *v, rf_er
     if (args->json)
         return rf_print_json(describe_batch(args->batch, v, &t, err), err);
     print_table(v);
-    printf("\nbatch %s: %zu done, %zu failed, %zu open", args->batch, t.done, t.failed, t.open);
+    printf("\nbatch %s: %zu done, %zu failed, ", args->batch, t.done, t.failed);
+    if (t.cancelled > 0)
+        printf("%zu cancelled, ", t.cancelled);
+    printf("%zu open", t.open);
+    if (t.paused > 0)
+        printf(", %zu of them paused", t.paused);
     if (t.eta_ms)
         printf("; ETA %s", rf_eta_phrase(t.eta_ms).text);
     else if (t.unforeseen > 0)
@@ -156,28 +193,9 @@ static bool print_all(const rf_args *args, const view *v, rf_error *err) {
     return true;
 }
 
-static int compare_order(const void *a, const void *b) {
-    const rf_job *x = a, *y = b;
-    return x->order == y->order ? strcmp(x->labels.id, y->labels.id) : x->order < y->order ? -1 : 1;
-}
-
-static bool is_in_batch(const void *job, const void *batch) {
-    return !batch || strcmp(((const rf_job *)job)->labels.batch, batch) == 0;
-}
-
-static bool names_batch(const char *record, const void *batch) {
-    char quoted[RF_LABEL_SIZE + 2];
-    if (!batch)
-        return true;
-    snprintf(quoted, sizeof quoted, "\"%s\"", (const char *)batch);
-    return strstr(record, quoted) != NULL;
-}
-
 static bool show_many(const rf_args *args, rf_live *live, rf_error *err) {
-    static const rf_listing_kind kind = {RF_LIVE_JOBS,  &rf_job_format, sizeof(status),
-                                         compare_order, is_in_batch,    names_batch};
     rf_listing listing;
-    bool ok = rf_listing_read(live, &kind, args->batch, &listing, err);
+    bool ok = rf_job_list_read(live, args->batch, &listing, err);
     view v = {listing.items, .count = listing.count};
     ok = ok && add_reports_and_etas(live, &v, err) &&
          (args->batch ? print_batch(args, live, &v, err) : print_all(args, &v, err));

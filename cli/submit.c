@@ -112,7 +112,7 @@ static bool submit(submission *s, rf_error *err) {
         return false;
     if (!args->wait)
         return send_all(s, err) && print_ids(s, err);
-    s->follower = rf_follower_open(args, &s->batch, err);
+    s->follower = rf_follower_open(args, &s->batch, s->live, err);
     return s->follower && note_known_jobs(s, err) && send_all(s, err) &&
            rf_follower_wait(s->follower, err);
 }

@@ -1,5 +1,6 @@
 #include "cli/worker_list.h"
 
+#include "base/log.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -42,21 +43,27 @@ bool rf_worker_list_read(rf_live *live, const rf_operands *names, rf_listing *wo
 static const char *state_of(const rf_listed_worker *worker) {
     if (worker->is_to_drain)
         return rf_worker_is_drained(worker) ? "drained" : "draining";
+    if (*worker->report.quarantine)
+        return "quarantined";
     return worker->report.tasks > 0 ? "busy" : "idle";
 }
 
 static void print_table(const rf_listed_worker *workers, size_t count) {
-    printf("%-24s %-12s %-8s %-8s %10s %15s  %s\n", "ID", "POOL", "STATE", "KERNELS", "MEMORY",
+    printf("%-24s %-12s %-11s %-8s %10s %15s  %s\n", "ID", "POOL", "STATE", "KERNELS", "MEMORY",
            "TFLOP/S", "DEVICE");
     for (size_t i = 0; i < count; i++) {
         const rf_worker_report *w = &workers[i].report;
         char speeds[48];
         snprintf(speeds, sizeof speeds, "%.3g/%.3g", w->tflops[RF_STAGE_DENOISE],
                  w->tflops[RF_STAGE_DECODE]);
-        printf("%-24s %-12s %-8s %-8s %10s %15s  %s\n", w->id, rf_worker_pool(w),
+        printf("%-24s %-12s %-11s %-8s %10s %15s  %s\n", w->id, rf_worker_pool(w),
                state_of(&workers[i]), rf_kernels_names[w->kernels], rf_bytes(w->budget_bytes).text,
                speeds, w->device);
     }
+    for (size_t i = 0; i < count; i++)
+        if (*workers[i].report.quarantine)
+            rf_log(RF_LOG_WARNING, "%s is quarantined: %s", workers[i].report.id,
+                   workers[i].report.quarantine);
 }
 
 bool rf_worker_list_print(const rf_listing *workers, bool as_json, rf_error *err) {

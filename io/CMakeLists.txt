@@ -15,7 +15,9 @@ add_library(rf_io STATIC
     image.c
     image_store.c
     image_survey.c
+    job_files.c
     kafka.c
+    keepsakes.c
     libav.c
     live.c
     live_keys.c

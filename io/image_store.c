@@ -1,6 +1,7 @@
 #include "io/image_store.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/paths.h"
 
 #include <stdio.h>
@@ -8,9 +9,11 @@
 
 #define S3_SCHEME "s3://"
 
+enum { FRESH_MS = 10 * 60 * 1000 };
+
 rf_image_key rf_image_store_key(const rf_sha256 *hash) {
     rf_image_key key;
-    snprintf(key.text, sizeof key.text, "images/%s", hash->hex);
+    snprintf(key.text, sizeof key.text, RF_IMAGES_PREFIX "%s", hash->hex);
     return key;
 }
 
@@ -21,7 +24,8 @@ static bool keep(rf_store *store, const char *name, const char *data, size_t siz
     rf_image_key key = rf_image_store_key(&facts->sha256);
     rf_store_status status;
     return rf_store_stat(store, key.text, &status, err) &&
-           ((status.exists && status.size == size) ||
+           ((status.exists && status.size == size &&
+             rf_clock_unix_ms() - status.written_ms < FRESH_MS) ||
             rf_store_put(store, key.text, "application/octet-stream", data, size, err));
 }
 

@@ -6,13 +6,16 @@
 #include "io/image.h"
 #include "io/store.h"
 
+#define RF_IMAGES_PREFIX "images/"
+
 typedef struct {
-    char text[sizeof "images/" + sizeof(rf_sha256)];
+    char text[sizeof RF_IMAGES_PREFIX + sizeof(rf_sha256)];
 } rf_image_key;
 
 rf_image_key rf_image_store_key(const rf_sha256 *hash);
 
-/* Both check that the image decodes, and keep a copy unless the store has one. */
+/* Both check that the image decodes, and keep a copy. An old one is written anew, since clean-up
+ * takes images that have no job by their age. */
 bool rf_image_store_add_file(rf_store *store, const char *path, rf_image_facts *facts,
                              rf_error *err);
 /* `name` is an s3:// URL or a key in the store. What can't be read is RF_INVALID, so that one

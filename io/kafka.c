@@ -170,10 +170,11 @@ bool rf_kafka_flush(rf_kafka_writer *writer, rf_error *err) {
 bool rf_kafka_send(rf_kafka_writer *writer, const char *topic, int partition, const char *key,
                    const char *value, rf_error *err) {
     for (;;) {
-        rd_kafka_resp_err_t code = rd_kafka_producev(
-            writer->client.handle, RD_KAFKA_V_TOPIC(topic), RD_KAFKA_V_PARTITION(partition),
-            RD_KAFKA_V_KEY(key, strlen(key)), RD_KAFKA_V_VALUE((void *)value, strlen(value)),
-            RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_END);
+        rd_kafka_resp_err_t code =
+            rd_kafka_producev(writer->client.handle, RD_KAFKA_V_TOPIC(topic),
+                              RD_KAFKA_V_PARTITION(partition), RD_KAFKA_V_KEY(key, strlen(key)),
+                              RD_KAFKA_V_VALUE((void *)value, value ? strlen(value) : 0),
+                              RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_END);
         if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL)
             return check(&writer->client, code, "write to", topic, err);
         if (!rf_kafka_flush(writer, err))
@@ -264,6 +265,8 @@ bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *me
         return false;
     *message = (rf_kafka_message){.value = got->payload ? got->payload : "",
                                   .size = got->len,
+                                  .key = got->key ? got->key : "",
+                                  .key_size = got->key_len,
                                   .offset = got->offset,
                                   .timestamp_ms = RF_MAX(rd_kafka_message_timestamp(got, NULL), 0)};
     at->offset = got->offset + 1;
@@ -286,6 +289,15 @@ bool rf_kafka_commit(rf_kafka_reader *reader, int64_t position, rf_error *err) {
     reader->committed = position;
     reader->commit_at = rf_clock_seconds() + RECOMMIT_SECONDS;
     return true;
+}
+
+bool rf_kafka_find_committed(rf_kafka_reader *reader, int64_t *position, rf_error *err) {
+    rd_kafka_topic_partition_list_t *place = rd_kafka_topic_partition_list_copy(reader->position);
+    rd_kafka_resp_err_t code = rd_kafka_committed(reader->client.handle, place, TIMEOUT_MS);
+    *position = code || place->elems[0].err ? 0 : place->elems[0].offset;
+    rd_kafka_topic_partition_list_destroy(place);
+    return check(&reader->client, code, "find what is committed in",
+                 reader->position->elems[0].topic, err);
 }
 
 void rf_kafka_reader_close(rf_kafka_reader *reader) {

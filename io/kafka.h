@@ -25,7 +25,7 @@ bool rf_kafka_probe(rf_kafka_writer *writer, const char *topic, rf_error *err);
 /* The offset after all that the partition holds. */
 bool rf_kafka_find_end(rf_kafka_writer *writer, const char *topic, int partition, int64_t *end,
                        rf_error *err);
-/* Queues a copy of the message. A partition keeps their order. */
+/* Queues a copy of the message, whose value may be NULL. A partition keeps their order. */
 bool rf_kafka_send(rf_kafka_writer *writer, const char *topic, int partition, const char *key,
                    const char *value, rf_error *err);
 /* Waits until every in-sync replica has all that was sent. After a failure, close the writer. */
@@ -44,6 +44,8 @@ enum {
 typedef struct {
     const char *value; /* with no NUL after it; NULL if no message came */
     size_t size;
+    const char *key; /* with no NUL either */
+    size_t key_size;
     int64_t offset, timestamp_ms;
     bool caught_up; /* no message came because all have been read */
 } rf_kafka_message;
@@ -62,6 +64,8 @@ int64_t rf_kafka_position(const rf_kafka_reader *reader);
 /* Records that the messages before such a position have been dealt with. Call it while none come,
  * too: Kafka forgets an offset that is not committed again within offsets.retention.minutes. */
 bool rf_kafka_commit(rf_kafka_reader *reader, int64_t position, rf_error *err);
+/* What any reader of the partition last committed; not above 0 if none has. */
+bool rf_kafka_find_committed(rf_kafka_reader *reader, int64_t *position, rf_error *err);
 /* Accepts NULL. */
 void rf_kafka_reader_close(rf_kafka_reader *reader);
 

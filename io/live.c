@@ -66,11 +66,11 @@ const redisReply *rf_live_run(rf_live *live, const char *script, const char *con
 
 bool rf_live_each(rf_live *live, rf_live_table table, rf_live_visitor *visit, void *context,
                   rf_error *err) {
-    static const rf_live_key keys[] = {[RF_LIVE_JOBS] = RF_KEY_JOBS,
-                                       [RF_LIVE_WORKERS] = RF_KEY_WORKERS,
-                                       [RF_LIVE_VERDICTS] = RF_KEY_VERDICTS,
-                                       [RF_LIVE_PROFILES] = RF_KEY_PROFILES,
-                                       [RF_LIVE_POOLS] = RF_KEY_POOLS};
+    static const rf_live_key keys[] = {
+        [RF_LIVE_JOBS] = RF_KEY_JOBS,         [RF_LIVE_WORKERS] = RF_KEY_WORKERS,
+        [RF_LIVE_VERDICTS] = RF_KEY_VERDICTS, [RF_LIVE_PROFILES] = RF_KEY_PROFILES,
+        [RF_LIVE_POOLS] = RF_KEY_POOLS,       [RF_LIVE_TOMBSTONES] = RF_KEY_TOMBSTONES,
+        [RF_LIVE_PURGES] = RF_KEY_PURGES};
     rf_digits cursor = rf_spell(0);
     bool ok = true;
     do {
@@ -104,6 +104,11 @@ bool rf_live_get_job(rf_live *live, const char *id, rf_job *job, rf_error *err) 
 bool rf_live_get_report(rf_live *live, const char *id, rf_task_report *report, rf_error *err) {
     *report = (rf_task_report){0};
     return get(live, RF_KEY_REPORTS, id, &rf_task_report_format, report, err);
+}
+
+bool rf_live_get_tombstone(rf_live *live, const char *id, rf_tombstone *tombstone, rf_error *err) {
+    *tombstone = (rf_tombstone){0};
+    return get(live, RF_KEY_TOMBSTONES, id, &rf_tombstone_format, tombstone, err);
 }
 
 bool rf_live_set_drain(rf_live *live, const char *worker, bool drain, rf_error *err) {

@@ -6,13 +6,14 @@
 #include "io/lua/scheduler.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 /* Redis does nothing else during a script, and these keep one to a few milliseconds. */
 enum { SCRIPT_BYTES = 512 << 10, SCRIPT_WORDS = 4096 };
 
-/* A mail lies in an outbox as these words. */
+/* A mail lies in an outbox as these words. An empty value stands for Kafka's null. */
 enum { MAIL_TOPIC, MAIL_PARTITION, MAIL_KEY, MAIL_VALUE, MAIL_WORDS };
 
 enum { DELIVERY_WORDS = 512 * MAIL_WORDS };
@@ -24,9 +25,12 @@ static const struct {
                            [RF_OUTBOX_TASKS] = {"tasks", RF_KEY_TASK_OUTBOX}};
 
 rf_live *rf_live_open_under(const rf_farm *farm, rf_lead_claim claim, rf_error *err) {
+    static _Atomic int64_t opened;
     rf_live *live = rf_live_open(farm, err);
-    if (live)
+    if (live) {
         live->nonce = rf_spell((int64_t)claim.nonce);
+        live->number = rf_spell(++opened);
+    }
     return live;
 }
 
@@ -40,18 +44,26 @@ bool rf_live_claim_lead(rf_live *live, int lease_ms, bool *won, rf_error *err) {
 
 /* With nothing staged, it still checks the nonce. */
 static bool run_staged(rf_live *live, rf_error *err) {
-    const char **arguments = rf_calloc(1 + live->staged_words + 1, sizeof *arguments, err);
+    enum { HEAD_WORDS = 3 };
+    const char **arguments = rf_calloc(HEAD_WORDS + live->staged_words + 1, sizeof *arguments, err);
     if (!arguments)
         return false;
+    rf_digits turn = rf_spell(live->turn);
     arguments[0] = live->nonce.text;
+    arguments[1] = live->number.text;
+    arguments[2] = turn.text;
     const char *word = live->staged.data;
-    for (size_t i = 1; i <= live->staged_words; i++, word += strlen(word) + 1)
-        arguments[i] = word;
+    for (size_t i = 0; i < live->staged_words; i++, word += strlen(word) + 1)
+        arguments[HEAD_WORDS + i] = word;
     const redisReply *reply = rf_live_run(live, scheduler_lua, arguments, err);
     free(arguments);
     live->staged.size = live->staged_words = 0;
-    if (!reply || reply->type != REDIS_REPLY_INTEGER || reply->integer == 1)
-        return reply != NULL;
+    if (!reply)
+        return false;
+    if (reply->type != REDIS_REPLY_INTEGER || reply->integer == 1) {
+        live->turn++;
+        return true;
+    }
     return rf_fail(err, RF_TRANSIENT, "%s",
                    reply->integer == 0 ? "another scheduler has taken over"
                                        : "Redis has lost the farm's state");
@@ -76,6 +88,10 @@ bool rf_live_stage(rf_live *live, const char *const *words, rf_error *err) {
 
 bool rf_live_flush(rf_live *live, rf_error *err) {
     return live->staged_words == 0 || run_staged(live, err);
+}
+
+bool rf_live_confirm_lead(rf_live *live, rf_error *err) {
+    return run_staged(live, err);
 }
 
 static bool operate(rf_live *live, const char *const *words, rf_error *err) {
@@ -149,6 +165,46 @@ bool rf_live_save_verdict(rf_live *live, const rf_job *job, rf_error *err) {
     return rf_live_stage_record(live, "verdict", job->labels.id, &rf_job_format, job, err);
 }
 
+bool rf_live_bury(rf_live *live, const rf_tombstone *tombstone, rf_error *err) {
+    char *record = rf_record_encode(&rf_tombstone_format, tombstone, err);
+    rf_topic_name topic = rf_farm_topic(&live->farm, RF_TOPIC_JOBS);
+    const char *words[] = {"bury", tombstone->id, record, topic.text, NULL};
+    bool ok = record && rf_live_stage(live, words, err);
+    free(record);
+    return ok;
+}
+
+bool rf_live_is_purging(rf_live *live, const char *id, bool *purging, rf_error *err) {
+    const char *words[] = {"HEXISTS", live->keys[RF_KEY_PURGES], id, NULL};
+    const redisReply *reply = rf_redis_call(live->redis, words, err);
+    *purging = reply && reply->integer == 1;
+    return reply != NULL;
+}
+
+bool rf_live_end_purge(rf_live *live, const char *id, const char *record, rf_error *err) {
+    return operate(live, (const char *[]){"purged", id, record, NULL}, err);
+}
+
+bool rf_live_forget_job(rf_live *live, const char *id, rf_error *err) {
+    rf_topic_name topic = rf_farm_topic(&live->farm, RF_TOPIC_JOBS);
+    return rf_live_stage(live, (const char *[]){"forget_job", id, topic.text, NULL}, err);
+}
+
+bool rf_live_set_rebuilding(rf_live *live, bool rebuilding, rf_error *err) {
+    return operate(live, (const char *[]){rebuilding ? "begin_rebuild" : "end_rebuild", NULL}, err);
+}
+
+static bool exists(rf_live *live, rf_live_key key, bool *found, rf_error *err) {
+    const redisReply *reply =
+        rf_redis_call(live->redis, (const char *[]){"EXISTS", live->keys[key], NULL}, err);
+    *found = reply && reply->integer == 1;
+    return reply != NULL;
+}
+
+bool rf_live_get_rebuilding(rf_live *live, bool *rebuilding, rf_error *err) {
+    return exists(live, RF_KEY_REBUILDING, rebuilding, err);
+}
+
 bool rf_live_order_worker(rf_live *live, const rf_worker_orders *orders, rf_error *err) {
     return rf_live_stage_record(live, "order", orders->id, &rf_worker_orders_format, orders, err);
 }
@@ -183,8 +239,11 @@ bool rf_live_save_replay_offset(rf_live *live, int64_t offset, rf_error *err) {
 bool rf_live_get_replay_offset(rf_live *live, int64_t *offset, rf_error *err) {
     const char *words[] = {"GET", live->keys[RF_KEY_REPLAY_FROM], NULL};
     const redisReply *reply = rf_redis_call(live->redis, words, err);
-    *offset = rf_number_in(reply);
-    return reply != NULL;
+    int64_t saved = rf_number_in(reply);
+    bool has_jobs = false;
+    bool ok = reply && exists(live, RF_KEY_JOBS, &has_jobs, err);
+    *offset = has_jobs ? saved : 0;
+    return ok;
 }
 
 static bool visit_all(const redisReply *records, rf_live_visitor *visit, void *context,
@@ -225,8 +284,9 @@ static bool send_mail(const redisReply *words, rf_kafka_writer *writer, rf_error
     for (size_t at = 0; at + MAIL_WORDS <= words->elements; at += MAIL_WORDS) {
         redisReply **mail = words->element + at;
         int partition = (int)strtol(mail[MAIL_PARTITION]->str, NULL, 10);
-        if (!rf_kafka_send(writer, mail[MAIL_TOPIC]->str, partition, mail[MAIL_KEY]->str,
-                           mail[MAIL_VALUE]->str, err))
+        const char *value = mail[MAIL_VALUE]->len > 0 ? mail[MAIL_VALUE]->str : NULL;
+        if (!rf_kafka_send(writer, mail[MAIL_TOPIC]->str, partition, mail[MAIL_KEY]->str, value,
+                           err))
             return false;
     }
     return rf_kafka_flush(writer, err);

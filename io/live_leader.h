@@ -14,10 +14,11 @@ rf_live *rf_live_open_under(const rf_farm *farm, rf_lead_claim claim, rf_error *
 /* *won is false while another's claim holds. */
 bool rf_live_claim_lead(rf_live *live, int lease_ms, bool *won, rf_error *err);
 
-/* Once another has taken over, or Redis has lost its data, the calls below write nothing and fail
- * with RF_TRANSIENT. */
+/* Once another has taken over, or Redis has lost its data or a write of this connection's, the
+ * calls below write nothing and fail with RF_TRANSIENT. */
 
 bool rf_live_renew_lead(rf_live *live, int lease_ms, rf_error *err);
+bool rf_live_confirm_lead(rf_live *live, rf_error *err);
 bool rf_live_resign_lead(rf_live *live, rf_error *err);
 
 /* A record on its way to Kafka. */
@@ -35,6 +36,10 @@ typedef struct {
     int64_t newest_ms; /* the latest timestamp among them */
 } rf_bookmark;
 
+static inline rf_bookmark rf_bookmark_after(rf_place place) {
+    return (rf_bookmark){place.offset + 1, place.newest_ms};
+}
+
 /* These writes are staged, and reach Redis in order, each whole, by the next flush at the latest.
  * After a failure, close the connection. */
 
@@ -45,11 +50,24 @@ bool rf_live_restore(rf_live *live, const rf_job *job, rf_error *err);
 bool rf_live_post(rf_live *live, const rf_mail *mail, rf_error *err);
 /* Holds a job that is over in RF_LIVE_VERDICTS, until it is next saved. */
 bool rf_live_save_verdict(rf_live *live, const rf_job *job, rf_error *err);
+/* Puts it in its job's place, also in the jobs topic, and in RF_LIVE_PURGES. */
+bool rf_live_bury(rf_live *live, const rf_tombstone *tombstone, rf_error *err);
+/* Drops a job or a tombstone, and lets Kafka do so. */
+bool rf_live_forget_job(rf_live *live, const char *id, rf_error *err);
 bool rf_live_save_bookmark(rf_live *live, rf_bookmark bookmark, rf_error *err);
 bool rf_live_order_worker(rf_live *live, const rf_worker_orders *orders, rf_error *err);
 bool rf_live_forget_worker(rf_live *live, const char *id, rf_error *err);
 
 bool rf_live_flush(rf_live *live, rf_error *err);
+
+bool rf_live_is_purging(rf_live *live, const char *id, bool *purging, rf_error *err);
+/* Takes that very record out of RF_LIVE_PURGES, and flushes. */
+bool rf_live_end_purge(rf_live *live, const char *id, const char *record, rf_error *err);
+
+/* Set from the moment that Redis is known to have lost something, by a claim too, until a leader
+ * has made up for that. Setting it voids every lease. Both ways it flushes. */
+bool rf_live_set_rebuilding(rf_live *live, bool rebuilding, rf_error *err);
+bool rf_live_get_rebuilding(rf_live *live, bool *rebuilding, rf_error *err);
 
 /* Zeroed if there is none. */
 bool rf_live_get_bookmark(rf_live *live, rf_bookmark *bookmark, rf_error *err);

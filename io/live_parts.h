@@ -47,8 +47,9 @@ struct rf_live {
     rf_redis *redis;
     rf_farm farm;
     char keys[RF_LIVE_KEYS][128];
-    rf_digits nonce;
-    rf_buffer staged; /* the leader's next operations, as words that each end with a NUL */
+    rf_digits nonce, number; /* of the claim, and of this connection in its process */
+    int64_t turn;            /* the leader's scripts that it has run */
+    rf_buffer staged;        /* the leader's next operations, as words that each end with a NUL */
     size_t staged_words;
     char last_ring[48];
 };

@@ -220,6 +220,13 @@ bool rf_store_listing_add(rf_store_listing *listing, const char *key, rf_store_s
     return copy != NULL;
 }
 
+const rf_store_entry *rf_store_listing_find(const rf_store_listing *listing, const char *key) {
+    rf_store_entry wanted = {.key = (char *)key};
+    return listing->count > 0
+               ? bsearch(&wanted, listing->entries, listing->count, sizeof wanted, compare_entries)
+               : NULL;
+}
+
 void rf_store_listing_free(rf_store_listing *listing) {
     for (size_t i = 0; i < listing->count; i++)
         free(listing->entries[i].key);

@@ -3,18 +3,24 @@ add_subdirectory(core)
 add_library(rf_scheduler STATIC
     admission.c
     aide.c
+    archive.c
     bell.c
     courier.c
     forecaster.c
+    garbage.c
     intake.c
+    janitor.c
     lead.c
     ledger.c
     listener.c
     plan_memo.c
     publisher.c
+    rebuild.c
     restore.c
+    salvage.c
     service.c
     store_inputs.c
+    sweep.c
     term.c
 )
 target_link_libraries(rf_scheduler PUBLIC rf_core rf_io rf_engine)

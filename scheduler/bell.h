@@ -14,7 +14,7 @@ typedef struct {
 #define RF_SILENT_BELL ((rf_bell){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, false})
 
 void rf_bell_ring(rf_bell *bell);
-/* Returns whether it rang. */
+/* Returns whether it rang. It may return early. */
 bool rf_bell_wait(rf_bell *bell, int timeout_ms);
 
 #endif

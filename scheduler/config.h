@@ -5,11 +5,17 @@
 #include "io/farm.h"
 #include "scheduler/core/core.h"
 
+typedef struct {
+    int64_t sweep_ms;   /* between two sweeps of the store; 0: there are none */
+    int64_t abandon_ms; /* the age from which what belongs to no job counts as abandoned */
+} rf_cleanup_config;
+
 /* Borrows all that it points to. */
 typedef struct {
     rf_farm farm;
     int lead_ms;
-    rf_core_config core;              /* but for its seed, `act` and `context` */
+    rf_core_config core; /* but for its seed, `act` and `context` */
+    rf_cleanup_config cleanup;
     const rf_worker_report *profiles; /* of pools that may have no workers */
     size_t profile_count;
 } rf_scheduler_config;

@@ -1,5 +1,5 @@
-/* Carries one outbox to Kafka. It also finds out when Kafka is out of reach, which to a reader
- * looks like a farm with no requests. */
+/* Carries one outbox to Kafka. That of the general one also finds out when Kafka is out of reach,
+ * which to a reader looks like a farm with no requests, and keeps the replay offset current. */
 #ifndef RF_SCHEDULER_COURIER_H
 #define RF_SCHEDULER_COURIER_H
 
@@ -14,20 +14,22 @@ typedef struct {
     /* Its owner sets `posted` to mark all that is in the outbox by then. `delivered` takes the same
      * value once Kafka has that. */
     _Atomic int64_t posted, delivered;
-    /* Its owner sets this once Redis has all jobs. It then keeps the replay offset current. */
-    atomic_bool follows_jobs;
+    _Atomic int64_t rounds; /* each of which emptied the outbox */
 
     rf_outbox outbox;
     rf_live *live;
     rf_kafka_writer *writer;
-    rf_topic_name probed, jobs;
+    rf_topic_name jobs;
     int64_t replay_offset;
     double probe_at; /* on the steady clock */
 } rf_courier;
 
-/* It begins with what the last leader left. */
+/* It begins with what the last leader left. Redis must have all jobs by now. */
 bool rf_courier_start(rf_courier *courier, const rf_farm *farm, rf_lead_claim claim,
                       rf_outbox outbox, rf_error *err);
+/* From another aide's step: waits until Kafka has all that is in the outbox now, which also proves
+ * that Redis has lost none of it. Fails only if that aide is stopping. */
+bool rf_courier_await_delivery(rf_courier *courier, const rf_aide *waiter, rf_error *err);
 void rf_courier_stop(rf_courier *courier);
 
 #endif

@@ -2,8 +2,11 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "io/job_files.h"
+#include "io/keepsakes.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -45,6 +48,19 @@ static bool read_batch(rf_intake *intake, rf_error *err) {
     return true;
 }
 
+/* From the message, so that a request which is read again gets the same seed again. */
+static bool draw_seed(const rf_kafka_message *message, rf_job *job, rf_error *err) {
+    char text[RF_ID_SIZE + 64];
+    snprintf(text, sizeof text, "%s %" PRId64 " %" PRId64, job->labels.id, message->timestamp_ms,
+             message->offset);
+    rf_sha256 hash;
+    if (!rf_sha256_bytes(text, strlen(text), &hash, err))
+        return false;
+    hash.hex[8] = '\0'; /* 32 bits, as at any admission */
+    job->settings.seed = strtoull(hash.hex, NULL, 16);
+    return true;
+}
+
 static bool make_job(rf_intake *intake, const rf_kafka_message *message, rf_request *request,
                      rf_job *job, rf_error *err) {
     if (!rf_request_parse(message->value, message->size, NULL, request, err))
@@ -57,19 +73,42 @@ static bool make_job(rf_intake *intake, const rf_kafka_message *message, rf_requ
     if (!ok)
         *job = (rf_job){.labels = request->labels, .digest = request->digest};
     job->order = message->offset;
-    return ok;
+    const cJSON *seed = rf_json_get(request->fields, "seed");
+    return ok && (seed || draw_seed(message, job, err));
+}
+
+static bool read_request(rf_intake *intake, const rf_kafka_message *message, rf_application *a,
+                         rf_error *err) {
+    rf_request request;
+    bool made = make_job(intake, message, &request, &a->job, err);
+    a->job.place = a->place;
+    RF_TEXT_SET(a->letter.id, request.labels.id);
+    rf_request_free(&request);
+    return made;
+}
+
+/* A job's video outlives its record, and can still be deleted. */
+static bool read_intent(rf_intake *intake, const rf_kafka_message *message, rf_application *a,
+                        rf_error *err) {
+    bool parsed = rf_intent_parse(message->value, message->size, &a->intent, err);
+    RF_TEXT_SET(a->letter.id, a->intent.id);
+    return parsed && (a->intent.action != RF_INTENT_DELETE || !*a->intent.id ||
+                      rf_result_load_newest(intake->inputs.store, a->intent.id, &a->job, err));
 }
 
 static bool examine(rf_intake *intake, const rf_kafka_message *message, rf_application *a,
                     rf_error *err) {
-    *a = (rf_application){.letter = {.offset = message->offset, .time_ms = rf_clock_unix_ms()}};
-    rf_request request;
-    bool made = make_job(intake, message, &request, &a->job, err);
-    RF_TEXT_SET(a->letter.id, request.labels.id);
-    RF_TEXT_SET(a->letter.reason, made ? "" : err->message);
+    *a = (rf_application){
+        .place = {message->offset, RF_MAX(intake->bookmark.newest_ms, message->timestamp_ms)},
+        .is_intent = rf_is_intent(message->value, message->size),
+        .letter = {.offset = message->offset, .time_ms = rf_clock_unix_ms()}};
+    bool read = (a->is_intent ? read_intent : read_request)(intake, message, a, err);
+    RF_TEXT_SET(a->letter.reason, read ? "" : err->message);
     rf_text_clip(a->letter.message, sizeof a->letter.message, message->value, message->size);
-    rf_request_free(&request);
-    return made || err->kind == RF_INVALID;
+    if (read || err->kind == RF_INVALID)
+        return true;
+    rf_job_free(&a->job);
+    return false;
 }
 
 /* Returns false if the tray is full. */
@@ -79,7 +118,6 @@ static bool put_on_tray(rf_intake *intake, const rf_application *application) {
     bool has_room = tray->count < RF_COUNT(tray->applications);
     if (has_room) {
         tray->applications[tray->count++] = *application;
-        tray->bookmark = intake->bookmark;
         tray->position = intake->bookmark.next_offset;
     }
     pthread_mutex_unlock(&intake->lock);
@@ -88,10 +126,12 @@ static bool put_on_tray(rf_intake *intake, const rf_application *application) {
 
 static bool hand_over(rf_intake *intake, const rf_kafka_message *message, rf_error *err) {
     rf_application application;
-    if (!examine(intake, message, &application, err))
-        return false;
-    intake->bookmark.next_offset = message->offset + 1;
-    intake->bookmark.newest_ms = RF_MAX(intake->bookmark.newest_ms, message->timestamp_ms);
+    while (!examine(intake, message, &application, err))
+        if (!rf_aide_bear(&intake->aide, err) ||
+            !rf_kafka_commit(intake->requests, intake->settled, err))
+            return false;
+    rf_aide_recover(&intake->aide);
+    intake->bookmark = rf_bookmark_after(application.place);
     while (!intake->aide.stopping) {
         if (put_on_tray(intake, &application))
             return true;
@@ -115,6 +155,11 @@ static void close_batch(rf_intake *intake) {
  * pushed before it was sent. */
 static bool take_batch(void *context, rf_error *err) {
     rf_intake *intake = context;
+    if (!intake->has_bookmark) {
+        intake->has_bookmark =
+            rf_keepsake_load_bookmark(intake->inputs.store, &intake->bookmark, err);
+        return intake->has_bookmark || rf_aide_bear(&intake->aide, err);
+    }
     bool ok = read_batch(intake, err);
     rf_store_inputs_forget_names(&intake->inputs);
     for (size_t i = 0; i < intake->batch_count; i++) {
@@ -132,6 +177,7 @@ bool rf_intake_start(rf_intake *intake, const rf_farm *farm, rf_store *store, rf
                      rf_bell *news, rf_error *err) {
     intake->inputs.store = store;
     intake->bookmark = bookmark;
+    intake->has_bookmark = bookmark.next_offset > 0;
     intake->news = news;
     intake->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     intake->filling = rf_calloc(1, sizeof(rf_tray), err);

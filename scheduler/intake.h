@@ -1,25 +1,28 @@
-/* Reads the requests, and does all for their admission that needs no core: parsing, pinning and
+/* Reads the requests and intents, and does all for them that needs no core: parsing, pinning and
  * planning. It hands them over a few at a time, so that a flood keeps no worker waiting. */
 #ifndef RF_SCHEDULER_INTAKE_H
 #define RF_SCHEDULER_INTAKE_H
 
 #include "io/live_leader.h"
 #include "proto/dead_letter.h"
+#include "proto/intent.h"
 #include "scheduler/aide.h"
 #include "scheduler/store_inputs.h"
 
 typedef struct {
-    /* With a reason to refuse it, only its labels and digest; zeroed if it could not be parsed. */
+    rf_place place;
+    bool is_intent;
+    rf_intent intent;
+    /* Of a request: with a reason to refuse it, only its labels and digest; zeroed if it could not
+     * be parsed. Of an intent to delete one job: its result, if the store has one. */
     rf_job job;
-    rf_dead_letter letter; /* has a reason if the request can't become a new job */
+    rf_dead_letter letter; /* has a reason if it is a bad intent, or can't become a new job */
 } rf_application;
 
 typedef struct {
     rf_application applications[128];
     size_t count;
-    /* Once these and all before them are dealt with. */
-    rf_bookmark bookmark;
-    int64_t position;
+    int64_t position; /* once these and all before them are dealt with */
 } rf_tray;
 
 /* Starts zeroed. Stop it even if it failed to start. */
@@ -32,12 +35,13 @@ typedef struct {
     rf_kafka_message *batch; /* owns their values */
     size_t batch_count, batch_capacity;
     rf_bookmark bookmark;
+    bool has_bookmark;
     rf_bell *news;
     pthread_mutex_t lock; /* of `filling` and what it points to */
     rf_tray *filling, *taken;
 } rf_intake;
 
-/* Rings `news` when a tray is worth taking. */
+/* Rings `news` when a tray is worth taking. For a zeroed bookmark it takes the store's. */
 bool rf_intake_start(rf_intake *intake, const rf_farm *farm, rf_store *store, rf_bookmark bookmark,
                      rf_bell *news, rf_error *err);
 /* The tray may be empty, and lasts until the next call. Whoever takes a job leaves it zeroed. */

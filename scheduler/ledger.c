@@ -82,6 +82,11 @@ bool rf_ledger_apply(rf_ledger *ledger, const rf_core_action *action, rf_error *
     case RF_DO_FORGET_WORKER:
         return rf_live_forget_worker(ledger->live, action->worker, err) &&
                log_later(ledger, RF_LOG_INFO, err, "worker %s is gone", action->worker);
+    case RF_DO_DELETE:
+        return rf_live_bury(ledger->live, action->tombstone, err) &&
+               log_later(ledger, RF_LOG_INFO, err, "job %s: deleted", action->tombstone->id);
+    case RF_DO_FORGET:
+        return rf_live_forget_job(ledger->live, action->id, err);
     case RF_DO_ORDER:
         return rf_live_order_worker(ledger->live, action->orders, err);
     default:

@@ -21,7 +21,7 @@ bool rf_ledger_open(rf_ledger *ledger, const rf_farm *farm, rf_lead_claim claim,
 /* Accepts a zeroed one. */
 void rf_ledger_close(rf_ledger *ledger);
 
-/* Any action but RF_DO_REFUSE. RF_DO_PUBLISH leaves a verdict for the publisher. */
+/* Any action but a refusal. RF_DO_PUBLISH leaves a verdict for the publisher. */
 bool rf_ledger_apply(rf_ledger *ledger, const rf_core_action *action, rf_error *err);
 bool rf_ledger_announce(rf_ledger *ledger, const rf_job *job, rf_error *err);
 bool rf_ledger_refuse(rf_ledger *ledger, const rf_dead_letter *letter, rf_error *err);

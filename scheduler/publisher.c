@@ -1,98 +1,137 @@
 #include "scheduler/publisher.h"
 
 #include "base/alloc.h"
-#include "base/numbers.h"
 #include "base/text.h"
+#include "io/job_files.h"
 
 #include <limits.h>
 #include <string.h>
 
-typedef struct {
-    rf_job *jobs;
-    size_t count, capacity;
-} verdicts;
+void rf_job_list_free(rf_job_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        rf_job_free(&list->jobs[i]);
+    free(list->jobs);
+    *list = (rf_job_list){0};
+}
 
-/* Only the first result counts. It may be one that a scheduler wrote just before it died. */
-static bool announce_stored(rf_ledger *ledger, const rf_job *job, const char *key, rf_error *err) {
-    char *text;
-    size_t size;
-    if (!rf_store_get(ledger->store, key, RF_MIB, &text, &size, err))
-        return false;
-    rf_job stored = {.labels = job->labels, .order = job->order, .stage = job->stage};
-    rf_error unreadable;
-    bool ours = text && rf_record_decode(&rf_result_format, text, size, &stored, &unreadable) &&
-                rf_sha256_equal(&stored.digest, &job->digest) && rf_job_is_over(&stored);
-    free(text);
-    rf_job outcome = ours ? stored : *job;
-    outcome.sequence = job->sequence;
-    if (!ours) {
-        outcome.state = RF_JOB_FAILED;
-        outcome.video = NULL;
-        RF_TEXT_SET(outcome.reason, "the store holds another request's result under this id");
-    }
-    bool ok = rf_ledger_announce(ledger, &outcome, err);
-    rf_job_free(&stored);
+/* Takes what the job owns, and leaves it zeroed. */
+static bool append(rf_job_list *list, rf_job *job, rf_error *err) {
+    bool ok = rf_grow(&list->jobs, &list->capacity, list->count + 1, sizeof *job, err);
+    if (ok)
+        list->jobs[list->count++] = *job;
+    else
+        rf_job_free(job);
+    *job = (rf_job){0};
     return ok;
 }
 
-static bool publish(rf_ledger *ledger, const rf_job *job, rf_error *err) {
+static bool yield_to_stored(rf_store *store, rf_job *job, rf_error *err) {
+    rf_job stored;
+    if (!rf_result_load(store, job->labels.id, job->generation, &stored, err))
+        return false;
+    if (rf_sha256_equal(&stored.digest, &job->digest)) {
+        stored.sequence = job->sequence;
+        rf_result_adopt(job, &stored);
+        return true;
+    }
+    rf_job_free(&stored);
+    free(job->video);
+    job->video = NULL;
+    job->state = RF_JOB_FAILED;
+    RF_TEXT_SET(job->reason, "the store holds another request's result under this id");
+    return true;
+}
+
+/* Leaves the job as it is to be announced. */
+static bool store_result(rf_store *store, rf_job *job, rf_error *err) {
     char key[RF_KEY_SIZE];
     rf_job_result_key(job, key);
     char *text = rf_record_encode(&rf_result_format, job, err);
     bool won;
-    bool ok = text && rf_store_create(ledger->store, key, "application/json", text, strlen(text),
-                                      &won, err);
+    bool ok =
+        text && rf_store_create(store, key, "application/json", text, strlen(text), &won, err);
     free(text);
-    return ok &&
-           (won ? rf_ledger_announce(ledger, job, err) : announce_stored(ledger, job, key, err)) &&
-           rf_ledger_flush(ledger, err);
+    return ok && (won || yield_to_stored(store, job, err));
 }
 
-static bool collect(void *context, const char *record, rf_error *err) {
-    verdicts *list = context;
-    rf_job job = {0};
-    if (!rf_grow(&list->jobs, &list->capacity, list->count + 1, sizeof job, err))
+/* The core hears of it last, so that a retry is recorded after it. */
+static bool announce(rf_publisher *publisher, rf_job *job, rf_error *err) {
+    if (!rf_ledger_announce(&publisher->ledger, job, err) ||
+        !rf_ledger_flush(&publisher->ledger, err))
         return false;
+    rf_bell_ring(publisher->mail);
+    pthread_mutex_lock(&publisher->lock);
+    bool ok = append(&publisher->announced, job, err);
+    pthread_mutex_unlock(&publisher->lock);
+    return ok;
+}
+
+static bool collect(void *list, const char *record, rf_error *err) {
+    rf_job job = {0};
     if (!rf_record_decode(&rf_job_format, record, strlen(record), &job, err))
         return rf_ledger_pass_over(err);
-    list->jobs[list->count++] = job;
-    return true;
+    return append(list, &job, err);
 }
 
 static int compare_ends(const void *a, const void *b) {
-    int64_t x = ((const rf_job *)a)->updated_ms, y = ((const rf_job *)b)->updated_ms;
-    return (x > y) - (x < y);
+    const rf_job *x = a, *y = b;
+    if (x->updated_ms == y->updated_ms)
+        return strcmp(x->labels.id, y->labels.id);
+    return x->updated_ms < y->updated_ms ? -1 : 1;
 }
 
-static bool publish_all(rf_publisher *publisher, rf_error *err) {
-    verdicts list = {0};
-    bool ok = rf_live_each(publisher->ledger.live, RF_LIVE_VERDICTS, collect, &list, err);
-    if (list.count > 0)
-        qsort(list.jobs, list.count, sizeof *list.jobs, compare_ends);
-    for (size_t i = 0; i < list.count; i++) {
-        ok = ok && publish(&publisher->ledger, &list.jobs[i], err);
-        rf_bell_ring(publisher->mail);
-        rf_job_free(&list.jobs[i]);
+/* A result that the store fails to take holds up no other, and is left in *setback. */
+static bool publish_all(rf_publisher *publisher, rf_error *setback, rf_error *err) {
+    rf_job_list verdicts = {0};
+    bool ok = rf_live_each(publisher->ledger.live, RF_LIVE_VERDICTS, collect, &verdicts, err);
+    if (verdicts.count > 0)
+        qsort(verdicts.jobs, verdicts.count, sizeof *verdicts.jobs, compare_ends);
+    for (size_t i = 0; ok && i < verdicts.count && !publisher->aide.stopping; i++) {
+        rf_job *job = &verdicts.jobs[i];
+        if (i + 1 < verdicts.count && compare_ends(job, job + 1) == 0)
+            continue; /* Redis listed it twice */
+        if (store_result(publisher->ledger.store, job, err))
+            ok = announce(publisher, job, err);
+        else
+            *setback = *err;
     }
-    free(list.jobs);
+    rf_job_list_free(&verdicts);
     return ok;
 }
 
 static bool await_verdicts(void *context, rf_error *err) {
     rf_publisher *publisher = context;
+    rf_error setback = {0};
+    if (!publish_all(publisher, &setback, err))
+        return false;
+    if (setback.kind) {
+        *err = setback;
+        return rf_aide_bear(&publisher->aide, err);
+    }
+    rf_aide_recover(&publisher->aide);
+    publisher->caught_up = true;
     rf_bell_wait(&publisher->aide.bell, INT_MAX);
-    return publish_all(publisher, err);
+    return true;
 }
 
 bool rf_publisher_start(rf_publisher *publisher, const rf_farm *farm, rf_lead_claim claim,
                         rf_store *store, rf_bell *mail, rf_error *err) {
     publisher->mail = mail;
+    publisher->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     return rf_ledger_open(&publisher->ledger, farm, claim, store, err) &&
-           publish_all(publisher, err) &&
            rf_aide_start(&publisher->aide, await_verdicts, publisher, err);
+}
+
+rf_job_list rf_publisher_take(rf_publisher *publisher) {
+    pthread_mutex_lock(&publisher->lock);
+    rf_job_list announced = publisher->announced;
+    publisher->announced = (rf_job_list){0};
+    pthread_mutex_unlock(&publisher->lock);
+    return announced;
 }
 
 void rf_publisher_stop(rf_publisher *publisher) {
     rf_aide_stop(&publisher->aide);
     rf_ledger_close(&publisher->ledger);
+    rf_job_list_free(&publisher->announced);
 }

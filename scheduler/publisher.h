@@ -1,23 +1,38 @@
 /* Writes the results of jobs that are over to the store, and then announces them.
  *
  * The store can't check who leads, so results are made only from verdicts that are in Redis.
- * Whatever a deposed leader may still write is then what its successor writes too. */
+ * Whatever a deposed leader may still write is then what its successor writes too. If Redis has
+ * lost a verdict, the first result to reach the store stands. */
 #ifndef RF_SCHEDULER_PUBLISHER_H
 #define RF_SCHEDULER_PUBLISHER_H
 
 #include "scheduler/aide.h"
 #include "scheduler/ledger.h"
 
+/* Starts zeroed, and owns its jobs. */
+typedef struct {
+    rf_job *jobs;
+    size_t count, capacity;
+} rf_job_list;
+
+void rf_job_list_free(rf_job_list *list);
+
 /* Starts zeroed. Stop it even if it failed to start. Ring its aide's bell after a verdict. */
 typedef struct {
     rf_aide aide;
+    atomic_bool caught_up; /* with the verdicts that the last leader left */
+
     rf_ledger ledger;
     rf_bell *mail;
+    pthread_mutex_t lock; /* of the rest */
+    rf_job_list announced;
 } rf_publisher;
 
-/* Publishes what the last leader had decided to before it returns. Rings `mail` for each event. */
+/* Rings `mail` for each event. */
 bool rf_publisher_start(rf_publisher *publisher, const rf_farm *farm, rf_lead_claim claim,
                         rf_store *store, rf_bell *mail, rf_error *err);
+/* The jobs that it has announced since the last call, as their results have them. */
+rf_job_list rf_publisher_take(rf_publisher *publisher);
 void rf_publisher_stop(rf_publisher *publisher);
 
 #endif

@@ -1,72 +1,82 @@
 #include "scheduler/restore.h"
 
-#include "scheduler/ledger.h"
+#include "base/numbers.h"
+#include "scheduler/rebuild.h"
 
 #include <string.h>
 
-enum { REPLAY_TIMEOUT_MS = 10000 };
+static bool step(const rf_restoration *r, rf_core_event event, rf_error *err) {
+    return rf_core_step(r->core, event, r->now_ms, err);
+}
 
-typedef struct {
-    rf_core *core;
-    int64_t now_ms;
-    rf_live *copy_to; /* NULL for jobs that come from there */
-    bool has_live_jobs;
-} restorer;
-
-static bool restore_job(const restorer *r, const char *text, size_t size, rf_error *err) {
+static bool restore_job(void *context, const char *record, rf_error *err) {
+    const rf_restoration *r = context;
     rf_job job = {0};
-    if (!rf_record_decode(&rf_job_format, text, size, &job, err))
+    if (!rf_record_decode(&rf_job_format, record, strlen(record), &job, err))
         return rf_ledger_pass_over(err);
-    const rf_job *known = rf_core_find(r->core, job.labels.id);
-    bool ok = (known && known->sequence >= job.sequence) ||
-              ((!r->copy_to || rf_live_restore(r->copy_to, &job, err)) &&
-               rf_core_step(r->core, (rf_core_event){RF_ON_RESTORE, .job = &job}, r->now_ms, err));
+    bool ok = rf_core_sequence(r->core, job.labels.id) >= job.sequence ||
+              step(r, (rf_core_event){RF_ON_RESTORE, .job = &job}, err);
     rf_job_free(&job);
     return ok;
 }
 
-static bool restore_live_job(void *context, const char *record, rf_error *err) {
-    restorer *r = context;
-    r->has_live_jobs = true;
-    return restore_job(r, record, strlen(record), err);
+static bool restore_tombstone(void *context, const char *record, rf_error *err) {
+    rf_tombstone tombstone = {0};
+    if (!rf_record_decode(&rf_tombstone_format, record, strlen(record), &tombstone, err))
+        return rf_ledger_pass_over(err);
+    return step(context, (rf_core_event){RF_ON_TOMBSTONE, .tombstone = &tombstone}, err);
 }
 
-static bool replay(const restorer *r, rf_kafka_reader *jobs, rf_error *err) {
-    for (;;) {
-        rf_kafka_message message;
-        if (!rf_kafka_read(jobs, REPLAY_TIMEOUT_MS, &message, err))
-            return false;
-        if (!message.value)
-            return message.caught_up || rf_fail(err, RF_TRANSIENT, "Kafka sends no recorded jobs");
-        if (message.size > 0 && !restore_job(r, message.value, message.size, err))
-            return false;
-    }
+static bool restore_profile(void *context, const char *record, rf_error *err) {
+    rf_worker_report profile = {0};
+    if (!rf_record_decode(&rf_worker_report_format, record, strlen(record), &profile, err))
+        return rf_ledger_pass_over(err);
+    return step(context, (rf_core_event){RF_ON_PROFILE, .worker = &profile}, err);
 }
 
-bool rf_restore_jobs(rf_core *core, rf_live *live, const rf_farm *farm, int64_t now_ms,
-                     rf_error *err) {
-    restorer r = {.core = core, .now_ms = now_ms};
-    int64_t offset = 0;
-    if (!rf_live_each(live, RF_LIVE_JOBS, restore_live_job, &r, err) ||
-        (r.has_live_jobs && !rf_live_get_replay_offset(live, &offset, err)))
+static bool restore_from_redis(rf_restoration r, rf_error *err) {
+    rf_live *live = r.ledger->live;
+    return rf_live_each(live, RF_LIVE_VERDICTS, restore_job, &r, err) &&
+           rf_live_each(live, RF_LIVE_JOBS, restore_job, &r, err) &&
+           rf_live_each(live, RF_LIVE_TOMBSTONES, restore_tombstone, &r, err);
+}
+
+static bool read_topic(const rf_restoration *r, rf_archive *archive, rf_error *err) {
+    int64_t offset;
+    if (!rf_live_get_replay_offset(r->ledger->live, &offset, err))
         return false;
-    r.copy_to = live;
-    rf_kafka_reader *jobs = rf_farm_open_reader(farm, RF_TOPIC_JOBS, 0, offset, err);
-    bool ok = jobs && replay(&r, jobs, err) && rf_live_flush(live, err);
+    rf_kafka_reader *jobs = rf_farm_open_reader(r->farm, RF_TOPIC_JOBS, 0, offset, err);
+    bool ok = jobs && rf_archive_replay(archive, jobs, err);
     rf_kafka_reader_close(jobs);
     return ok;
 }
 
-static bool restore_profile(void *context, const char *record, rf_error *err) {
-    const restorer *r = context;
-    rf_worker_report profile = {0};
-    if (!rf_record_decode(&rf_worker_report_format, record, strlen(record), &profile, err))
-        return rf_ledger_pass_over(err);
-    return rf_core_step(r->core, (rf_core_event){RF_ON_PROFILE, .worker = &profile}, r->now_ms,
-                        err);
+/* A record that is unreadable in Redis is as good as lost. */
+static bool is_news(rf_live *live, const rf_archived *record, bool *news, rf_error *err) {
+    rf_job job;
+    rf_tombstone tombstone = {0};
+    bool ok = rf_live_get_job(live, record->id, &job, err) &&
+              (*job.labels.id || rf_live_get_tombstone(live, record->id, &tombstone, err));
+    *news = !ok || record->sequence > RF_MAX(job.sequence, tombstone.sequence);
+    rf_job_free(&job);
+    return ok || err->kind == RF_INVALID;
 }
 
-bool rf_restore_profiles(rf_core *core, rf_live *live, int64_t now_ms, rf_error *err) {
-    restorer r = {.core = core, .now_ms = now_ms};
-    return rf_live_each(live, RF_LIVE_PROFILES, restore_profile, &r, err);
+/* Every record in the topic was in Redis first. */
+static bool detect_loss(rf_live *live, const rf_archive *topic, bool *lost, rf_error *err) {
+    bool ok = rf_live_get_rebuilding(live, lost, err);
+    for (size_t i = 0; ok && !*lost && i < topic->count; i++)
+        ok = !topic->records[i]->text || is_news(live, topic->records[i], lost, err);
+    return ok;
+}
+
+bool rf_restore(const rf_restoration *restoration, rf_error *err) {
+    rf_restoration r = *restoration;
+    rf_archive archive = {0};
+    bool lost;
+    bool ok = rf_live_each(r.ledger->live, RF_LIVE_PROFILES, restore_profile, &r, err) &&
+              read_topic(&r, &archive, err) && detect_loss(r.ledger->live, &archive, &lost, err) &&
+              (lost ? rf_rebuild(&r, &archive, err) : restore_from_redis(r, err));
+    rf_archive_free(&archive);
+    return ok;
 }

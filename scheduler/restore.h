@@ -2,13 +2,17 @@
 #ifndef RF_SCHEDULER_RESTORE_H
 #define RF_SCHEDULER_RESTORE_H
 
-#include "io/live.h"
-#include "scheduler/core/core.h"
+#include "scheduler/ledger.h"
 
-/* Gives the core the jobs in Redis, and both of them what only the jobs topic still knows. */
-bool rf_restore_jobs(rf_core *core, rf_live *live, const rf_farm *farm, int64_t now_ms,
-                     rf_error *err);
-/* Gives it the pools' last known profiles. */
-bool rf_restore_profiles(rf_core *core, rf_live *live, int64_t now_ms, rf_error *err);
+typedef struct {
+    rf_core *core;
+    rf_ledger *ledger;
+    const rf_farm *farm;
+    int64_t now_ms;
+} rf_restoration;
+
+/* Gives the core the jobs, the tombstones and the pools' last known profiles. It needs the store
+ * only if Redis has lost something, which it then rebuilds. */
+bool rf_restore(const rf_restoration *restoration, rf_error *err);
 
 #endif

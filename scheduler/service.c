@@ -1,21 +1,24 @@
 /* The service has one way to recover. A term connects, stands by until it has the lead, restores
- * the core from what was recorded, and runs until anything fails. Then it resigns, and the next
- * term starts over, as a new process would. */
+ * the core from what was recorded, and runs until Kafka or Redis fails. Then it resigns, and the
+ * next term starts over, as a new process would. */
 #include "scheduler/service.h"
 
+#include "base/clock.h"
 #include "base/entropy.h"
 #include "base/log.h"
 #include "base/stop.h"
+#include "base/waiting.h"
 #include "scheduler/courier.h"
 #include "scheduler/lead.h"
 #include "scheduler/term.h"
 
-enum { PAUSE_MS = 1000, CLAIM_MS = 100, CLAIMS_PER_PROBE = RF_PROBE_MS / CLAIM_MS };
+enum { CLAIM_MS = 100, CLAIMS_PER_PROBE = RF_PROBE_MS / CLAIM_MS };
+enum { GOING_SECONDS = 1 };
 
 typedef struct {
     const rf_scheduler_config *config;
     rf_http *http;
-    rf_store *store;
+    int failures; /* of terms in a row that did not get going */
 } service;
 
 static bool stand_by(const service *s, rf_kafka_writer *kafka, rf_live *live, rf_error *err) {
@@ -49,18 +52,27 @@ static rf_lead *take_lead(const service *s, rf_lead_claim claim, rf_error *err) 
     return lead;
 }
 
-/* A new nonce for each term fences off whatever the last one still has on its way to Redis. */
-static bool run_term(const service *s, rf_error *err) {
-    rf_lead_claim claim = {.lease_ms = s->config->lead_ms};
-    rf_lead *lead = rf_entropy(&claim.nonce, err) ? take_lead(s, claim, err) : NULL;
-    rf_term *term = lead ? rf_term_open(s->config, s->store, claim, err) : NULL;
-    bool ok = term && rf_term_begin(term, err);
-    if (ok) {
-        rf_http_set_role(s->http, "leading");
-        rf_log(RF_LOG_INFO, "the scheduler is ready, and leads");
+static bool lead_rounds(service *s, rf_lead *lead, rf_term *term, rf_error *err) {
+    rf_lead_pulse(lead);
+    rf_http_set_role(s->http, "leading");
+    rf_log(RF_LOG_INFO, "the scheduler is ready, and leads");
+    double going_at = rf_clock_seconds() + GOING_SECONDS;
+    while (!rf_stop_requested()) {
+        if (!rf_term_run_round(term, err))
+            return false;
+        rf_lead_pulse(lead);
+        if (rf_clock_seconds() >= going_at)
+            s->failures = 0;
     }
-    while (ok && !rf_stop_requested())
-        ok = rf_term_run_round(term, err);
+    return true;
+}
+
+/* A new nonce for each term fences off whatever the last one still has on its way to Redis. */
+static bool run_term(service *s, rf_error *err) {
+    rf_lead_claim claim = {.lease_ms = s->config->lead_ms};
+    rf_term *term = rf_entropy(&claim.nonce, err) ? rf_term_open(s->config, claim, err) : NULL;
+    rf_lead *lead = term ? take_lead(s, claim, err) : NULL;
+    bool ok = lead && rf_term_begin(term, err) && lead_rounds(s, lead, term, err);
     if (!ok)
         rf_http_set_health(s->http, err->message);
     rf_lead_resign(lead); /* first, as closing may have to wait for a server that is away */
@@ -68,22 +80,21 @@ static bool run_term(const service *s, rf_error *err) {
     return ok || err->kind == RF_STOPPED;
 }
 
+static bool goes_on(void *context, uint64_t done, uint64_t total) {
+    (void)context, (void)done, (void)total;
+    return !rf_stop_requested();
+}
+
 /* The pause is also a standby's chance to do better. */
-static bool run_terms(const service *s, rf_error *err) {
-    while (!run_term(s, err)) {
+bool rf_scheduler_serve(const rf_scheduler_config *config, rf_http *http, rf_error *err) {
+    service s = {.config = config, .http = http};
+    while (!run_term(&s, err)) {
         if (err->kind != RF_TRANSIENT)
             return false;
         if (!rf_stop_requested())
             rf_log(RF_LOG_WARNING, "%s; trying again", err->message);
-        if (!rf_stop_sleep(PAUSE_MS))
-            break;
+        if (!rf_wait_to_retry(++s.failures, (rf_transfer){.report = goes_on}, 0, 0, err))
+            return err->kind == RF_STOPPED;
     }
     return true;
-}
-
-bool rf_scheduler_serve(const rf_scheduler_config *config, rf_http *http, rf_error *err) {
-    service s = {config, http, rf_store_open(config->farm.store, err)};
-    bool ok = s.store && run_terms(&s, err);
-    rf_store_close(s.store);
-    return ok;
 }

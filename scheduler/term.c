@@ -8,6 +8,7 @@
 #include "scheduler/courier.h"
 #include "scheduler/forecaster.h"
 #include "scheduler/intake.h"
+#include "scheduler/janitor.h"
 #include "scheduler/ledger.h"
 #include "scheduler/listener.h"
 #include "scheduler/publisher.h"
@@ -19,7 +20,7 @@ enum { TICK_MS = 50, PROMPT_HEARING_MS = 250 };
 
 /* Who has work once the ledger is flushed. */
 typedef struct {
-    bool mail, tasks, verdicts;
+    bool mail, tasks, verdicts, purges;
 } chores;
 
 struct rf_term {
@@ -29,7 +30,9 @@ struct rf_term {
     int64_t epoch_ms; /* what makes the steady clock a date */
     rf_ledger ledger;
     rf_core *core;
-    rf_dead_letter *letter; /* of the request being admitted, should the core refuse it */
+    rf_dead_letter *letter; /* of the message at hand, should the core refuse it */
+    rf_tray *tray;          /* NULL once it is dealt with */
+    size_t dealt_with;      /* of its applications */
     chores chores;
 
     rf_bell news;
@@ -38,6 +41,7 @@ struct rf_term {
     rf_courier mail_courier, task_courier;
     rf_publisher publisher;
     rf_forecaster forecaster;
+    rf_janitor janitor;
 };
 
 /* Leases must not expire because someone set the date. */
@@ -49,25 +53,48 @@ static bool step(rf_term *t, rf_core_event event, rf_error *err) {
     return rf_core_step(t->core, event, now_ms(t), err);
 }
 
+static bool refuse(rf_term *t, const char *reason, rf_error *err) {
+    RF_TEXT_SET(t->letter->reason, reason);
+    return rf_ledger_refuse(&t->ledger, t->letter, err);
+}
+
 static bool act(void *context, const rf_core_action *action, rf_error *err) {
     rf_term *t = context;
     t->chores.mail = true;
     t->chores.tasks |= action->kind == RF_DO_ASSIGN;
     t->chores.verdicts |= action->kind == RF_DO_PUBLISH;
+    t->chores.purges |= action->kind == RF_DO_DELETE;
+    if (action->kind == RF_DO_REFUSE_INTENT)
+        return refuse(t, action->reason, err);
     if (action->kind != RF_DO_REFUSE)
         return rf_ledger_apply(&t->ledger, action, err);
     rf_error taken;
     rf_admission_fail_taken(action->job->labels.id, &taken);
-    RF_TEXT_SET(t->letter->reason, taken.message);
-    return rf_ledger_refuse(&t->ledger, t->letter, err);
+    return refuse(t, taken.message, err);
 }
 
 /* A job that exists doesn't depend on what its model's name means today. */
 static bool admit(rf_term *t, rf_application *a, rf_error *err) {
     if (*a->letter.reason && !rf_core_find(t->core, a->job.labels.id))
         return rf_ledger_refuse(&t->ledger, &a->letter, err);
-    t->letter = &a->letter;
     return step(t, (rf_core_event){RF_ON_ADMIT, .job = &a->job}, err);
+}
+
+static bool obey(rf_term *t, rf_application *a, rf_error *err) {
+    if (*a->letter.reason)
+        return rf_ledger_refuse(&t->ledger, &a->letter, err);
+    bool is_forgotten = *a->job.labels.id && rf_core_sequence(t->core, a->job.labels.id) < 0;
+    return (!is_forgotten || step(t, (rf_core_event){RF_ON_RESTORE, .job = &a->job}, err)) &&
+           step(t, (rf_core_event){RF_ON_INTENT, .intent = &a->intent, .place = a->place}, err);
+}
+
+/* The core takes the verdicts that it was restored with for published. */
+static bool must_wait(const rf_term *t, const rf_application *a) {
+    if (!a->is_intent || *a->letter.reason)
+        return false;
+    bool follows_result =
+        a->intent.action == RF_INTENT_RETRY || a->intent.action == RF_INTENT_DELETE;
+    return (follows_result && !t->publisher.caught_up) || !rf_core_can_take(t->core, &a->intent);
 }
 
 static bool flush(rf_term *t, rf_error *err) {
@@ -77,26 +104,58 @@ static bool flush(rf_term *t, rf_error *err) {
         rf_bell_ring(&t->task_courier.aide.bell);
     if (t->chores.verdicts)
         rf_bell_ring(&t->publisher.aide.bell);
+    if (t->chores.purges)
+        rf_bell_ring(&t->janitor.aide.bell);
     if (t->chores.mail)
         rf_bell_ring(&t->mail_courier.aide.bell);
     t->chores = (chores){0};
     return true;
 }
 
-/* A request's offset is committed only once Kafka has its job or its dead letter. */
+static bool take_results(rf_term *t, rf_error *err) {
+    rf_job_list results = rf_publisher_take(&t->publisher);
+    bool ok = true;
+    for (size_t i = 0; ok && i < results.count; i++)
+        ok = step(t, (rf_core_event){RF_ON_RESULT, .job = &results.jobs[i]}, err);
+    rf_job_list_free(&results);
+    return ok;
+}
+
+/* Goes on through the tray, as far as it can. */
+static bool deal_with_tray(rf_term *t, rf_error *err) {
+    const rf_application *last = NULL;
+    for (; t->dealt_with < t->tray->count; t->dealt_with++) {
+        rf_application *a = &t->tray->applications[t->dealt_with];
+        if (must_wait(t, a))
+            break;
+        t->letter = &a->letter;
+        if (!(a->is_intent ? obey : admit)(t, a, err))
+            return false;
+        last = a;
+    }
+    if (!last)
+        return true;
+    t->chores.mail = true;
+    return rf_live_save_bookmark(t->ledger.live, rf_bookmark_after(last->place), err) &&
+           rf_ledger_flush(&t->ledger, err);
+}
+
+/* A message's offset is committed only once Kafka has the records that it led to. */
 static bool take_requests(rf_term *t, rf_error *err) {
     t->intake.settled = t->mail_courier.delivered;
-    rf_tray *tray = rf_intake_take(&t->intake);
-    if (tray->count == 0 && tray->position == t->mail_courier.posted)
-        return true;
-    for (size_t i = 0; i < tray->count; i++)
-        if (!admit(t, &tray->applications[i], err))
-            return false;
-    if ((tray->count > 0 && !rf_live_save_bookmark(t->ledger.live, tray->bookmark, err)) ||
-        !rf_ledger_flush(&t->ledger, err))
+    if (!t->tray) {
+        t->tray = rf_intake_take(&t->intake);
+        t->dealt_with = 0;
+    }
+    if (!deal_with_tray(t, err))
         return false;
-    t->mail_courier.posted = tray->position;
-    t->chores.mail = true;
+    bool is_held = t->dealt_with < t->tray->count;
+    int64_t position =
+        is_held ? t->tray->applications[t->dealt_with].place.offset : t->tray->position;
+    t->chores.mail |= position != t->mail_courier.posted;
+    t->mail_courier.posted = position;
+    if (!is_held)
+        t->tray = NULL;
     return true;
 }
 
@@ -113,11 +172,13 @@ static bool hear_worker(void *context, const char *record, rf_error *err) {
            step(context, (rf_core_event){RF_ON_WORKER, .worker = &report}, err);
 }
 
-/* After a slow hearing the tick is backdated, so that the delay is never held against a worker. */
+/* Reports come before intents, so that a cancel drops no lease whose last checkpoint is unheard.
+ * After a slow round the tick is backdated, so that the delay is never held against a worker. */
 static bool decide(rf_term *t, bool hear_everything, rf_error *err) {
     int64_t latest_ms = now_ms(t) + PROMPT_HEARING_MS;
     rf_hearing hearing = {hear_everything, hear_task, hear_worker, t};
-    if (!rf_live_hear(t->ledger.live, &hearing, err))
+    if (!rf_live_hear(t->ledger.live, &hearing, err) || !take_results(t, err) ||
+        !take_requests(t, err))
         return false;
     int64_t heard_ms = now_ms(t);
     rf_core_event tick = {.kind = RF_ON_TICK};
@@ -127,12 +188,13 @@ static bool decide(rf_term *t, bool hear_everything, rf_error *err) {
 static bool check_aides(const rf_term *t, rf_error *err) {
     return rf_aide_check(&t->intake.aide, err) && rf_aide_check(&t->listener.aide, err) &&
            rf_aide_check(&t->mail_courier.aide, err) && rf_aide_check(&t->task_courier.aide, err) &&
-           rf_aide_check(&t->publisher.aide, err) && rf_aide_check(&t->forecaster.aide, err);
+           rf_aide_check(&t->publisher.aide, err) && rf_aide_check(&t->forecaster.aide, err) &&
+           rf_aide_check(&t->janitor.aide, err);
 }
 
 bool rf_term_run_round(rf_term *term, rf_error *err) {
     rf_bell_wait(&term->news, TICK_MS);
-    return take_requests(term, err) && decide(term, false, err) &&
+    return decide(term, false, err) &&
            rf_forecaster_offer(&term->forecaster, term->core, now_ms(term), err) &&
            check_aides(term, err);
 }
@@ -146,44 +208,46 @@ static bool restore_core(rf_term *t, rf_error *err) {
     bool ok = t->core != NULL;
     for (size_t i = 0; ok && i < t->config->profile_count; i++)
         ok = step(t, (rf_core_event){RF_ON_PROFILE, .worker = &t->config->profiles[i]}, err);
-    ok = ok && rf_restore_profiles(t->core, t->ledger.live, now_ms(t), err) &&
-         rf_restore_jobs(t->core, t->ledger.live, &t->config->farm, now_ms(t), err);
-    t->mail_courier.follows_jobs = ok;
-    return ok;
+    rf_restoration restoration = {t->core, &t->ledger, &t->config->farm, now_ms(t)};
+    return ok && rf_restore(&restoration, err);
 }
 
-/* The publisher comes before the core, which then finds those jobs over. */
 bool rf_term_begin(rf_term *term, rf_error *err) {
     rf_term *t = term;
     const rf_farm *farm = &t->config->farm;
     rf_bell *mail = &t->mail_courier.aide.bell;
     rf_bookmark bookmark;
-    return rf_ledger_open(&t->ledger, farm, t->claim, t->store, err) &&
+    return rf_ledger_open(&t->ledger, farm, t->claim, t->store, err) && restore_core(t, err) &&
            rf_courier_start(&t->mail_courier, farm, t->claim, RF_OUTBOX_GENERAL, err) &&
            rf_courier_start(&t->task_courier, farm, t->claim, RF_OUTBOX_TASKS, err) &&
            rf_publisher_start(&t->publisher, farm, t->claim, t->store, mail, err) &&
-           restore_core(t, err) && rf_live_get_bookmark(t->ledger.live, &bookmark, err) &&
+           rf_janitor_start(&t->janitor, t->config, t->claim, t->store, &t->mail_courier, err) &&
+           rf_live_get_bookmark(t->ledger.live, &bookmark, err) &&
            rf_intake_start(&t->intake, farm, t->store, bookmark, &t->news, err) &&
            rf_listener_start(&t->listener, farm, &t->news, err) &&
            rf_forecaster_start(&t->forecaster, farm, t->claim, err) && decide(t, true, err);
 }
 
-rf_term *rf_term_open(const rf_scheduler_config *config, rf_store *store, rf_lead_claim claim,
-                      rf_error *err) {
+rf_term *rf_term_open(const rf_scheduler_config *config, rf_lead_claim claim, rf_error *err) {
     rf_term *term = rf_calloc(1, sizeof *term, err);
     if (!term)
         return NULL;
     term->config = config;
-    term->store = store;
     term->claim = claim;
     term->epoch_ms = rf_clock_unix_ms() - now_ms(term);
     term->news = RF_SILENT_BELL;
-    return term;
+    term->store = rf_store_open(config->farm.store, err);
+    if (term->store)
+        return term;
+    free(term);
+    return NULL;
 }
 
 void rf_term_close(rf_term *term) {
     if (!term)
         return;
+    rf_store_interrupt(term->store);
+    rf_janitor_stop(&term->janitor);
     rf_forecaster_stop(&term->forecaster);
     rf_intake_stop(&term->intake);
     rf_listener_stop(&term->listener);
@@ -192,5 +256,6 @@ void rf_term_close(rf_term *term) {
     rf_courier_stop(&term->mail_courier);
     rf_core_close(term->core);
     rf_ledger_close(&term->ledger);
+    rf_store_close(term->store);
     free(term);
 }

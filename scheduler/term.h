@@ -3,19 +3,17 @@
 #define RF_SCHEDULER_TERM_H
 
 #include "io/live_leader.h"
-#include "io/store.h"
 #include "scheduler/config.h"
 
 typedef struct rf_term rf_term;
 
-/* Borrows the first two. Sends nothing yet. */
-rf_term *rf_term_open(const rf_scheduler_config *config, rf_store *store, rf_lead_claim claim,
-                      rf_error *err);
+/* Borrows the configuration. Sends nothing yet. */
+rf_term *rf_term_open(const rf_scheduler_config *config, rf_lead_claim claim, rf_error *err);
 /* The claim must have been won. After a failure of either of these, the term is over. */
 bool rf_term_begin(rf_term *term, rf_error *err);
 /* Waits a moment for requests and reports, and decides on them. */
 bool rf_term_run_round(rf_term *term, rf_error *err);
-/* Waits for the calls that its aides have under way. Accepts NULL. */
+/* Waits for the calls to Kafka and Redis that its aides have under way. Accepts NULL. */
 void rf_term_close(rf_term *term);
 
 #endif

@@ -1,10 +1,11 @@
--- Every write by the scheduler. ARGV: its nonce, then for each operation its name, the number of
--- its arguments, and those. Returns what the last one does, or else 1; or, having written nothing,
--- 0 if another scheduler leads and -1 if none does, which means that Redis has lost its data.
+-- Every write by the scheduler. ARGV: its nonce, the connection's number and how many scripts that
+-- has run, then for each operation its name, the number of its arguments, and those. Returns what
+-- the last one does, or else 1; or, having done none of them, 0 if another scheduler leads and -1
+-- if Redis has lost all of its data or the newest.
 --
 -- `leader` holds the nonce, and `lead` expires unless it is renewed. They are two keys so that a
 -- leader which was late, and which nobody replaced, can tell that from a loss of data and go on.
-local nonce = ARGV[1]
+local nonce, connection, turn = unpack(ARGV, 1, 3)
 local outboxes = {general = outbox, tasks = task_outbox}
 local operations = {}
 
@@ -28,6 +29,7 @@ end
 
 function operations.restore(id, job, lease)
     redis.call('HSET', jobs, id, job)
+    redis.call('HDEL', tombstones, id)
     redis.call('HDEL', verdicts, id)
     if redis.call('HGET', leases, id) ~= lease then
         redis.call('HDEL', reports, id)
@@ -37,6 +39,42 @@ function operations.restore(id, job, lease)
     else
         redis.call('HSET', leases, id, lease)
     end
+end
+
+local function remove_job(id)
+    for _, records in ipairs({jobs, verdicts, leases, reports}) do
+        redis.call('HDEL', records, id)
+    end
+end
+
+function operations.bury(id, tombstone, topic)
+    remove_job(id)
+    redis.call('HSET', tombstones, id, tombstone)
+    redis.call('HSET', purges, id, tombstone)
+    operations.post('general', topic, 0, id, tombstone)
+end
+
+-- The id may have been used and deleted once more meanwhile.
+function operations.purged(id, tombstone)
+    if redis.call('HGET', purges, id) == tombstone then
+        redis.call('HDEL', purges, id)
+    end
+end
+
+function operations.forget_job(id, topic)
+    remove_job(id)
+    redis.call('HDEL', tombstones, id)
+    operations.post('general', topic, 0, id, '')
+end
+
+-- Any of these leases may have had a successor that is no longer known.
+function operations.begin_rebuild()
+    redis.call('SET', rebuilding, 1)
+    redis.call('DEL', leases, reports)
+end
+
+function operations.end_rebuild()
+    redis.call('DEL', rebuilding)
 end
 
 local function take_news(records, news, everything)
@@ -117,7 +155,11 @@ if ARGV[2] == 'claim' then
     if redis.call('EXISTS', lead) == 1 then
         return 0
     end
+    if redis.call('EXISTS', leader) == 0 then
+        operations.begin_rebuild()
+    end
     operations.renew(ARGV[3])
+    redis.call('DEL', turns)
     redis.call('SET', leader, nonce)
     return 1
 end
@@ -126,7 +168,14 @@ local current = redis.call('GET', leader)
 if current ~= nonce then
     return current and 0 or -1
 end
-local at, result = 2, nil
+-- A replica that was behind has the right nonce, but has not seen all of the connection's scripts.
+if tonumber(redis.call('HGET', turns, connection) or 0) < tonumber(turn) then
+    redis.call('DEL', leader, lead)
+    operations.begin_rebuild()
+    return -1
+end
+redis.call('HSET', turns, connection, turn + 1)
+local at, result = 4, nil
 while at <= #ARGV do
     local last = at + 1 + ARGV[at + 1]
     result = operations[ARGV[at]](unpack(ARGV, at + 2, last))

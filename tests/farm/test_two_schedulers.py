@@ -65,8 +65,6 @@ def test_a_stopped_leader_hands_over_even_while_it_is_busy(farm, store):
     assert store.holding.wait(PATIENCE_SECONDS)
     leader.process.terminate()
     standby.wait_for_log("job job: queued")
-    assert leader.process.poll() is None
-    store.release()
     assert leader.process.wait(PATIENCE_SECONDS) == 0
 
 
@@ -112,8 +110,8 @@ def test_a_frozen_leaders_late_result_is_also_its_successors(farm, store):
     assert store.holding.wait(PATIENCE_SECONDS)
     old.process.send_signal(signal.SIGSTOP)
     farm.scheduler("--max-attempts=3")
-    assert farm.status("job")["state"] == "failed"
     assert "attempt 1" in farm.outcome("job", "failed")["reason"]
+    assert farm.status("job")["state"] == "failed"
     assert not farm.redis.exists(farm.key("verdicts"))
 
 

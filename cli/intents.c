@@ -1,0 +1,177 @@
+/* cancel, pause, resume, retry and delete, which differ only in their action. */
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/stop.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/job_list.h"
+#include "cli/receipt.h"
+#include "io/live_leader.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum { POLL_MS = 50 };
+
+typedef struct {
+    const rf_args *args;
+    rf_intent_action action;
+    rf_live *live;
+    rf_receipt *receipts;
+    size_t count;
+    rf_listing members; /* of the batch */
+} order;
+
+static bool add_id(order *o, const char *id, rf_error *err) {
+    if (!rf_name_check("an id", id, RF_ID_SIZE, err))
+        return false;
+    for (size_t i = 0; i < o->count; i++)
+        if (strcmp(o->receipts[i].intent.id, id) == 0)
+            return true;
+    rf_intent *intent = &o->receipts[o->count++].intent;
+    intent->action = o->action;
+    RF_TEXT_SET(intent->id, id);
+    return true;
+}
+
+static bool write_intents(order *o, rf_error *err) {
+    const rf_operands *ids = &o->args->operands;
+    const char *batch = o->args->batch;
+    if (!batch == (ids->count == 0))
+        return rf_fail(err, RF_INVALID, "%s takes IDs or a --batch%s",
+                       rf_intent_action_names[o->action], batch ? ", not both" : "");
+    o->receipts = rf_calloc(batch ? 1 : (size_t)ids->count, sizeof *o->receipts, err);
+    bool ok = o->receipts && (!batch || rf_name_check("--batch", batch, RF_LABEL_SIZE, err));
+    for (int i = 0; ok && i < ids->count; i++)
+        ok = add_id(o, ids->words[i], err);
+    if (ok && batch) {
+        rf_intent *intent = &o->receipts[o->count++].intent;
+        intent->action = o->action;
+        RF_TEXT_SET(intent->batch, batch);
+    }
+    return ok;
+}
+
+/* `state` is NULL if there is no such job, and `refusal` if there is none. */
+static bool print_outcome(const order *o, const char *id, const char *state, const char *refusal,
+                          rf_error *err) {
+    if (refusal)
+        rf_log(RF_LOG_ERROR, "%s", refusal);
+    if (!o->args->json) {
+        if (state)
+            printf("%s %s\n", id, state);
+        return true;
+    }
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddStringToObject(object, "id", id);
+    if (state)
+        cJSON_AddStringToObject(object, "state", state);
+    if (refusal)
+        cJSON_AddStringToObject(object, "refusal", refusal);
+    return rf_print_json(object, err);
+}
+
+/* A running job is paused only once its worker has stored a checkpoint, a cancelled one is so once
+ * the store has its result, and a deleted one's files go a moment after its record. */
+static bool await_effect(const order *o, const char *id, const char **state, rf_error *err) {
+    for (;; rf_stop_sleep(POLL_MS)) {
+        rf_job job;
+        bool is_purging = false;
+        bool ok = rf_live_get_job(o->live, id, &job, err) &&
+                  (*job.labels.id || rf_live_is_purging(o->live, id, &is_purging, err));
+        bool is_pending = job.pending != RF_PENDING_NOTHING && !rf_job_is_over(&job);
+        *state = *job.labels.id ? rf_job_state_names[job.state] : NULL;
+        rf_job_free(&job);
+        if (!ok || !(is_pending || is_purging))
+            return ok;
+    }
+}
+
+static bool report_job(const order *o, const char *id, const char *refusal, rf_error *err) {
+    const char *state;
+    if (!await_effect(o, id, &state, err))
+        return false;
+    if (!state && !refusal)
+        state = "deleted";
+    return print_outcome(o, id, state, refusal, err);
+}
+
+static bool report_ids(const order *o, rf_error *err) {
+    size_t refused = 0;
+    for (const rf_receipt *r = o->receipts; r < o->receipts + o->count; r++) {
+        if (!report_job(o, r->intent.id, r->refusal, err))
+            return false;
+        refused += r->refusal != NULL;
+    }
+    return refused == 0 || rf_fail(err, RF_INVALID, "%zu of %zu refused", refused, o->count);
+}
+
+static bool report_batch(order *o, rf_error *err) {
+    if (o->receipts->refusal)
+        return rf_fail(err, RF_INVALID, "%s", o->receipts->refusal);
+    if (o->action != RF_INTENT_DELETE &&
+        !rf_job_list_read(o->live, o->args->batch, &o->members, err))
+        return false;
+    const rf_listed_job *members = o->members.items;
+    for (size_t i = 0; i < o->members.count; i++)
+        if (!report_job(o, members[i].job.labels.id, NULL, err))
+            return false;
+    return true;
+}
+
+/* The jobs of a batch that is to be deleted can only be listed before. */
+static bool carry_out(order *o, rf_error *err) {
+    const rf_args *args = o->args;
+    if (args->no_wait)
+        return rf_receipts_obtain(&args->farm, o->receipts, o->count, false, err);
+    o->live = rf_live_open(&args->farm, err);
+    return o->live &&
+           (!args->batch || o->action != RF_INTENT_DELETE ||
+            rf_job_list_read(o->live, args->batch, &o->members, err)) &&
+           rf_receipts_obtain(&args->farm, o->receipts, o->count, true, err) &&
+           (args->batch ? report_batch(o, err) : report_ids(o, err));
+}
+
+static bool run(const rf_args *args, rf_intent_action action, rf_error *err) {
+    order o = {.args = args, .action = action};
+    bool ok = write_intents(&o, err) && carry_out(&o, err);
+    for (size_t i = 0; i < o.count; i++)
+        free(o.receipts[i].refusal);
+    free(o.receipts);
+    rf_listing_free(&o.members);
+    rf_live_close(o.live);
+    return ok;
+}
+
+static const rf_option options[] = {
+    {RF_OPTION("batch", TEXT, batch), .value = "NAME", .flag_only = true,
+     .help = "Do so to each of this batch's jobs whose state allows it."},
+    {RF_OPTION("no-wait", SWITCH, no_wait), .flag_only = true,
+     .help = "Return as soon as Kafka has the order, and print nothing."},
+    {0},
+};
+
+static const rf_option *const tables[] = {options, rf_kafka_options, rf_redis_options,
+                                          rf_json_options, NULL};
+
+#define INTENT_COMMAND(verb, action, what, words)                                                  \
+    static bool run_##verb(const rf_args *args, rf_error *err) {                                   \
+        return run(args, action, err);                                                             \
+    }                                                                                              \
+    const rf_command rf_##verb##_command = {.name = #verb,                                         \
+                                            .operands = "[ID...]",                                 \
+                                            .most_operands = INT_MAX,                              \
+                                            .summary = (what),                                     \
+                                            .example = (words),                                    \
+                                            .options = tables,                                     \
+                                            .run = run_##verb}
+
+INTENT_COMMAND(cancel, RF_INTENT_CANCEL, "End jobs that are not over. They can be retried.",
+               "fox-001 fox-002");
+INTENT_COMMAND(pause, RF_INTENT_PAUSE, "Set jobs aside; a running one saves its step first.",
+               "--batch night-12");
+INTENT_COMMAND(resume, RF_INTENT_RESUME, "Put paused jobs back in the queue.", "--batch night-12");
+INTENT_COMMAND(retry, RF_INTENT_RETRY,
+               "Continue failed or cancelled jobs from their last good stage.", "fox-001");
+INTENT_COMMAND(delete, RF_INTENT_DELETE, "Remove jobs for good, with their MP4s and results.",
+               "fox-001");

@@ -1,0 +1,53 @@
+"""A leader whose store fails goes on leading, and one that hangs does not."""
+
+import fcntl
+import json
+import subprocess
+
+from storage.faulty_proxy import cut_at, refuse
+from support.program import wait_for
+from tampering import Tampering
+
+
+def test_placement_goes_on_while_the_store_fails_the_leader(farm):
+    farm.worker("one")
+    with Tampering(farm) as store:
+        scheduler = farm.scheduler()
+        store.spoil["models/names/"] = cut_at(10)
+        store.spoil["first/result"] = refuse(503, "SlowDown")
+        farm.request("first")
+        scheduler.wait_for_log("models/names/demo.*trying again")
+        del store.spoil["models/names/"]
+        farm.request("second")
+        farm.outcome("second")
+        scheduler.wait_for_log("SlowDown.*trying again")
+        assert scheduler.log_path.read_text().count("is ready") == 1
+
+        gate = store.hold("first/result")
+        assert scheduler.stop() == 0
+        heir = farm.scheduler()
+        farm.request("third")
+        farm.send(json.dumps({"action": "delete", "id": "first"}))
+        heir.wait_for_log("job third: decode goes to")
+        assert "deleted" not in heir.log_path.read_text()
+        gate.set()
+        heir.wait_for_log("(?s)job first: done.*job first: deleted")
+        assert heir.stop() == 0
+
+
+def test_a_leader_that_hangs_loses_the_lead(farm):
+    """It hangs in its log, which nobody reads."""
+    hung = farm.program.start("scheduler", "--lead-ms=1000", stderr=subprocess.PIPE)
+    try:
+        room = fcntl.fcntl(hung.stderr, fcntl.F_SETPIPE_SZ, 4096)
+        next(line for line in hung.stderr if b"is ready" in line)
+        standby = farm.start("scheduler")
+        for _ in range(room // 40):
+            farm.send(b"no request at all")
+        standby.wait_for_log("is ready")
+        assert hung.poll() is None
+        farm.request("job")
+        wait_for(lambda: farm.events("job"), "the standby to admit it")
+    finally:
+        hung.kill()
+        hung.communicate()
