@@ -8,6 +8,8 @@ const char *const rf_job_state_names[] = {"queued", "denoising", "decoding",  "d
                                           "failed", "paused",    "cancelled", NULL};
 static const char *const pending_names[] = {"nothing", "pause", "cancel", NULL};
 
+#define VIDEO "video.mp4"
+
 #define NEED(tier_name, tier)                                                                      \
     .name = (tier_name), .type = RF_FIELD_INT, .offset = (tier) * sizeof(int64_t),                 \
     .size = sizeof(int64_t), RF_ANY_COUNT
@@ -135,7 +137,7 @@ int rf_job_saved_step(const rf_job *job) {
 
 void rf_job_output_key(const rf_job *job, rf_stage stage, char key[RF_KEY_SIZE]) {
     snprintf(key, RF_KEY_SIZE, "jobs/%s/%s/%s", job->labels.id, job->stages[stage].lease,
-             stage == RF_STAGE_DENOISE ? "latent.safetensors" : "video.mp4");
+             stage == RF_STAGE_DENOISE ? "latent.safetensors" : VIDEO);
 }
 
 void rf_job_result_key(const rf_job *job, char key[RF_KEY_SIZE]) {
@@ -168,6 +170,9 @@ bool rf_job_needs_key(const rf_job *job, const char *key) {
         return true; /* a result, or the work of the attempt under way */
     if (job->state == RF_JOB_DONE)
         return is_output(job, RF_STAGE_DECODE, key);
+    /* A deposed leader may have stored a result that names it, and that will stand. */
+    if (strcmp(strrchr(path, '/') + 1, VIDEO) == 0)
+        return true;
     for (size_t i = 0; i < job->checkpoint_count; i++)
         if (within(path, job->checkpoints[i].lease))
             return true;

@@ -6,6 +6,12 @@
 
 #include <sys/queue.h>
 
+/* Why a task is to give up its device. */
+typedef struct {
+    rf_ending kind;
+    const char *cause; /* static */
+} rf_yield;
+
 /* A job, and what need not outlive the scheduler. */
 typedef struct rf_entry {
     rf_job job;
@@ -28,6 +34,8 @@ typedef struct rf_entry {
     int64_t beat;                  /* the last one heard; 0 until the task is claimed */
     bool has_fetched, left_device; /* as its last report said */
     int first_step;                /* of the newest checkpoint when it began */
+    int64_t budget_bytes;          /* its worker's, when it began; 0 if that is not known */
+    rf_yield yield;                /* with no cause unless it was told to */
     rf_timing timing;
 } rf_entry;
 

@@ -5,17 +5,10 @@
 
 #include "scheduler/core/book.h"
 
-/* Why a task is to give up its device. */
-typedef struct {
-    rf_ending kind;
-    const char *cause; /* static */
-} rf_yield;
-
 typedef struct rf_member {
     rf_worker_report report;
     rf_worker_orders orders;
-    bool has_orders; /* from this core; until then an earlier leader's stand */
-    rf_yield yield;
+    bool has_orders;  /* from this core; until then an earlier leader's stand */
     int tests_before; /* that it had passed by the report before the last */
     bool is_seated;   /* false while it is known only from a restored lease */
     rf_seat seat;

@@ -32,13 +32,22 @@ static int64_t now_in_ms(const rf_forecast *f) {
     return (int64_t)ceil(f->board.now * 1000);
 }
 
+static void pass_to_decode(rf_ticket *ticket) {
+    ticket->stage = RF_STAGE_DECODE;
+    ticket->left = 1;
+    ticket->shunned = 0;
+}
+
 static bool copy_job(rf_forecast *f, const rf_entry *entry, rf_error *err) {
     const rf_labels *labels = &entry->job.labels;
     token *t = &f->tokens[entry->place];
     rf_job_outlook *outlook = &f->outlook.jobs[entry->place];
     bool is_leased = entry->standing == RF_ENTRY_LEASED;
-    bool is_ending = is_leased && entry->left_device;
+    bool has_left = is_leased && entry->left_device;
+    bool is_ending = has_left && entry->job.stage == RF_STAGE_DECODE;
     t->ticket = entry->ticket;
+    if (has_left && !entry->yield.cause)
+        pass_to_decode(&t->ticket);
     t->is_paused = entry->job.state == RF_JOB_PAUSED || entry->job.pending != RF_PENDING_NOTHING;
     t->is_waiting = !is_ending && !(is_leased && entry->holder->seat.running == &entry->ticket);
     memcpy(t->batch, labels->batch, sizeof t->batch);
@@ -145,9 +154,7 @@ static bool end_task(rf_forecast *f, rf_seat *seat, rf_error *err) {
         f->outlook.jobs[(token *)ticket - f->tokens].eta_ms = now_in_ms(f);
         return true;
     }
-    ticket->stage = RF_STAGE_DECODE;
-    ticket->left = 1;
-    ticket->shunned = 0;
+    pass_to_decode(ticket);
     return enqueue(f, ticket, err);
 }
 

@@ -28,17 +28,25 @@ static bool cancel_job(rf_core *core, rf_entry *entry, rf_error *err) {
            rf_standing_finish(core, entry, RF_JOB_CANCELLED, err);
 }
 
+/* One that has left the device is about to end, and the order may be needed for the next. */
+bool rf_intents_press_pause(rf_core *core, rf_entry *entry, rf_error *err) {
+    rf_member *holder = entry->holder;
+    if (entry->job.pending != RF_PENDING_PAUSE || entry->left_device ||
+        strcmp(holder->orders.yield, rf_job_lease(&entry->job)) == 0)
+        return true;
+    if (holder->seat.running == &entry->ticket)
+        rf_seat_mark_yielding(&holder->seat, &core->board);
+    return rf_core_order_yield(core, entry, pausing, err);
+}
+
 /* A decode has no checkpoint to wait for. */
 static bool pause_job(rf_core *core, rf_entry *entry, rf_error *err) {
     entry->job.pending = RF_PENDING_PAUSE;
     if (entry->standing != RF_ENTRY_LEASED || entry->job.stage != RF_STAGE_DENOISE)
         return take_away(core, entry, pausing, err) &&
                rf_standing_wait(core, entry, 0, RF_DO_ANNOUNCE, err);
-    rf_seat *seat = &entry->holder->seat;
-    if (seat->running == &entry->ticket)
-        rf_seat_mark_yielding(seat, &core->board);
     return rf_standing_commit(core, entry, RF_DO_RECORD, err) &&
-           rf_core_order_yield(core, entry, pausing, err);
+           rf_intents_press_pause(core, entry, err);
 }
 
 static bool queue_again(rf_core *core, rf_entry *entry, rf_error *err) {

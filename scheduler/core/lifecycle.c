@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "scheduler/core/history.h"
+#include "scheduler/core/intents.h"
 #include "scheduler/core/quarantine.h"
 #include "scheduler/core/setback.h"
 #include "scheduler/core/standing.h"
@@ -85,11 +86,11 @@ bool rf_lifecycle_hear(rf_core *core, const rf_task_report *report, rf_error *er
     switch (report->status) {
     case RF_TASK_RUNNING:
         note_progress(core, entry, report);
-        return true;
+        return rf_intents_press_pause(core, entry, err);
     case RF_TASK_SUCCEEDED:
         return complete_stage(core, entry, report, err);
     case RF_TASK_RELEASED:
-        return rf_setback_release(core, entry, err);
+        return rf_setback_release(core, entry, report, err);
     default:
         return rf_setback_fail(core, entry, report, err);
     }

@@ -45,6 +45,7 @@ static bool refund(rf_core *core, const rf_strike *strike, const rf_entry *at_ha
     rf_entry *entry = rf_book_find(&core->book, strike->id);
     if (!entry || rf_job_is_over(&entry->job) || entry->job.generation != strike->generation)
         return true;
+    entry->failed_on = 0;
     int refunded = 0, *failures = &entry->job.stages[strike->stage].failures;
     while (refunded < RF_MIN(strike->cost, *failures) && rf_entry_spare(entry, strike->stage))
         refunded++;

@@ -33,8 +33,6 @@ bool rf_remedy_raise_needs(rf_core *core, rf_entry *entry, int64_t needed_bytes)
     int64_t excess = RF_MAX(figure - kind->least_bytes[ran_on], 0);
     rf_job raised = *job;
     rf_job_stage *stage = &raised.stages[job->stage];
-    if (figure <= rf_kind_of(job, job->stage).least_bytes[ran_on])
-        return false;
     for (rf_kernels tier = 0; tier < RF_KERNELS; tier++) {
         stage->least_needs[tier] = kind->least_bytes[tier] + excess;
         stage->needs[tier] = RF_MAX(stage->needs[tier], stage->least_needs[tier]);

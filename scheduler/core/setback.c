@@ -5,12 +5,11 @@
 #include "scheduler/core/remedy.h"
 #include "scheduler/core/standing.h"
 
-#include <string.h>
-
 /* What follows from an attempt's end. */
 typedef struct {
     bool costs_attempt, blames_worker, shuns_worker;
     bool is_hopeless;
+    bool waits;       /* before the next attempt, though this one cost nothing */
     bool is_remedied; /* the job's needs have changed */
     bool starts_over;
 } sentence;
@@ -28,7 +27,7 @@ static bool requeue(rf_core *core, rf_entry *entry, sentence s, rf_error *err) {
         entry->ticket.shunned = station;
         entry->ticket.is_last_chance = failures > 0 && failures + 1 == core->config.max_attempts;
     }
-    return rf_standing_wait(core, entry, failures * core->config.retry_ms, kind, err);
+    return rf_standing_wait(core, entry, (failures + s.waits) * core->config.retry_ms, kind, err);
 }
 
 /* The worker is judged first: if it is quarantined, the job gets its attempt back. */
@@ -60,27 +59,38 @@ bool rf_setback_lose(rf_core *core, rf_entry *entry, const char *cause, rf_error
            carry_out(core, entry, s, err);
 }
 
-bool rf_setback_release(rf_core *core, rf_entry *entry, rf_error *err) {
-    const rf_member *holder = entry->holder;
-    bool was_ordered = strcmp(holder->orders.yield, rf_job_lease(&entry->job)) == 0;
-    rf_ending kind = was_ordered ? holder->yield.kind : RF_ENDED_RELEASED;
-    const char *cause = was_ordered                  ? holder->yield.cause
-                        : *holder->orders.quarantine ? "its worker is quarantined"
-                        : holder->report.draining    ? "its worker is draining"
-                                                     : "its worker was stopped";
+static const char *why_it_stopped(const rf_member *worker) {
+    if (*worker->orders.quarantine)
+        return "its worker is quarantined";
+    return worker->report.draining ? "its worker is draining" : "its worker was stopped";
+}
+
+bool rf_setback_release(rf_core *core, rf_entry *entry, const rf_task_report *report,
+                        rf_error *err) {
+    rf_yield why = entry->yield;
+    /* Such as a full disk. A worker of a release without tests has an error for every stop. */
+    bool is_trouble = !why.cause && *report->error && entry->holder->report.tests_passed > 0;
     /* A worker that was stopped says only later that it is leaving. */
-    return rf_history_note_end(&entry->job, kind, cause, core->now_ms, err) &&
-           carry_out(core, entry, (sentence){.shuns_worker = !was_ordered}, err);
+    sentence s = {.shuns_worker = !why.cause, .blames_worker = is_trouble, .waits = is_trouble};
+    if (!why.cause)
+        why = (rf_yield){RF_ENDED_RELEASED,
+                         is_trouble ? report->error : why_it_stopped(entry->holder)};
+    return rf_history_note_end(&entry->job, why.kind, why.cause, core->now_ms, err) &&
+           carry_out(core, entry, s, err);
 }
 
 static const sentence ordinary = {
     .costs_attempt = true, .blames_worker = true, .shuns_worker = true};
 
 static sentence judge_lack_of_memory(rf_core *core, rf_entry *entry, int64_t needed_bytes) {
-    if (!rf_remedy_raise_needs(core, entry, needed_bytes))
+    int64_t offered = entry->holder->report.budget_bytes;
+    int64_t promised = entry->budget_bytes ? entry->budget_bytes : offered;
+    /* Another program has taken memory. The plan was right, and the worker now offers less. */
+    bool was_crowded_out = needed_bytes ? needed_bytes <= promised : offered < promised;
+    if (!was_crowded_out && !rf_remedy_raise_needs(core, entry, needed_bytes))
         return ordinary;
     return (sentence){.costs_attempt = !rf_entry_spare(entry, entry->job.stage),
-                      .is_remedied = true};
+                      .is_remedied = !was_crowded_out};
 }
 
 /* A decode is cheap, so it is made safer first. After that the latent is in doubt. */

@@ -44,6 +44,8 @@ void rf_standing_start_lease(rf_core *core, rf_entry *entry, rf_member *holder) 
     entry->holder = holder;
     entry->beat = 0;
     entry->first_step = rf_job_saved_step(&entry->job);
+    entry->budget_bytes = holder->report.budget_bytes;
+    entry->yield = (rf_yield){0};
     entry->has_fetched = entry->left_device = false;
     rf_standing_renew_lease(core, entry);
     TAILQ_INSERT_TAIL(&holder->tasks, entry, siblings);

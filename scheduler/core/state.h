@@ -48,7 +48,7 @@ static inline bool rf_core_send_orders(rf_core *core, rf_member *member, rf_erro
 /* Of a leased entry. */
 static inline bool rf_core_order_yield(rf_core *core, rf_entry *entry, rf_yield why,
                                        rf_error *err) {
-    entry->holder->yield = why;
+    entry->yield = why;
     RF_TEXT_SET(entry->holder->orders.yield, rf_job_lease(&entry->job));
     return rf_core_send_orders(core, entry->holder, err);
 }

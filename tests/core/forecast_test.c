@@ -71,6 +71,31 @@ static void test_an_eta_has_the_queue_and_the_decode_in_it(void) {
     EXPECT(job_eta("c") == 190);
 }
 
+static void test_a_paused_job_has_no_eta_and_holds_up_nobody(void) {
+    join("w", 8);
+    admit_to("night", new_job("a", 1, 1));
+    admit_to("night", new_job("b", 1, 1));
+    admit_to("day", new_job("c", 1, 1));
+    tick(0);
+    intend(RF_INTENT_PAUSE, "b");
+    EXPECT(job_eta("b") == -1 && job_eta("c") == 220 && batch_eta("night") == -1);
+    expect_pool(RF_DEFAULT_POOL, 1, 4, 220, 0);
+    intend(RF_INTENT_PAUSE, "a");
+    EXPECT(job_eta("a") == -1 && job_eta("c") == 112);
+    intend(RF_INTENT_RESUME, "b");
+    EXPECT(job_eta("b") == 112 && batch_eta("day") == 222);
+}
+
+static void test_a_denoise_that_left_the_device_still_has_its_decode(void) {
+    join("w", 8);
+    admit(new_job("a", 1, 1));
+    tick(0);
+    rf_task_report leaving = new_report("a", RF_TASK_RUNNING);
+    leaving.left_device = true;
+    deliver(leaving);
+    EXPECT(job_eta("a") == 10);
+}
+
 static void report_step(const char *id, int step) {
     rf_task_report progress = new_report(id, RF_TASK_RUNNING);
     progress.phase = RF_DOING_SAMPLE;
@@ -132,6 +157,8 @@ int main(void) {
     void (*const tests[])(void) = {
         test_an_eta_has_the_queue_and_the_decode_in_it,
         test_a_task_under_way_corrects_its_own_eta_and_the_next,
+        test_a_paused_job_has_no_eta_and_holds_up_nobody,
+        test_a_denoise_that_left_the_device_still_has_its_decode,
         test_what_fits_nobody_has_no_eta,
         test_an_empty_pool_counts_by_its_last_worker,
         test_a_declared_pool_gets_what_the_running_ones_cannot_hold,

@@ -1,6 +1,8 @@
 /* Admission, leases, retries and restoring. */
 #include "tests/core/rig.h"
 
+#include <stdio.h>
+
 enum { LEASE_MS = 1000 };
 
 /* Job a runs on worker w. */
@@ -70,12 +72,6 @@ static void test_what_costs_no_attempt(void) {
     EXPECT(stage->attempt == 3 && stage->failures == 0);
 }
 
-static void save(const char *id, int step) {
-    rf_task_report saving = new_report(id, RF_TASK_RUNNING);
-    saving.checkpoint_step = step;
-    deliver(saving);
-}
-
 static void test_the_two_newest_checkpoints_are_kept_until_the_latent_is(void) {
     start_one();
     const rf_job *a = rf_core_find(core, "a");
@@ -106,15 +102,94 @@ static void test_a_lost_attempt_that_got_further_costs_nothing(void) {
 static void test_restore(void) {
     start_one();
     admit(new_job("b", 1, 1));
-    rf_job recorded[] = {new_job("a", 1, 1), *rf_core_find(core, "a"), *rf_core_find(core, "b")};
+    rf_job records[] = {new_job("a", 1, 1), recorded("a"), recorded("b")};
     restart();
     now_ms += 10 * (int64_t)LEASE_MS;
-    for (size_t i = 0; i < RF_COUNT(recorded); i++)
-        EXPECT_ACTS(step((rf_core_event){.kind = RF_ON_RESTORE, .job = &recorded[i]}), "");
+    for (size_t i = 0; i < RF_COUNT(records); i++)
+        EXPECT_ACTS(step((rf_core_event){.kind = RF_ON_RESTORE, .job = &records[i]}), "");
     join("w", 8);
     EXPECT_ACTS(tick(LEASE_MS - 1), "");
     EXPECT_ACTS(report("a", RF_TASK_SUCCEEDED), "announce a decoding; ");
     EXPECT_ACTS(tick(0), "decode a on w; ");
+}
+
+static void test_a_restored_lease_that_is_never_heard_of_costs_nothing(void) {
+    start_one();
+    save("a", 10);
+    restart_with("a");
+    now_ms += LEASE_MS;
+    join("w", 8);
+    EXPECT_ACTS(tick(0), "announce a queued; denoise a on w; ");
+    const rf_job *a = rf_core_find(core, "a");
+    EXPECT(a->stages[RF_STAGE_DENOISE].failures == 0 && rf_job_saved_step(a) == 10);
+}
+
+static void test_a_late_report_brings_back_no_older_checkpoint(void) {
+    start_one();
+    save("a", 20);
+    restart_with("a");
+    save("a", 10);
+    EXPECT(rf_job_saved_step(rf_core_find(core, "a")) == 20);
+}
+
+static void test_a_damaged_checkpoint_gives_way(void) {
+    start_one();
+    save("a", 10);
+    save("a", 20);
+    report("a", RF_TASK_RELEASED);
+    tick(0);
+    rf_task_report saving = new_report("a", RF_TASK_RUNNING);
+    saving.resumed_from_step = 10;
+    saving.checkpoint_step = 11;
+    deliver(saving);
+    const rf_job *a = rf_core_find(core, "a");
+    EXPECT(a->checkpoints[0].step == 11 && a->checkpoints[1].step == 10);
+}
+
+static void test_a_resume_on_another_tier_is_recorded(void) {
+    start_one();
+    const rf_job_stage *stage = &rf_core_find(core, "a")->stages[RF_STAGE_DENOISE];
+    static const rf_kernels heirs[] = {RF_KERNELS_PLAIN, RF_KERNELS_COOP};
+    for (int i = 0; i < 2; i++) {
+        save("a", 10 * (i + 1));
+        EXPECT(stage->leg_count == 1);
+        tick(LEASE_MS);
+        hear(new_worker("heir", 8, heirs[i]));
+        tick(0);
+    }
+    rf_task_report success = new_report("a", RF_TASK_SUCCEEDED);
+    success.resumed_from_step = 20;
+    deliver(success);
+    if (!EXPECT(stage->leg_count == 2 && stage->ran_on[1].from_step == 20))
+        return;
+    EXPECT_TEXT(stage->ran_on[0].kernels, "plain");
+    EXPECT_TEXT(stage->ran_on[1].kernels, "coop");
+}
+
+static bool needs(const char *lease, const char *file) {
+    char key[RF_KEY_SIZE];
+    snprintf(key, sizeof key, "jobs/a/%s/%s", lease, file);
+    return rf_job_needs_key(rf_core_find(core, "a"), key);
+}
+
+static void test_which_files_are_garbage(void) {
+    start_one();
+    save("a", 10);
+    rf_task_report first = new_report("a", RF_TASK_RELEASED);
+    deliver(first);
+    tick(0);
+    EXPECT(needs(first.lease, "checkpoint.10") && !needs("9-stale", "checkpoint.10"));
+    rf_task_report second = new_report("a", RF_TASK_SUCCEEDED);
+    EXPECT(needs(second.lease, "latent.safetensors"));
+    deliver(second);
+    EXPECT(needs(second.lease, "latent.safetensors") && !needs(second.lease, "checkpoint.20") &&
+           !needs(first.lease, "checkpoint.10") && needs("9-stale", "video.mp4"));
+    tick(0);
+    rf_task_report last = new_report("a", RF_TASK_SUCCEEDED);
+    deliver(last);
+    EXPECT(needs(last.lease, "video.mp4") && !needs("9-stale", "video.mp4") &&
+           !needs(second.lease, "latent.safetensors"));
+    EXPECT(rf_job_needs_key(rf_core_find(core, "a"), "jobs/a/result.1.json"));
 }
 
 static const char *leave_device(const char *id) {
@@ -138,9 +213,7 @@ static void start_two(void) {
 
 static void test_no_worker_is_missed_before_any_was_heard(void) {
     start_one();
-    rf_job recorded = *rf_core_find(core, "a");
-    restart();
-    step((rf_core_event){.kind = RF_ON_RESTORE, .job = &recorded});
+    restart_with("a");
     report("a", RF_TASK_SUCCEEDED);
     EXPECT_TEXT(rf_core_find(core, "a")->reason, "");
 }
@@ -163,6 +236,7 @@ static void test_a_lost_worker_loses_both_its_tasks(void) {
     rf_worker_report leaving = new_worker("w", 8, RF_KERNELS_PLAIN);
     leaving.leaving = true;
     EXPECT_ACTS(hear(leaving), "announce a decoding; record b queued; forget w; ");
+    EXPECT(rf_core_find(core, "a")->stages[RF_STAGE_DECODE].failures == 0);
 }
 
 int main(void) {
@@ -175,6 +249,11 @@ int main(void) {
         test_the_two_newest_checkpoints_are_kept_until_the_latent_is,
         test_a_lost_attempt_that_got_further_costs_nothing,
         test_restore,
+        test_a_restored_lease_that_is_never_heard_of_costs_nothing,
+        test_a_late_report_brings_back_no_older_checkpoint,
+        test_a_damaged_checkpoint_gives_way,
+        test_a_resume_on_another_tier_is_recorded,
+        test_which_files_are_garbage,
         test_no_worker_is_missed_before_any_was_heard,
         test_a_task_that_left_the_device_makes_room_for_one_more,
         test_a_lost_worker_loses_both_its_tasks,

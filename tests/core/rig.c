@@ -1,5 +1,7 @@
 #include "tests/core/rig.h"
 
+#include "tests/sim/tools.h"
+
 #include <stdio.h>
 
 rf_core *core;
@@ -16,9 +18,16 @@ static bool write_down(void *context, const rf_core_action *action, rf_error *er
     const rf_worker_orders *orders = action->orders;
     if (action->kind == RF_DO_FORGET_WORKER)
         snprintf(end, room, "forget %s; ", action->worker);
+    else if (action->kind == RF_DO_FORGET)
+        snprintf(end, room, "forget job %s; ", action->id);
+    else if (action->kind == RF_DO_DELETE)
+        snprintf(end, room, "delete %s; ", action->tombstone->id);
+    else if (action->kind == RF_DO_REFUSE_INTENT)
+        snprintf(end, room, "%s; ", action->reason);
     else if (action->kind == RF_DO_ORDER)
-        snprintf(end, room, "order %s%s%s%s; ", orders->id, *orders->yield ? " yield" : "",
-                 *orders->prefetch.hex ? " fetch " : "", orders->prefetch.hex);
+        snprintf(end, room, "order %s%s%s%s%s; ", orders->id, *orders->yield ? " yield" : "",
+                 *orders->quarantine ? " quarantine" : "", *orders->prefetch.hex ? " fetch " : "",
+                 orders->prefetch.hex);
     else if (action->kind == RF_DO_ASSIGN)
         snprintf(end, room, "%s %s on %s; ", rf_stage_name(job->stage), job->labels.id,
                  job->stages[job->stage].worker);
@@ -37,6 +46,8 @@ void restart(void) {
                                           .max_attempts = 2,
                                           .ageing_ms = AGEING_MS,
                                           .preempt_ms = PREEMPT_MS,
+                                          .quarantine_ms = QUARANTINE_MS,
+                                          .retention_ms = RETENTION_MS,
                                           .weights = &heavy,
                                           .weight_count = 1,
                                           .seed = (uint64_t)++beat << 32,
@@ -67,7 +78,7 @@ const char *tick(int64_t elapsed_ms) {
 }
 
 rf_job new_job(const char *id, int denoise_gib, int decode_gib) {
-    rf_job job = {.order = ++order, .settings.steps = STEPS};
+    rf_job job = {.generation = 1, .order = ++order, .settings.steps = STEPS};
     RF_TEXT_SET(job.labels.id, id);
     for (rf_stage s = 0; s < RF_STAGES; s++) {
         int64_t need = (s == RF_STAGE_DENOISE ? denoise_gib : decode_gib) * (int64_t)RF_GIB;
@@ -86,7 +97,8 @@ rf_worker_report new_worker(const char *id, int gib, rf_kernels kernels) {
     rf_worker_report worker = {.beat = ++beat,
                                .kernels = kernels,
                                .budget_bytes = gib * (int64_t)RF_GIB,
-                               .tflops = {TFLOPS, TFLOPS}};
+                               .tflops = {TFLOPS, TFLOPS},
+                               .tests_passed = 1};
     RF_TEXT_SET(worker.id, id);
     return worker;
 }
@@ -100,7 +112,9 @@ const char *join(const char *id, int gib) {
 }
 
 rf_task_report new_report(const char *id, rf_task_status status) {
-    rf_task_report report = {.beat = ++beat, .status = status, .error = "the disk is full"};
+    rf_task_report report = {.beat = ++beat, .status = status};
+    if (status == RF_TASK_FAILED)
+        RF_TEXT_SET(report.error, "the disk is full");
     RF_TEXT_SET(report.id, id);
     RF_TEXT_SET(report.lease, rf_job_lease(rf_core_find(core, id)));
     return report;
@@ -112,4 +126,46 @@ const char *deliver(rf_task_report report) {
 
 const char *report(const char *id, rf_task_status status) {
     return deliver(new_report(id, status));
+}
+
+const char *save(const char *id, int step) {
+    rf_task_report saving = new_report(id, RF_TASK_RUNNING);
+    saving.resumed_from_step = rf_job_saved_step(rf_core_find(core, id));
+    saving.checkpoint_step = step;
+    return deliver(saving);
+}
+
+const char *fail(const char *id, rf_failure failure) {
+    rf_task_report failing = new_report(id, RF_TASK_FAILED);
+    failing.failure = failure;
+    return deliver(failing);
+}
+
+rf_place next_place(void) {
+    return (rf_place){.offset = ++order};
+}
+
+const char *intend_at(rf_intent intent, rf_place place) {
+    return step((rf_core_event){RF_ON_INTENT, .intent = &intent, .place = place});
+}
+
+const char *intend(rf_intent_action action, const char *id) {
+    rf_intent intent = {.action = action};
+    RF_TEXT_SET(intent.id, id);
+    return intend_at(intent, next_place());
+}
+
+rf_job recorded(const char *id) {
+    return sim_copy_job(rf_core_find(core, id));
+}
+
+void store_result(const char *id) {
+    rf_job job = recorded(id);
+    EXPECT_ACTS(step((rf_core_event){RF_ON_RESULT, .job = &job}), "");
+}
+
+void restart_with(const char *id) {
+    rf_job job = recorded(id);
+    restart();
+    EXPECT_ACTS(step((rf_core_event){RF_ON_RESTORE, .job = &job}), "");
 }

@@ -8,6 +8,7 @@
 #include "tests/support/test.h"
 
 enum { SECOND = 1000, RETRY_MS = 100, AGEING_MS = 1000 * SECOND, PREEMPT_MS = 100 * SECOND };
+enum { QUARANTINE_MS = 60 * SECOND, RETENTION_MS = 1000000 * SECOND };
 enum { STEPS = 100, TFLOPS = 100 };
 
 extern rf_core *core;
@@ -39,5 +40,20 @@ const char *join(const char *id, int gib);
 rf_task_report new_report(const char *id, rf_task_status status);
 const char *deliver(rf_task_report report);
 const char *report(const char *id, rf_task_status status);
+/* A checkpoint, by an attempt that resumed from the newest. */
+const char *save(const char *id, int step);
+const char *fail(const char *id, rf_failure failure);
+
+/* After that of every job and intent so far. */
+rf_place next_place(void);
+const char *intend_at(rf_intent intent, rf_place place);
+const char *intend(rf_intent_action action, const char *id);
+
+/* A copy, for the core to take. */
+rf_job recorded(const char *id);
+/* The store agrees with the core's verdict. */
+void store_result(const char *id);
+/* A new core, which knows only this job. */
+void restart_with(const char *id);
 
 #endif

@@ -17,3 +17,18 @@ foreach(program night_test decision_bench)
         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endforeach()
 add_test(NAME night COMMAND night_test)
+
+add_executable(fault_test
+    faults/fault_test.c
+    faults/leader.c
+    faults/referee.c
+    faults/workers.c
+    faults/world.c
+)
+target_link_libraries(fault_test PRIVATE rf_sim rf_test)
+set_target_properties(fault_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+if(REELFARM_SANITIZE)
+    add_test(NAME faults COMMAND fault_test 1000)
+else()
+    add_test(NAME faults COMMAND fault_test)
+endif()

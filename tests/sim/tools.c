@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 void sim_require(bool ok, const rf_error *err) {
     if (ok)
@@ -49,4 +50,16 @@ double sim_quantile(sim_sample *sample, double part) {
         return NAN;
     qsort(sample->values, sample->count, sizeof *sample->values, compare);
     return sample->values[lround(part * (double)(sample->count - 1))];
+}
+
+static void *copy_of(const void *items, size_t count, size_t size) {
+    return count ? memcpy(sim_allocate(count, size), items, count * size) : NULL;
+}
+
+rf_job sim_copy_job(const rf_job *job) {
+    rf_job copy = *job;
+    copy.history = copy_of(job->history, job->history_count, sizeof *job->history);
+    for (rf_job_stage *stage = copy.stages; stage < copy.stages + RF_STAGES; stage++)
+        stage->ran_on = copy_of(stage->ran_on, stage->leg_count, sizeof *stage->ran_on);
+    return copy;
 }

@@ -2,7 +2,7 @@
 #ifndef RF_TESTS_SIM_TOOLS_H
 #define RF_TESTS_SIM_TOOLS_H
 
-#include "base/error.h"
+#include "proto/job.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -10,6 +10,8 @@
 void sim_require(bool ok, const rf_error *err);
 /* Zeroed. */
 void *sim_allocate(size_t count, size_t size);
+/* Of one that has no strings. The caller frees it. */
+rf_job sim_copy_job(const rf_job *job);
 
 typedef struct {
     uint64_t state;

@@ -1,5 +1,6 @@
 #include "base/json.h"
 #include "base/numbers.h"
+#include "proto/intent.h"
 #include "proto/task.h"
 #include "tests/support/test.h"
 
@@ -184,11 +185,16 @@ static void test_job_round_trip(void) {
     job.digest = job.manifest = request.digest;
     job.generation = 1;
     job.stages[RF_STAGE_DECODE].needs[RF_KERNELS_COOP] = 80 * (int64_t)RF_GIB;
+    job.history = calloc(job.history_count = 2, sizeof *job.history);
+    job.history[0].generation = 1;
+    job.history[1] = (rf_attempt){2, .kind = RF_ENDED_LOST, .cause = "silence"};
     cJSON *object = rf_record_json(&rf_job_format, &job, &err);
     cJSON_AddTrueToObject(object, "from_a_later_release");
     rf_job copy;
     EXPECT(decode_job(object, &copy) && rf_settings_equal(&copy.settings, &job.settings) &&
            copy.stages[RF_STAGE_DECODE].needs[RF_KERNELS_COOP] == 80 * (int64_t)RF_GIB);
+    EXPECT(copy.history_count == 2 && copy.history[1].kind == RF_ENDED_LOST &&
+           strcmp(copy.history[1].cause, "silence") == 0);
     rf_job_free(&copy);
 
     cJSON_DeleteItemFromObject(cJSON_GetObjectItem(object, "settings"), "seed");
@@ -196,6 +202,37 @@ static void test_job_round_trip(void) {
     cJSON_SetNumberValue(cJSON_GetObjectItem(object, "version"), 2);
     EXPECT_ERROR(decode_job(object, &copy), err, "its version is 2");
     cJSON_Delete(object);
+}
+
+static bool parse_intent(const char *text, rf_intent *intent) {
+    EXPECT(rf_is_intent(text, strlen(text)));
+    return rf_intent_parse(text, strlen(text), intent, &err);
+}
+
+static void test_intents(void) {
+    rf_intent intent;
+    EXPECT_OK(parse_intent("{\"\\u0061ction\":\"pause\",\"batch\":\"b\",\"id\":null}", &intent),
+              err);
+    char *text = rf_record_encode(&rf_intent_format, &intent, &err);
+    EXPECT_OK(parse_intent(text, &intent), err);
+    EXPECT(intent.action == RF_INTENT_PAUSE && strcmp(intent.batch, "b") == 0 && !*intent.id);
+    free(text);
+    static const struct {
+        const char *text, *cause;
+    } refused[] = {
+        {"{\"action\":\"stop\",\"id\":\"a\"}", "must be \"cancel\", \"pause\""},
+        {"{\"action\":\"retry\"}", "retry takes an id or a batch"},
+        {"{\"action\":\"retry\",\"id\":\"a\",\"batch\":\"b\"}", "not both"},
+        {"{\"action\":\"delete\",\"id\":\"../a\"}", "id is \"../a\""},
+        {"{\"action\":\"delete\",\"batch\":\"b\",\"tenant\":\"t\"}", "no field \"tenant\""},
+        {"{\"action\":\"delete\",\"id\":\"a\",\"version\":2}", "version must be 1"},
+    };
+    for (size_t i = 0; i < RF_COUNT(refused); i++)
+        EXPECT_ERROR(parse_intent(refused[i].text, &intent), err, refused[i].cause);
+    static const char *const others[] = {"{\"prompt\":\"action\"}", "{\"action\":null}",
+                                         "[\"action\"]", "\"action\"", "{\"action\":"};
+    for (size_t i = 0; i < RF_COUNT(others); i++)
+        EXPECT(!rf_is_intent(others[i], strlen(others[i])));
 }
 
 int main(void) {
@@ -209,6 +246,7 @@ int main(void) {
     test_guidance_of_two_experts();
     test_defaults_yield();
     test_job_round_trip();
+    test_intents();
     cJSON_DeleteItemFromObject(model.recipe, "fps");
     EXPECT_ERROR(settle(""), err, "fps is missing, and the model's recipe has none");
     rf_request_free(&request);
