@@ -13,6 +13,7 @@ add_library(rf_base STATIC
     log.c
     options.c
     paths.c
+    restart.c
     sha256.c
     stop.c
     text.c

@@ -29,6 +29,15 @@ void rf_stop_on_signals(void) {
     sigaction(SIGTERM, &action, NULL);
 }
 
+static bool goes_on(void *context, uint64_t done, uint64_t total) {
+    (void)context, (void)done, (void)total;
+    return !requested;
+}
+
+rf_transfer rf_until_stop(void) {
+    return (rf_transfer){.report = goes_on};
+}
+
 bool rf_stop_sleep(int milliseconds) {
     for (int left = milliseconds; left > 0 && !requested; left -= NAP_MS)
         nanosleep(&(struct timespec){.tv_nsec = RF_MIN(left, NAP_MS) * 1000000L}, NULL);

@@ -2,7 +2,7 @@
 #ifndef RF_BASE_STOP_H
 #define RF_BASE_STOP_H
 
-#include <stdbool.h>
+#include "base/transfer.h"
 
 /* From now on the first signal asks for a stop, and the same one again ends the process. */
 void rf_stop_on_signals(void);
@@ -10,5 +10,7 @@ void rf_stop_request(void);
 bool rf_stop_requested(void);
 /* Sleeps, unless a stop is asked for before or meanwhile: then it returns false. */
 bool rf_stop_sleep(int milliseconds);
+/* For a transfer that nothing but a stop ends. */
+rf_transfer rf_until_stop(void);
 
 #endif

@@ -12,5 +12,9 @@ bool rf_wait_to_retry(int failures, rf_transfer progress, uint64_t done, uint64_
  * go of it, as does dying. -1 sets err. */
 int rf_wait_for_lock(const char *path, rf_transfer progress, uint64_t done, uint64_t total,
                      rf_error *err);
+/* The same, but fails with the cause RF_CAUSE_STALL once the holder has not touched the file for so
+ * long, unless that is 0. */
+int rf_wait_for_live_lock(const char *path, double stall_seconds, rf_transfer progress,
+                          uint64_t done, uint64_t total, rf_error *err);
 
 #endif

@@ -7,10 +7,12 @@ add_executable(reelfarm
     follow.c
     get.c
     intents.c
+    job_file.c
     job_list.c
     listing.c
     local.c
     local_inputs.c
+    local_lane.c
     lookup.c
     main.c
     meter.c
@@ -26,6 +28,7 @@ add_executable(reelfarm
     outputs.c
     plan.c
     pools.c
+    progress_folder.c
     render.c
     receipt.c
     request_flags.c

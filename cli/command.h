@@ -25,6 +25,7 @@ typedef struct {
     rf_farm farm;
     const char *listen, *name, *cache_dir, *download_dir, *pool, *batch;
     double cache_size_gib, checkpoint_seconds;
+    double stall_seconds, outage_seconds;
     int lead_ms, lease_ms, retry_ms, max_attempts;
     double ageing_seconds, preempt_seconds, quarantine_seconds;
     double keep_days, sweep_seconds, abandon_hours;

@@ -2,47 +2,43 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/stop.h"
+#include "cli/local_lane.h"
 #include "cli/meter.h"
 #include "scheduler/core/core.h"
 #include "scheduler/core/fit.h"
+#include "worker/watchdog.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { ROUND_MS = 20 };
-
-/* The place of one task, and the thread that lives for it. */
-typedef struct {
-    rf_rig *rig;
-    rf_tracker tracker;
-    bool busy;
-    pthread_t thread;
-    rf_task task;
-    rf_stage_files files;
-    rf_error failure;
-} lane;
 
 /* The core gives a seat a task only when no other is on its device. */
 typedef struct {
     rf_rig rig;
     rf_worker_report worker;
-    lane lanes[RF_TASKS_PER_WORKER];
+    rf_local_lane lanes[RF_TASKS_PER_WORKER];
 } seat;
 
 typedef struct {
     const rf_embedded *farm;
     rf_core *core;
     size_t unfinished;
+    rf_watchdog dog;
     rf_meter meter;
     seat seats[RF_MAX_DEVICES];
     rf_gauge gauges[RF_MAX_DEVICES];
 } driver;
 
-static rf_worker_report introduce(const rf_device *device) {
+static rf_worker_report introduce(const rf_rig *rig) {
     char id[RF_WORKER_ID_SIZE];
-    snprintf(id, sizeof id, "device-%d", rf_device_describe(device)->index);
-    return rf_stage_introduce(device, id);
+    snprintf(id, sizeof id, "device-%d", rf_device_describe(rig->device)->index);
+    rf_worker_report report = rf_rig_introduce(rig, id);
+    report.tests_passed = 1; /* which tells the core that it can fall back to a safer tier */
+    return report;
 }
 
 /* This machine is in no pool, and has no shards to fetch. */
@@ -59,7 +55,8 @@ bool rf_embedded_check_fit(const rf_embedded *farm, const rf_job *job, rf_error 
         rf_kind kind = rf_kind_of(&local, stage);
         rf_shortfall shortfall = {0};
         for (size_t i = 0; i < farm->device_count; i++) {
-            rf_worker_report worker = introduce(farm->devices[i]);
+            rf_rig rig = rf_rig_of(farm->devices[i]);
+            rf_worker_report worker = introduce(&rig);
             rf_card card = rf_card_of(&worker);
             rf_shortfall_consider(&shortfall, &kind, &card);
         }
@@ -69,66 +66,61 @@ bool rf_embedded_check_fit(const rf_embedded *farm, const rf_job *job, rf_error 
     return true;
 }
 
-static void *run_task(void *context) {
-    lane *l = context;
-    rf_stage_rest rest;
-    bool ok = rf_stage_run(l->rig, &l->task, &l->files, &l->tracker, &rest, &l->failure);
-    if (rest.mp4)
-        rf_tracker_leave_device(&l->tracker);
-    ok = ok && rf_stage_finish(&rest, &l->tracker, &l->failure);
-    rf_task_status setback = l->failure.kind == RF_STOPPED ? RF_TASK_RELEASED : RF_TASK_FAILED;
-    rf_tracker_end(&l->tracker, ok ? RF_TASK_SUCCEEDED : setback, ok ? "" : l->failure.message);
-    return NULL;
-}
-
 static bool start_task(driver *d, const rf_job *job, rf_error *err) {
     seat *s = d->seats;
     while (strcmp(s->worker.id, job->stages[job->stage].worker) != 0)
         s++;
-    lane *l = s->lanes;
+    rf_local_lane *l = s->lanes;
     while (l->busy)
         l++;
     l->task = rf_task_of(job);
-    l->files = d->farm->files(d->farm->context, job);
-    rf_task_report claim = rf_tracker_claim(&l->task);
-    rf_tracker_begin(&l->tracker, &claim);
-    l->busy = pthread_create(&l->thread, NULL, run_task, l) == 0;
-    return l->busy || rf_fail(err, RF_FATAL, "cannot start a thread for %s", s->worker.id);
+    rf_checkpoint_config checkpoints;
+    return d->farm->equip(d->farm->context, job, &l->files, &checkpoints, err) &&
+           rf_local_lane_start(l, checkpoints, err);
 }
 
 static bool act(void *context, const rf_core_action *action, rf_error *err) {
     driver *d = context;
     if (action->kind == RF_DO_ASSIGN)
         return start_task(d, action->job, err);
+    if (action->kind == RF_DO_RECORD || action->kind == RF_DO_ANNOUNCE)
+        d->farm->note(d->farm->context, action->job);
     if (action->kind != RF_DO_PUBLISH)
-        return true; /* nothing is recorded but results */
+        return true;
     d->unfinished--;
     rf_meter_erase(&d->meter);
     return d->farm->finish(d->farm->context, action->job, err);
 }
 
-static void join(lane *l) {
-    if (l->busy)
-        pthread_join(l->thread, NULL);
-    l->busy = false;
-    rf_tracker_clear(&l->tracker);
+static bool hear_worker(driver *d, seat *s, int64_t now_ms, rf_error *err) {
+    s->worker.beat++;
+    return rf_core_step(d->core, (rf_core_event){RF_ON_WORKER, .worker = &s->worker}, now_ms, err);
+}
+
+/* Only while no task is on the device. */
+static bool hear_budget(driver *d, seat *s, int64_t now_ms, rf_error *err) {
+    s->worker.budget_bytes = (int64_t)rf_device_describe(s->rig.device)->budget_bytes;
+    return hear_worker(d, s, now_ms, err);
 }
 
 static bool hear_seat(driver *d, size_t index, int64_t now_ms, rf_error *err) {
     seat *s = &d->seats[index];
-    s->worker.beat++;
-    if (!rf_core_step(d->core, (rf_core_event){RF_ON_WORKER, .worker = &s->worker}, now_ms, err))
+    if (!hear_worker(d, s, now_ms, err))
         return false;
     rf_task_report shown = {0}, report;
-    for (lane *l = s->lanes; l < s->lanes + RF_TASKS_PER_WORKER; l++) {
+    for (rf_local_lane *l = s->lanes; l < s->lanes + RF_TASKS_PER_WORKER; l++) {
+        if (!rf_watchdog_check(&d->dog, &l->tracker, err))
+            return rf_wrap(err, "%s", s->worker.id);
         if (!rf_tracker_beat(&l->tracker, &report))
             continue;
         if (report.status != RF_TASK_RUNNING)
-            join(l);
+            rf_local_lane_join(l);
         else if (!report.left_device || !*shown.id)
             shown = report;
         if (report.status == RF_TASK_FAILED && l->failure.kind == RF_FATAL)
             return rf_fail(err, RF_FATAL, "%s: %s", s->worker.id, l->failure.message);
+        if (report.failure == RF_FAILURE_OUT_OF_MEMORY && !hear_budget(d, s, now_ms, err))
+            return false;
         if (!rf_core_step(d->core, (rf_core_event){RF_ON_TASK, .task = &report}, now_ms, err))
             return false;
     }
@@ -147,7 +139,8 @@ static bool run_round(driver *d, rf_error *err) {
     if (!rf_core_step(d->core, (rf_core_event){.kind = RF_ON_TICK}, now_ms, err))
         return false;
     rf_meter_draw(&d->meter, d->gauges, d->farm->device_count);
-    return rf_stop_sleep(ROUND_MS) || rf_fail(err, RF_STOPPED, "interrupted");
+    return rf_stop_sleep(ROUND_MS) ||
+           rf_fail(err, RF_STOPPED, "interrupted: the same command goes on from here");
 }
 
 static bool admit_all(driver *d, rf_job *jobs, size_t count, rf_error *err) {
@@ -165,20 +158,35 @@ static bool admit_all(driver *d, rf_job *jobs, size_t count, rf_error *err) {
 }
 
 static void open_seat(seat *s, rf_device *device) {
-    *s = (seat){.rig.device = device, .worker = introduce(device)};
+    *s = (seat){.rig = rf_rig_of(device)};
+    s->worker = introduce(&s->rig);
     for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++)
-        s->lanes[i] = (lane){&s->rig, .tracker = RF_IDLE_TRACKER};
+        s->lanes[i] = (rf_local_lane){&s->rig, .tracker = RF_IDLE_TRACKER};
 }
 
-static void revoke_tasks(seat *s) {
-    for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++)
-        rf_tracker_revoke(&s->lanes[i].tracker, s->lanes[i].task.lease);
+/* Returns false if the lane's thread is stuck, or has lost its device. */
+static bool wait_for_lane(driver *d, rf_local_lane *l) {
+    rf_error reason;
+    while (l->busy && rf_tracker_peek(&l->tracker).status == RF_TASK_RUNNING) {
+        if (!rf_watchdog_check(&d->dog, &l->tracker, &reason)) {
+            rf_watchdog_end_task(&d->dog, &l->tracker, &reason);
+            return false;
+        }
+        usleep(ROUND_MS * 1000);
+    }
+    rf_task_report report = rf_tracker_peek(&l->tracker);
+    if (report.status == RF_TASK_RELEASED && report.checkpoint_step > 0)
+        rf_log(RF_LOG_INFO, "%s: saved after step %d", report.id, report.checkpoint_step);
+    rf_local_lane_join(l);
+    return l->failure.cause != RF_CAUSE_DEVICE_LOST;
 }
 
-static void close_seat(seat *s) {
-    for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++)
-        join(&s->lanes[i]);
-    rf_rig_clear(&s->rig);
+static bool wait_for_tasks(driver *d) {
+    bool is_sound = true;
+    for (seat *s = d->seats; s < d->seats + d->farm->device_count; s++)
+        for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++)
+            is_sound &= wait_for_lane(d, &s->lanes[i]);
+    return is_sound;
 }
 
 bool rf_embedded_run(const rf_embedded *farm, rf_job *jobs, size_t count, rf_error *err) {
@@ -186,6 +194,7 @@ bool rf_embedded_run(const rf_embedded *farm, rf_job *jobs, size_t count, rf_err
     if (!d)
         return false;
     d->farm = farm;
+    d->dog.stall_seconds = farm->stall_seconds;
     for (size_t i = 0; i < farm->device_count; i++)
         open_seat(&d->seats[i], farm->devices[i]);
     /* One attempt each: whoever watches can mend the cause, and run the batch again. */
@@ -195,11 +204,15 @@ bool rf_embedded_run(const rf_embedded *farm, rf_job *jobs, size_t count, rf_err
     while (ok && d->unfinished > 0)
         ok = run_round(d, err);
 
-    for (size_t i = 0; i < farm->device_count; i++)
-        revoke_tasks(&d->seats[i]);
-    for (size_t i = 0; i < farm->device_count; i++)
-        close_seat(&d->seats[i]);
     rf_meter_erase(&d->meter);
+    if (!ok)
+        rf_stop_request();
+    if (!wait_for_tasks(d)) {
+        rf_log(RF_LOG_ERROR, "%s", err->message);
+        _exit(EXIT_FAILURE); /* closing such a device may never end */
+    }
+    for (size_t i = 0; i < farm->device_count; i++)
+        rf_rig_clear(&d->seats[i].rig);
     rf_core_close(d->core);
     free(d);
     return ok;

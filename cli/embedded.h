@@ -7,8 +7,12 @@
 typedef struct {
     rf_device **devices;
     size_t device_count;
-    /* Where a job's files are. The paths stay valid until it has finished. */
-    rf_stage_files (*files)(void *context, const rf_job *job);
+    double stall_seconds;
+    /* Says where the files of a job's next task are. They stay valid until the job has finished. */
+    bool (*equip)(void *context, const rf_job *job, rf_stage_files *files,
+                  rf_checkpoint_config *checkpoints, rf_error *err);
+    /* Hears of each other change to a job that is not over. */
+    void (*note)(void *context, const rf_job *job);
     /* Takes each job that is over, done or failed. */
     bool (*finish)(void *context, const rf_job *job, rf_error *err);
     void *context;
@@ -17,7 +21,8 @@ typedef struct {
 /* Fails, and says by how much, unless each of the job's stages fits one of the devices. */
 bool rf_embedded_check_fit(const rf_embedded *farm, const rf_job *job, rf_error *err);
 /* Runs jobs that fit and have different ids, with progress on stderr. Passes over zeroed ones, and
- * zeroes those that it takes. Fails with RF_STOPPED if a stop is requested. */
+ * zeroes those that it takes. Fails with RF_STOPPED if a stop is requested. After any failure the
+ * tasks under way save their state first. A device that is lost or hangs ends the process. */
 bool rf_embedded_run(const rf_embedded *farm, rf_job *jobs, size_t count, rf_error *err);
 
 #endif

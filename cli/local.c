@@ -21,6 +21,14 @@ const rf_option rf_device_options[] = {
     {0},
 };
 
+const rf_option rf_task_options[] = {
+    {RF_OPTION("checkpoint-seconds", REAL, checkpoint_seconds), .value = "S", .fallback = "300",
+     .range = {0, 1000000}, .help = "How often a denoise stores its state; 0 is after every step."},
+    {RF_OPTION("stall-seconds", REAL, stall_seconds), .value = "S", .fallback = "60",
+     .range = {2, 1000000}, .help = "Give up a task that makes no progress for this long."},
+    {0},
+};
+
 const rf_option rf_model_path_options[] = {
     {RF_OPTION("model", TEXT, model_path), .value = "PATH", .required = true,
      .help = "The model's folder, or its diffusion model's file."},

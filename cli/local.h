@@ -6,6 +6,8 @@
 #include "scheduler/admission.h"
 
 extern const rf_option rf_device_options[], rf_model_path_options[], rf_companion_options[];
+/* For the commands that run tasks. */
+extern const rf_option rf_task_options[];
 
 /* `model`, with the companions that rf_companion_options name. Borrows the texts. */
 rf_model_paths rf_local_model_paths(const rf_args *args, const char *model);

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/draft.h"
 #include "base/files.h"
-#include "base/numbers.h"
+#include "cli/job_file.h"
 
 #include <libgen.h>
 #include <limits.h>
@@ -61,6 +61,14 @@ static bool check_spares_inputs(const char *output, const rf_settings *settings,
     return ok;
 }
 
+static bool check_latent_out(const rf_outputs *outputs, const rf_settings *settings,
+                             rf_error *err) {
+    return outputs->latent && check_spares_inputs(outputs->latent, settings, err) &&
+           check_writable(outputs->latent, err) &&
+           (!is_same_place(outputs->video, outputs->latent) ||
+            rf_fail(err, RF_INVALID, "--latent-out needs a file of its own"));
+}
+
 bool rf_outputs_open_single(rf_outputs *outputs, const char *video, const char *latent_out,
                             const rf_settings *settings, rf_error *err) {
     bool is_still = ends_in(video, ".png");
@@ -74,16 +82,12 @@ bool rf_outputs_open_single(rf_outputs *outputs, const char *video, const char *
         return rf_fail(err, RF_INVALID, "--latent-out needs a file's name");
     *outputs = (rf_outputs){
         .video = rf_strdup(video, err),
-        .latent = latent_out ? rf_strdup(latent_out, err) : rf_format(err, "%s.latent", video),
+        .latent = latent_out ? rf_strdup(latent_out, err) : NULL,
         .is_still = is_still,
-        .keeps_latent = latent_out != NULL,
     };
-    return outputs->video && outputs->latent &&
-           check_spares_inputs(outputs->video, settings, err) &&
-           check_spares_inputs(outputs->latent, settings, err) &&
-           check_writable(outputs->video, err) && check_writable(outputs->latent, err) &&
-           (!is_same_place(outputs->video, outputs->latent) ||
-            rf_fail(err, RF_INVALID, "--latent-out needs a file of its own"));
+    return outputs->video && rf_progress_folder_name(&outputs->progress, video, err) &&
+           check_spares_inputs(video, settings, err) && check_writable(video, err) &&
+           (!latent_out || check_latent_out(outputs, settings, err));
 }
 
 bool rf_outputs_open_in(rf_outputs *outputs, const char *folder, const char *id, rf_error *err) {
@@ -95,14 +99,15 @@ bool rf_outputs_open_in(rf_outputs *outputs, const char *folder, const char *id,
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
     *outputs = (rf_outputs){
         .video = rf_format(err, "%s%s%s.mp4", folder, slash, id),
-        .latent = rf_format(err, "%s%s%s.mp4.latent", folder, slash, id),
         .result = rf_format(err, "%s%s%s.result.json", folder, slash, id),
     };
-    return outputs->video && outputs->latent && outputs->result &&
+    return outputs->video && outputs->result &&
+           rf_progress_folder_name(&outputs->progress, outputs->video, err) &&
            check_writable(outputs->video, err);
 }
 
 void rf_outputs_close(rf_outputs *outputs) {
+    rf_progress_folder_close(&outputs->progress);
     free(outputs->video);
     free(outputs->latent);
     free(outputs->result);
@@ -111,40 +116,49 @@ void rf_outputs_close(rf_outputs *outputs) {
 
 bool rf_outputs_find_done(const rf_outputs *outputs, const rf_job *job, bool any_seed,
                           rf_job *result) {
-    if (!outputs->result || !rf_is_file(outputs->video))
+    if (!outputs->result || !rf_is_file(outputs->video) ||
+        !rf_job_file_matches(outputs->result, &rf_result_format, job, any_seed, result))
         return false;
-    *result = (rf_job){0};
-    rf_error ignored; /* whatever is wrong with the result, rendering again mends it */
-    size_t size;
-    char *text = rf_file_read(outputs->result, RF_MIB, &size, &ignored);
-    bool readable = text && rf_record_decode(&rf_result_format, text, size, result, &ignored);
-    free(text);
-    rf_settings wanted = job->settings;
-    if (any_seed)
-        wanted.seed = result->settings.seed;
-    if (readable && result->state == RF_JOB_DONE &&
-        rf_sha256_equal(&result->manifest, &job->manifest) &&
-        rf_settings_equal(&result->settings, &wanted))
+    if (result->state == RF_JOB_DONE)
         return true;
     rf_job_free(result);
     return false;
 }
 
-void rf_outputs_drop_result(const rf_outputs *outputs) {
-    if (outputs->result)
-        unlink(outputs->result);
-}
-
-bool rf_outputs_save_result(const rf_outputs *outputs, const rf_job *job, rf_error *err) {
-    if (!outputs->result)
+bool rf_outputs_copy_latent(const rf_outputs *outputs, rf_error *err) {
+    if (!outputs->latent)
         return true;
-    char *text = rf_record_encode(&rf_result_format, job, err);
-    bool ok = text && rf_file_write(outputs->result, text, strlen(text), err);
-    free(text);
+    rf_draft draft;
+    bool ok =
+        rf_draft_open(&draft, outputs->latent, err) &&
+        rf_transfer_file(outputs->progress.latent, rf_draft_sink(&draft), RF_UNWATCHED, err) &&
+        rf_draft_replace(&draft, err);
+    rf_draft_close(&draft);
     return ok;
 }
 
-void rf_outputs_drop_latent(const rf_outputs *outputs) {
-    if (outputs->latent && !outputs->keeps_latent)
-        unlink(outputs->latent);
+/* The old result goes first, so that none ever describes another video. */
+static bool place_video(const rf_outputs *outputs, rf_error *err) {
+    if (outputs->result)
+        unlink(outputs->result);
+    return rename(outputs->progress.video, outputs->video) == 0 ||
+           rf_fail_errno(err, "write", outputs->video);
+}
+
+/* Whether its latent gives no picture, so that going on from it would end in the same way. */
+static bool is_spoilt(const rf_job *job) {
+    int kind =
+        job->history_count ? (int)job->history[job->history_count - 1].kind : RF_FAILURE_OTHER;
+    return job->stage == RF_STAGE_DECODE &&
+           (kind == RF_FAILURE_NOT_FINITE || kind == RF_FAILURE_FLAT);
+}
+
+bool rf_outputs_finish(rf_outputs *outputs, const rf_job *job, rf_error *err) {
+    bool is_done = job->state == RF_JOB_DONE;
+    bool ok = (!is_done || place_video(outputs, err)) &&
+              (!outputs->result || rf_job_file_save(outputs->result, &rf_result_format, job, err));
+    if (ok && (is_done || is_spoilt(job)))
+        rf_progress_folder_remove(&outputs->progress);
+    rf_progress_folder_leave(&outputs->progress);
+    return ok;
 }

@@ -3,14 +3,15 @@
 #define RF_CLI_OUTPUTS_H
 
 #include "cli/command.h"
-#include "proto/job.h"
+#include "cli/progress_folder.h"
 
 /* Starts zeroed. */
 typedef struct {
-    char *video, *latent;
+    char *video;
+    char *latent;  /* NULL unless the user asked for it */
     char *result;  /* of a batch's job; NULL for a single video */
     bool is_still; /* then `video` is a PNG */
-    bool keeps_latent;
+    rf_progress_folder progress;
 } rf_outputs;
 
 /* Both make the folders, and check that they can be written to before any time is spent. The
@@ -24,10 +25,10 @@ void rf_outputs_close(rf_outputs *outputs);
  * `any_seed` is for a job whose seed was drawn. */
 bool rf_outputs_find_done(const rf_outputs *outputs, const rf_job *job, bool any_seed,
                           rf_job *result);
-/* Call before the video is replaced, so that no result ever describes another video. */
-void rf_outputs_drop_result(const rf_outputs *outputs);
-bool rf_outputs_save_result(const rf_outputs *outputs, const rf_job *job, rf_error *err);
-/* Unless the user asked for it. */
-void rf_outputs_drop_latent(const rf_outputs *outputs);
+/* From the progress folder, if the user asked for it. */
+bool rf_outputs_copy_latent(const rf_outputs *outputs, rf_error *err);
+/* Takes a job that is over: moves its video into place, writes its result, and removes the progress
+ * that no later run could use. */
+bool rf_outputs_finish(rf_outputs *outputs, const rf_job *job, rf_error *err);
 
 #endif

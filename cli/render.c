@@ -26,23 +26,41 @@ typedef struct {
     size_t pending, failed;
 } render;
 
-static const rf_outputs *outputs_of(const render *r, const char *id) {
-    return &r->outputs[rf_batch_find(&r->batch, id) - r->batch.rows];
+/* A disk is not waited for as a store is: the next checkpoint tries it again. */
+static const double full_disk_seconds = 1;
+
+static rf_outputs *outputs_of(const render *r, const rf_job *job) {
+    return &r->outputs[rf_batch_find(&r->batch, job->labels.id) - r->batch.rows];
 }
 
-static rf_stage_files files_of(void *context, const rf_job *job) {
+static bool equip(void *context, const rf_job *job, rf_stage_files *files,
+                  rf_checkpoint_config *checkpoints, rf_error *err) {
     const render *r = context;
-    const rf_outputs *outputs = outputs_of(r, job->labels.id);
-    rf_outputs_drop_result(outputs);
-    rf_stage_files files = {.family = r->model.manifest.family,
-                            .model = rf_local_model_paths(r->args, r->args->model_path),
-                            .latent = outputs->latent,
-                            .video = outputs->video,
-                            .is_still = outputs->is_still,
-                            .image = job->settings.image.name};
+    rf_outputs *outputs = outputs_of(r, job);
+    rf_progress_folder *folder = &outputs->progress;
+    if (!rf_progress_folder_enter(folder, job, err) ||
+        (job->stage == RF_STAGE_DECODE && !rf_outputs_copy_latent(outputs, err)))
+        return false;
+    *files = (rf_stage_files){.family = r->model.manifest.family,
+                              .model = rf_local_model_paths(r->args, r->args->model_path),
+                              .latent = folder->latent,
+                              .video = folder->video,
+                              .is_still = outputs->is_still,
+                              .image = job->settings.image.name};
     for (size_t i = 0; i < job->settings.lora_count; i++)
-        files.loras[i] = job->settings.loras[i].name;
-    return files;
+        files->loras[i] = job->settings.loras[i].name;
+    *checkpoints = (rf_checkpoint_config){.store = folder->store,
+                                          .name_key = rf_progress_folder_key,
+                                          .interval_seconds = r->args->checkpoint_seconds,
+                                          .outage_seconds = full_disk_seconds};
+    return true;
+}
+
+/* The record that is there serves to resume as well, so this is no reason to stop. */
+static void note(void *context, const rf_job *job) {
+    rf_error err;
+    if (!rf_progress_folder_note(&outputs_of(context, job)->progress, job, &err))
+        rf_log(RF_LOG_WARNING, "%s", err.message);
 }
 
 static bool print_result(const render *r, const rf_job *job, rf_error *err) {
@@ -55,8 +73,7 @@ static bool print_result(const render *r, const rf_job *job, rf_error *err) {
 
 static bool finish(void *context, const rf_job *job, rf_error *err) {
     render *r = context;
-    const rf_outputs *outputs = outputs_of(r, job->labels.id);
-    rf_outputs_drop_latent(outputs);
+    rf_outputs *outputs = outputs_of(r, job);
     rf_job result = *job;
     if (job->state == RF_JOB_DONE) {
         result.video = outputs->video;
@@ -68,7 +85,7 @@ static bool finish(void *context, const rf_job *job, rf_error *err) {
         r->failed++;
         rf_log(RF_LOG_ERROR, "%s: %s", job->labels.id, job->reason);
     }
-    return rf_outputs_save_result(outputs, &result, err) && print_result(r, &result, err);
+    return rf_outputs_finish(outputs, &result, err) && print_result(r, &result, err);
 }
 
 /* --model serves every row, which would be wrong for rows that ask for different models. */
@@ -95,14 +112,20 @@ static bool check_row_fits(void *context, size_t row, rf_error *err) {
 
 static bool keep_if_done(render *r, size_t row, rf_error *err) {
     rf_job *job = &r->jobs[row], result;
+    rf_progress_folder *progress = &r->outputs[row].progress;
     bool any_seed = !rf_json_get(r->batch.rows[row].request.fields, "seed");
     if (!rf_outputs_find_done(&r->outputs[row], job, any_seed, &result)) {
         if (*job->warning)
             rf_log(RF_LOG_WARNING, "%s: %s", job->labels.id, job->warning);
+        if (rf_progress_folder_resume(progress, any_seed, job) && job->stage == RF_STAGE_DECODE)
+            rf_log(RF_LOG_INFO, "%s: resuming from its latent", job->labels.id);
         r->pending++;
         return true;
     }
     rf_log(RF_LOG_INFO, "%s: already done", job->labels.id);
+    job->settings.seed = result.settings.seed;
+    if (rf_progress_folder_resume(progress, false, job))
+        rf_progress_folder_remove(progress); /* its run was killed just before it could */
     rf_job located = result;
     located.video = r->outputs[row].video;
     bool ok = print_result(r, &located, err);
@@ -153,18 +176,20 @@ static bool render_pending(render *r, rf_error *err) {
     if (!open_devices(r, err) || !rf_batch_check(&r->batch, check_row_fits, r, err))
         return false;
     rf_stop_on_signals();
-    bool ok = rf_embedded_run(&r->farm, r->jobs, r->batch.count, err);
-    for (size_t i = 0; !ok && i < r->batch.count; i++)
-        rf_outputs_drop_latent(&r->outputs[i]);
-    return ok && (r->failed == 0 ||
-                  rf_fail(err, RF_FATAL, "%zu of %zu videos failed", r->failed, r->batch.count));
+    return rf_embedded_run(&r->farm, r->jobs, r->batch.count, err) &&
+           (r->failed == 0 ||
+            rf_fail(err, RF_FATAL, "%zu of %zu videos failed", r->failed, r->batch.count));
 }
 
 static bool run(const rf_args *args, rf_error *err) {
     render r = {.args = args};
     r.inputs = (rf_local_inputs){.batch = &r.batch, .model = &r.model};
-    r.farm =
-        (rf_embedded){.devices = r.devices, .files = files_of, .finish = finish, .context = &r};
+    r.farm = (rf_embedded){.devices = r.devices,
+                           .stall_seconds = args->stall_seconds,
+                           .equip = equip,
+                           .note = note,
+                           .finish = finish,
+                           .context = &r};
     bool ok = prepare(&r, err) && (r.pending == 0 || render_pending(&r, err));
     for (size_t i = 0; i < r.farm.device_count; i++)
         rf_device_close(r.devices[i]);
@@ -195,7 +220,7 @@ const rf_command rf_render_command = {
     .summary = "Render one --prompt, or a FILE of requests, on this machine's GPUs.",
     .example = "--model examples/demo-model --prompt 'a red circle moving left' -o red.mp4",
     .options = (const rf_option *const[]){rf_model_path_options, rf_companion_options, options,
-                                          rf_video_options, rf_recipe_options, rf_device_options,
-                                          rf_json_options, NULL},
+                                          rf_video_options, rf_recipe_options, rf_task_options,
+                                          rf_device_options, rf_json_options, NULL},
     .run = run,
 };

@@ -14,6 +14,7 @@ add_library(rf_engine STATIC
     ops/loader.c
     ops/paste.c
     ops/product.c
+    ops/proof.c
     ops/quantize.c
     ops/resample.c
     ops/rows.c
@@ -71,7 +72,7 @@ add_library(rf_engine STATIC
     wan/vetting.c
     wan/wan.c
 )
-target_link_libraries(rf_engine PUBLIC rf_gpu rf_text rf_weights)
+target_link_libraries(rf_engine PUBLIC rf_gpu rf_reference rf_text rf_weights)
 
 add_library(rf_reference STATIC ops/reference.c ops/reference_resample.c ops/reference_stored.c)
 target_link_libraries(rf_reference PUBLIC rf_weights)

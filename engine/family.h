@@ -41,6 +41,7 @@ typedef enum { RF_GO_ON, RF_SAVE, RF_SAVE_AND_STOP } rf_boundary_order;
 typedef struct {
     const void *resume; /* a blob to continue from, or NULL; borrowed for the stage */
     size_t resume_size;
+    bool resume_is_checked; /* by check_checkpoint, so it need not be hashed again */
     /* Asked after each step but the last. RF_SAVE_AND_STOP ends the stage with RF_STOPPED. */
     rf_boundary_order (*ask)(void *context, int steps_done);
     /* Takes the blob, which is freed with free(). */

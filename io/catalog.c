@@ -1,6 +1,7 @@
 #include "io/catalog.h"
 
 #include "base/alloc.h"
+#include "base/buffer.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/numbers.h"
@@ -134,18 +135,26 @@ static bool check_hash(const char *text, size_t size, const rf_sha256 *want, rf_
            rf_fail(err, RF_INVALID, "it is damaged in the store; push the model again");
 }
 
-bool rf_catalog_load(rf_store *store, const rf_sha256 *hash, rf_manifest *manifest, rf_error *err) {
+static bool append(void *text, const void *data, size_t size, rf_error *err) {
+    return rf_buffer_append(text, data, size, err);
+}
+
+bool rf_catalog_fetch_manifest(rf_store *store, const rf_sha256 *hash, rf_transfer progress,
+                               rf_manifest *manifest, rf_error *err) {
     *manifest = (rf_manifest){0};
-    char *text;
-    size_t size;
+    rf_buffer text = {.limit = MAX_MANIFEST_SIZE};
     object_key key = manifest_key(hash);
-    if (!rf_store_get(store, key.text, MAX_MANIFEST_SIZE, &text, &size, err))
-        return false;
-    if (!text)
-        return rf_fail(err, RF_INVALID, "the store has no %s", key.text);
-    bool ok = check_hash(text, size, hash, err) && rf_manifest_decode(text, size, manifest, err);
-    free(text);
-    return ok || rf_wrap(err, "%s", key.text);
+    bool ok = rf_store_get_range(store, key.text, (rf_byte_range){0, MAX_MANIFEST_SIZE},
+                                 (rf_byte_sink){append, &text}, progress, err) &&
+              ((check_hash(text.data, text.size, hash, err) &&
+                rf_manifest_decode(text.data, text.size, manifest, err)) ||
+               rf_wrap(err, "%s", key.text));
+    free(text.data);
+    return ok;
+}
+
+bool rf_catalog_load(rf_store *store, const rf_sha256 *hash, rf_manifest *manifest, rf_error *err) {
+    return rf_catalog_fetch_manifest(store, hash, RF_UNWATCHED, manifest, err);
 }
 
 bool rf_catalog_read_shard(rf_store *store, const rf_shard *shard, rf_byte_range range,

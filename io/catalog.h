@@ -21,6 +21,9 @@ bool rf_catalog_has(rf_store *store, const char *name, bool *found, rf_error *er
 bool rf_catalog_resolve(rf_store *store, const char *name, rf_sha256 *hash, rf_error *err);
 /* Checks the manifest against its hash. The caller frees it; nothing is left on failure. */
 bool rf_catalog_load(rf_store *store, const rf_sha256 *hash, rf_manifest *manifest, rf_error *err);
+/* The same, for a caller that may have to stop it. */
+bool rf_catalog_fetch_manifest(rf_store *store, const rf_sha256 *hash, rf_transfer progress,
+                               rf_manifest *manifest, rf_error *err);
 /* As rf_store_get_range, and so unchecked. */
 bool rf_catalog_read_shard(rf_store *store, const rf_shard *shard, rf_byte_range range,
                            rf_byte_sink sink, rf_transfer progress, rf_error *err);

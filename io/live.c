@@ -128,7 +128,7 @@ static bool is_urgent(const rf_task_report *report) {
     return report->beat == 1 || report->status != RF_TASK_RUNNING || report->left_device;
 }
 
-bool rf_live_report_task(rf_live *live, const rf_task_report *report, bool *accepted,
+bool rf_live_report_task(rf_live *live, const rf_task_report *report, rf_live_receipt *receipt,
                          rf_error *err) {
     char *text = rf_record_encode(&rf_task_report_format, report, err);
     rf_digits beat = rf_spell(report->beat);
@@ -136,7 +136,8 @@ bool rf_live_report_task(rf_live *live, const rf_task_report *report, bool *acce
         report->id, report->lease, beat.text, text, is_urgent(report) ? "1" : "0", NULL};
     const redisReply *reply = text ? rf_live_run(live, report_lua, arguments, err) : NULL;
     free(text);
-    *accepted = reply && reply->integer == 1;
+    if (reply)
+        *receipt = (rf_live_receipt){reply->integer >= 0, (int)reply->integer};
     return reply != NULL;
 }
 

@@ -39,8 +39,15 @@ bool rf_live_get_tombstone(rf_live *live, const char *id, rf_tombstone *tombston
 bool rf_live_set_drain(rf_live *live, const char *worker, bool drain, rf_error *err);
 bool rf_live_get_drain(rf_live *live, const char *worker, bool *drain, rf_error *err);
 
-/* For workers. *accepted is false if the lease is gone, or a later beat came first. */
-bool rf_live_report_task(rf_live *live, const rf_task_report *report, bool *accepted,
+typedef struct {
+    bool accepted; /* false if the lease is gone, or a later beat came first */
+    /* Of this lease's oldest checkpoint that the job's record names, or 0. No later record names an
+     * older one. */
+    int oldest_named_step;
+} rf_live_receipt;
+
+/* For workers. */
+bool rf_live_report_task(rf_live *live, const rf_task_report *report, rf_live_receipt *receipt,
                          rf_error *err);
 /* Brings back its orders, which are zeroed if it has none. */
 bool rf_live_report_worker(rf_live *live, const rf_worker_report *report, rf_worker_orders *orders,

@@ -3,20 +3,13 @@
 #include "base/alloc.h"
 #include "base/draft.h"
 #include "base/files.h"
+#include "base/waiting.h"
 #include "io/image_store.h"
-#include "worker/checkpoint_search.h"
+#include "worker/outage.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static bool track_fetch(void *tracker, uint64_t done, uint64_t total) {
-    return rf_tracker_update(tracker, RF_DOING_FETCH, (double)done, (int64_t)total);
-}
-
-static bool track_upload(void *tracker, uint64_t done, uint64_t total) {
-    return rf_tracker_update(tracker, RF_DOING_UPLOAD, (double)done, (int64_t)total);
-}
 
 /* What an attempt has in the cache. Starts zeroed. */
 typedef struct {
@@ -28,7 +21,7 @@ typedef struct {
 static rf_cached_model *fetch_shards(const rf_open_attempt *a, const rf_sha256 *hash,
                                      rf_error *err) {
     return rf_model_cache_fetch(&a->shop->cache, a->shop->store, hash, a->task->stage,
-                                (rf_transfer){track_fetch, a->tracker}, err);
+                                rf_tracker_fetching(a->tracker), err);
 }
 
 static bool fetch_lora(const rf_open_attempt *a, const rf_lora_use *lora, rf_cached_model **held,
@@ -43,28 +36,55 @@ static bool fetch_lora(const rf_open_attempt *a, const rf_lora_use *lora, rf_cac
 /* Unlike rf_store_get_file it does not wait for the disk: the file dies with the process anyway. */
 static bool fetch_input(const rf_open_attempt *a, const char *key, rf_error *err) {
     rf_draft draft;
-    bool ok =
-        rf_draft_open(&draft, a->input, err) &&
-        rf_store_get_range(a->shop->store, key, (rf_byte_range){0, INT64_MAX},
-                           rf_draft_sink(&draft), (rf_transfer){track_fetch, a->tracker}, err) &&
-        (rename(draft.path, a->input) == 0 || rf_fail_errno(err, "write", a->input));
+    bool ok = rf_draft_open(&draft, a->input, err) &&
+              rf_store_get_range(a->shop->store, key, (rf_byte_range){0, INT64_MAX},
+                                 rf_draft_sink(&draft), rf_tracker_fetching(a->tracker), err) &&
+              (rename(draft.path, a->input) == 0 || rf_fail_errno(err, "write", a->input));
     rf_draft_close(&draft);
     return ok;
 }
 
-static bool fetch(const rf_open_attempt *a, fetched *got, rf_error *err) {
-    bool has_latent = rf_workshop_take_latent(a->shop, a->task->input, a->input);
+static bool fetch_once(const rf_open_attempt *a, fetched *got, rf_error *err) {
     got->model = fetch_shards(a, &a->task->manifest, err);
     if (!got->model)
         return false;
     if (a->task->stage == RF_STAGE_DECODE)
-        return has_latent || fetch_input(a, a->task->input, err);
+        return rf_is_file(a->input) || fetch_input(a, a->task->input, err);
     const rf_settings *settings = &a->task->settings;
     for (size_t i = 0; i < settings->lora_count; i++)
         if (!fetch_lora(a, &settings->loras[i], &got->loras[i], &got->lora_paths[i], err))
             return false;
     rf_image_key key = rf_image_store_key(&settings->image.sha256);
     return !settings->image.name || fetch_input(a, key.text, err);
+}
+
+static void release(fetched *got) {
+    rf_cached_model_release(got->model);
+    for (size_t i = 0; i < RF_SETTINGS_MAX_LORAS; i++) {
+        rf_cached_model_release(got->loras[i]);
+        free(got->lora_paths[i]);
+    }
+    *got = (fetched){0};
+}
+
+/* Trouble of this host's own: another worker can do the task at once. */
+static bool is_hindrance(const rf_error *err) {
+    return err->cause == RF_CAUSE_DISK_FULL || err->cause == RF_CAUSE_STALL;
+}
+
+static rf_outage outage_of(const rf_open_attempt *a) {
+    return (rf_outage){a->shop->outage_seconds, .progress = rf_tracker_waiting(a->tracker)};
+}
+
+static bool fetch(const rf_open_attempt *a, fetched *got, rf_error *err) {
+    rf_workshop_take_latent(a->shop, a->task->input, a->input);
+    rf_outage outage = outage_of(a);
+    while (!fetch_once(a, got, err)) {
+        release(got);
+        if (is_hindrance(err) || !rf_outage_wait(&outage, err))
+            return false;
+    }
+    return true;
 }
 
 /* By the lease, since the attempt before may still have its own. */
@@ -80,48 +100,38 @@ static rf_task_status setback(const rf_error *err) {
     return err->kind == RF_STOPPED ? RF_TASK_RELEASED : RF_TASK_FAILED;
 }
 
-static bool arrange_checkpoints(void *context, const rf_family *family, rf_video_spec *spec,
-                                rf_error *err) {
-    rf_open_attempt *a = context;
+static bool open_saver(rf_open_attempt *a, rf_error *err) {
+    if (a->task->stage != RF_STAGE_DENOISE)
+        return true;
     const rf_workshop *shop = a->shop;
-    rf_checkpoint_search search = {a->task, a->tracker, shop->store, family, spec};
-    if (!rf_checkpoint_find(&search, &a->resumed, err))
-        return false;
-    if (!rf_tracker_update(a->tracker, RF_DOING_LOAD, 0, 1))
-        return rf_fail(err, RF_STOPPED, "stopped on request");
-    rf_checkpoint_saver_config config = {.task = a->task,
-                                         .tracker = a->tracker,
-                                         .heartbeat = shop->heartbeat,
-                                         .store = shop->store,
-                                         .folder = shop->workspace.folder,
-                                         .interval_seconds = shop->checkpoint_seconds};
+    rf_checkpoint_config config = {.task = a->task,
+                                   .tracker = a->tracker,
+                                   .heartbeat = shop->heartbeat,
+                                   .store = shop->store,
+                                   .name_key = rf_checkpoint_key,
+                                   .interval_seconds = shop->checkpoint_seconds,
+                                   .outage_seconds = shop->outage_seconds};
     a->saver = rf_checkpoint_saver_open(&config, err);
-    if (!a->saver)
-        return false;
-    spec->checkpointing = rf_checkpoint_saver_hooks(a->saver);
-    spec->checkpointing.resume = a->resumed.size > 0 ? a->resumed.data : NULL;
-    spec->checkpointing.resume_size = a->resumed.size;
-    return true;
+    return a->saver != NULL;
 }
 
 /* Only the engine can find fault with the task itself: a file that this worker can't fetch or
- * store, or that vanished with its cache, another attempt may. */
+ * store, or that vanished with its cache, another attempt may. So may a safer tier mend a NaN. */
 static rf_task_status render(rf_open_attempt *a, const fetched *got, rf_error *err) {
     rf_stage_files files = {.family = rf_cached_model_manifest(got->model)->family,
                             .model.model = rf_cached_model_folder(got->model),
                             .latent = a->task->stage == RF_STAGE_DECODE ? a->input : a->output,
                             .video = a->output,
                             .image = a->input,
-                            .arrange_checkpoints = arrange_checkpoints,
-                            .context = a};
+                            .saver = a->saver};
     for (size_t i = 0; i < a->task->settings.lora_count; i++)
         files.loras[i] = got->lora_paths[i];
     bool ok = rf_stage_run(&a->shop->rig, a->task, &files, a->tracker, &a->rest, err);
-    free(a->resumed.data);
     rf_workshop_note_model(a->shop, a->task, files.model.model);
     if (ok)
         return RF_TASK_RUNNING;
-    bool hopeless = err->kind == RF_INVALID && rf_workspace_is_intact(&a->shop->workspace);
+    bool hopeless = err->kind == RF_INVALID && err->cause == RF_CAUSE_OTHER &&
+                    rf_workspace_is_intact(&a->shop->workspace);
     return hopeless ? RF_TASK_REFUSED : setback(err);
 }
 
@@ -133,22 +143,33 @@ void rf_attempt_render(rf_open_attempt *attempt) {
     fetched got = {0};
     rf_prefetcher_defer(shop->prefetcher, true);
     bool ready = rf_workspace_mend(&shop->workspace, err) && name_files(attempt, err) &&
-                 fetch(attempt, &got, err);
+                 fetch(attempt, &got, err) && open_saver(attempt, err);
     rf_prefetcher_defer(shop->prefetcher, false);
     attempt->status = ready ? render(attempt, &got, err) : setback(err);
-    rf_workshop_report_residents(shop);
-    rf_cached_model_release(got.model);
-    for (size_t i = 0; i < attempt->task->settings.lora_count; i++) {
-        rf_cached_model_release(got.loras[i]);
-        free(got.lora_paths[i]);
-    }
+    if (attempt->status == RF_TASK_RUNNING || err->kind != RF_FATAL)
+        rf_workshop_report(shop);
+    release(&got);
 }
 
+/* A file that vanished with the cache is RF_INVALID, and is not waited for. */
 static bool upload(const rf_open_attempt *a, rf_error *err) {
-    bool is_video = a->task->stage == RF_STAGE_DECODE;
-    return rf_store_put_file(a->shop->store, a->task->output,
-                             is_video ? "video/mp4" : "application/octet-stream", a->output,
-                             (rf_transfer){track_upload, a->tracker}, err);
+    const char *type = a->task->stage == RF_STAGE_DECODE ? "video/mp4" : "application/octet-stream";
+    rf_transfer progress = rf_tracker_uploading(a->tracker);
+    rf_outage outage = outage_of(a);
+    while (!rf_transfer_report(progress, 0, 0, err) ||
+           !rf_store_put_file(a->shop->store, a->task->output, type, a->output, progress, err))
+        if (!rf_outage_wait(&outage, err))
+            return false;
+    return true;
+}
+
+/* The pause keeps the task from coming straight back, if this is the only worker that fits it. */
+static void excuse_hindrance(rf_open_attempt *a) {
+    int count = rf_workshop_count_hindrance(a->shop);
+    if (count == 0)
+        return;
+    a->status = RF_TASK_RELEASED;
+    rf_wait_to_retry(count, rf_tracker_waiting(a->tracker), 0, 0, &(rf_error){0});
 }
 
 static void remove_file(char *path) {
@@ -164,8 +185,12 @@ void rf_attempt_finish(rf_open_attempt *attempt) {
             rf_stage_finish(&attempt->rest, attempt->tracker, err) && upload(attempt, err);
         attempt->status = stored ? RF_TASK_SUCCEEDED : setback(err);
     }
-    if (attempt->saver && attempt->status == RF_TASK_RELEASED)
+    if (attempt->status == RF_TASK_SUCCEEDED)
+        rf_workshop_end_hindrances(attempt->shop);
+    else
         rf_checkpoint_saver_flush(attempt->saver);
+    if (attempt->status == RF_TASK_FAILED && is_hindrance(err))
+        excuse_hindrance(attempt);
     remove_file(attempt->input);
     if (attempt->task->stage == RF_STAGE_DENOISE && attempt->status == RF_TASK_SUCCEEDED)
         rf_workshop_keep_latent(attempt->shop, attempt->task->output, attempt->output);

@@ -2,8 +2,6 @@
 #ifndef RF_WORKER_ATTEMPT_H
 #define RF_WORKER_ATTEMPT_H
 
-#include "base/buffer.h"
-#include "worker/checkpoint_saver.h"
 #include "worker/workshop.h"
 
 /* Starts zeroed, but for the first three. */
@@ -12,7 +10,6 @@ typedef struct {
     const rf_task *task;
     rf_tracker *tracker;
     char *input, *output; /* files in the workspace: an image or a latent, a latent or a video */
-    rf_buffer resumed;    /* a denoise's checkpoint */
     rf_checkpoint_saver *saver;
     rf_stage_rest rest;
     rf_task_status status;
@@ -21,8 +18,8 @@ typedef struct {
 
 /* Fetches, and does the device's part. */
 void rf_attempt_render(rf_open_attempt *attempt);
-/* Follows it, whatever its status: ends the encoding, uploads, and cleans up. Of the workshop a
- * decode uses only the store for this, so it may run on another thread, beside the next attempt. */
+/* Follows it, whatever its status: ends the encoding, uploads, and cleans up. It needs no device,
+ * and may run on another thread, beside the next attempt. */
 void rf_attempt_finish(rf_open_attempt *attempt);
 /* Follows the last report. */
 void rf_attempt_close(rf_open_attempt *attempt);

@@ -3,13 +3,16 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/condition.h"
-#include "base/draft.h"
+#include "base/files.h"
 #include "base/log.h"
-#include "base/stop.h"
 #include "base/text.h"
+#include "worker/outage.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { LOOK_MS = 100 };
 
@@ -24,16 +27,20 @@ typedef struct {
 } blob;
 
 struct rf_checkpoint_saver {
-    rf_checkpoint_saver_config config;
+    rf_checkpoint_config config;
     pthread_t thread;
     atomic_bool closing;
+    /* An upload is the task's progress only while the task waits for it, or else it would keep
+     * the lease of a hung device. */
+    atomic_bool has_reported;
 
     /* The rendering thread's. */
     double stepped_at, due_at;
     bool next_is_due;
 
-    /* The uploading thread's: the steps that are in the store, oldest first. */
-    int *stored;
+    /* The uploading thread's. */
+    rf_outage outage;
+    int *stored; /* the steps that are in the store, oldest first */
     size_t stored_count, stored_capacity;
 
     pthread_mutex_t lock; /* of the rest */
@@ -61,6 +68,7 @@ static void save(void *context, int steps_done, void *data, size_t size) {
     pthread_mutex_lock(&s->lock);
     blob replaced = s->waiting;
     s->waiting = (blob){data, size, steps_done, s->next_is_due || replaced.is_due};
+    rf_tracker_note_unsaved_state(s->config.tracker, true);
     pthread_cond_broadcast(&s->changed);
     pthread_mutex_unlock(&s->lock);
     free(replaced.data);
@@ -69,50 +77,70 @@ static void save(void *context, int steps_done, void *data, size_t size) {
 static void name_key(const rf_checkpoint_saver *s, int step, char key[RF_KEY_SIZE]) {
     rf_checkpoint_ref checkpoint = {.step = step};
     RF_TEXT_SET(checkpoint.lease, s->config.task->lease);
-    rf_checkpoint_key(s->config.task->id, &checkpoint, key);
+    s->config.name_key(s->config.task->id, &checkpoint, key);
 }
 
 static bool is_wanted(void *context, uint64_t done, uint64_t total) {
     (void)done, (void)total;
-    const rf_checkpoint_saver *s = context;
+    rf_checkpoint_saver *s = context;
+    s->has_reported = true;
     return !s->closing && rf_tracker_may_store(s->config.tracker);
 }
 
-/* By way of a file, whose upload goes in parts and can be stopped. It stays a draft, so nobody
- * waits for the disk. */
+static bool fill_file(int fd, const blob *b, rf_error *err) {
+    for (size_t done = 0; done < b->size;) {
+        ssize_t count = write(fd, (const char *)b->data + done, b->size - done);
+        if (count < 0)
+            return rf_fail_errno(err, "copy", "a checkpoint");
+        done += (size_t)count;
+    }
+    return true;
+}
+
+/* By way of a file, whose upload goes in parts and can be stopped. It lies in memory, so a full
+ * disk costs no checkpoint. */
 static bool put(rf_checkpoint_saver *s, const blob *b, rf_error *err) {
-    char key[RF_KEY_SIZE];
+    int fd = memfd_create("checkpoint", MFD_CLOEXEC);
+    if (fd < 0)
+        return rf_fail_errno(err, "copy", "a checkpoint");
+    char key[RF_KEY_SIZE], path[32];
     name_key(s, b->step, key);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     rf_transfer progress = {is_wanted, s};
-    char *path = rf_format(err, "%s/checkpoint", s->config.folder);
-    rf_draft draft = {0};
-    bool ok = path && rf_transfer_report(progress, 0, b->size, err) &&
-              rf_draft_open(&draft, path, err) && rf_draft_append(&draft, b->data, b->size, err) &&
-              rf_store_put_file(s->config.store, key, "application/octet-stream", draft.path,
-                                progress, err);
-    rf_draft_close(&draft);
-    free(path);
+    bool ok =
+        rf_transfer_report(progress, 0, b->size, err) && fill_file(fd, b, err) &&
+        rf_store_put_file(s->config.store, key, "application/octet-stream", path, progress, err);
+    close(fd);
     return ok;
 }
 
-static void upload(rf_checkpoint_saver *s, const blob *b) {
+/* Returns whether to try again, and has then paused. */
+static bool upload(rf_checkpoint_saver *s, const blob *b) {
+    const rf_checkpoint_config *c = &s->config;
     rf_error err;
     if (rf_grow(&s->stored, &s->stored_capacity, s->stored_count + 1, sizeof *s->stored, &err) &&
         put(s, b, &err)) {
         s->stored[s->stored_count++] = b->step;
-        rf_tracker_note_checkpoint(s->config.tracker, b->step);
-        rf_heartbeat_hurry(s->config.heartbeat);
-    } else if (err.kind != RF_STOPPED) {
-        rf_log(RF_LOG_WARNING, "job %s: the checkpoint of step %d is lost: %s", s->config.task->id,
-               b->step, err.message);
+        s->outage.failures = 0;
+        rf_tracker_note_checkpoint(c->tracker, b->step);
+        if (c->heartbeat)
+            rf_heartbeat_hurry(c->heartbeat);
+        return false;
     }
+    rf_wrap(&err, "job %s: the checkpoint of step %d", c->task->id, b->step);
+    if (rf_outage_wait(&s->outage, &err))
+        return true;
+    if (err.kind != RF_STOPPED)
+        rf_log(RF_LOG_WARNING, "a checkpoint is lost: %s", err.message);
+    return false;
 }
 
-/* Only checkpoints that Redis has heard of count as successors. So a worker that is cut off, or has
- * lost its lease, never removes one that the next attempt is told to resume from. */
+/* Only what the scheduler has recorded counts. So a worker that is cut off, or frozen, or ahead of
+ * the scheduler, never removes a checkpoint that the next attempt is told to resume from. */
 static void remove_superseded(rf_checkpoint_saver *s) {
-    int confirmed = rf_tracker_confirmed_step(s->config.tracker);
-    while (s->stored_count > RF_MAX_CHECKPOINTS && s->stored[RF_MAX_CHECKPOINTS] <= confirmed) {
+    int oldest_needed = rf_tracker_oldest_needed_step(s->config.tracker);
+    while (s->stored_count > RF_MAX_CHECKPOINTS && s->stored[0] < oldest_needed &&
+           s->outage.failures == 0) {
         char key[RF_KEY_SIZE];
         name_key(s, s->stored[0], key);
         rf_error err;
@@ -124,7 +152,7 @@ static void remove_superseded(rf_checkpoint_saver *s) {
 }
 
 static bool has_work(const rf_checkpoint_saver *s) {
-    return s->waiting.data && (s->waiting.is_due || rf_stop_requested());
+    return s->waiting.data && (s->waiting.is_due || rf_tracker_must_leave(s->config.tracker));
 }
 
 /* Waits a moment for one. */
@@ -141,10 +169,16 @@ static bool take_blob(rf_checkpoint_saver *s, blob *b) {
     return taken;
 }
 
-static void drop_blob(rf_checkpoint_saver *s, blob *b) {
-    free(b->data);
+/* A newer state that has come meanwhile takes the place of one that is to be tried again. */
+static void put_down(rf_checkpoint_saver *s, blob b, bool tries_again) {
     pthread_mutex_lock(&s->lock);
+    if (tries_again && !s->waiting.data)
+        s->waiting = b;
+    else
+        free(b.data);
+    s->waiting.is_due |= tries_again;
     s->uploading = false;
+    rf_tracker_note_unsaved_state(s->config.tracker, s->waiting.data != NULL);
     pthread_cond_broadcast(&s->changed);
     pthread_mutex_unlock(&s->lock);
 }
@@ -154,22 +188,22 @@ static void *keep_storing(void *context) {
     for (bool is_last = false; !is_last;) {
         is_last = s->closing;
         blob b;
-        if (take_blob(s, &b)) {
-            upload(s, &b);
-            drop_blob(s, &b);
-        }
+        if (take_blob(s, &b))
+            put_down(s, b, upload(s, &b));
         remove_superseded(s);
     }
     return NULL;
 }
 
-rf_checkpoint_saver *rf_checkpoint_saver_open(const rf_checkpoint_saver_config *config,
-                                              rf_error *err) {
+rf_checkpoint_saver *rf_checkpoint_saver_open(const rf_checkpoint_config *config, rf_error *err) {
     rf_checkpoint_saver *s = rf_calloc(1, sizeof *s, err);
     if (!s)
         return NULL;
     double now = rf_clock_seconds();
-    *s = (rf_checkpoint_saver){*config, .stepped_at = now, .due_at = now + config->interval_seconds,
+    *s = (rf_checkpoint_saver){*config,
+                               .stepped_at = now,
+                               .due_at = now + config->interval_seconds,
+                               .outage = {config->outage_seconds, .progress = {is_wanted, s}},
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .changed = PTHREAD_COND_INITIALIZER};
     if (pthread_create(&s->thread, NULL, keep_storing, s) == 0)
@@ -179,16 +213,26 @@ rf_checkpoint_saver *rf_checkpoint_saver_open(const rf_checkpoint_saver_config *
     return NULL;
 }
 
+const rf_checkpoint_config *rf_checkpoint_saver_config(const rf_checkpoint_saver *saver) {
+    return &saver->config;
+}
+
 rf_checkpointing rf_checkpoint_saver_hooks(rf_checkpoint_saver *saver) {
     return (rf_checkpointing){.ask = ask, .save = save, .context = saver};
 }
 
 void rf_checkpoint_saver_flush(rf_checkpoint_saver *saver) {
+    if (!saver)
+        return;
     pthread_mutex_lock(&saver->lock);
     saver->waiting.is_due = true;
     pthread_cond_broadcast(&saver->changed);
-    while ((saver->waiting.data || saver->uploading) && rf_tracker_may_store(saver->config.tracker))
+    while ((saver->waiting.data || saver->uploading) &&
+           rf_tracker_may_store(saver->config.tracker)) {
+        if (atomic_exchange(&saver->has_reported, false))
+            rf_tracker_note_progress(saver->config.tracker);
         rf_condition_wait(&saver->changed, &saver->lock, LOOK_MS);
+    }
     pthread_mutex_unlock(&saver->lock);
 }
 

@@ -25,14 +25,22 @@ rf_heartbeat *rf_heartbeat_start(const rf_heartbeat_config *config, const rf_wor
 /* Brings the next beat forward, for news that the scheduler can act on. A beat reports the worker
  * before its tasks, so the scheduler never hears of a free device with stale holdings. */
 void rf_heartbeat_hurry(rf_heartbeat *heartbeat);
-/* The same, and waits for that beat, whether or not Redis answers. */
-void rf_heartbeat_flush(rf_heartbeat *heartbeat);
-/* For each stage, the manifest whose weights are on the device, or "". */
-void rf_heartbeat_set_residents(rf_heartbeat *heartbeat, const rf_sha256 residents[RF_STAGES]);
+/* Waits until Redis has accepted or refused the end of that task, however long it is away. */
+void rf_heartbeat_await(rf_heartbeat *heartbeat, rf_tracker *tracker);
+/* `residents` has, for each stage, the manifest whose weights are on the device, or "". */
+void rf_heartbeat_set_device(rf_heartbeat *heartbeat, const rf_sha256 residents[RF_STAGES],
+                             uint64_t budget_bytes);
+/* Of a known-answer test that was passed. */
+void rf_heartbeat_count_test(rf_heartbeat *heartbeat);
+bool rf_heartbeat_is_quarantined(rf_heartbeat *heartbeat);
 /* Ask after the task's tracker has begun: then no task starts once a beat has said that the worker
  * is draining and has none. */
 bool rf_heartbeat_is_draining(rf_heartbeat *heartbeat);
-/* The last beat says that the worker is leaving. Accepts NULL. */
+/* From now on the worker is draining, whatever its orders. */
+void rf_heartbeat_retire(rf_heartbeat *heartbeat);
+/* Waits up to so long for a last beat, which says that the worker is leaving. */
+void rf_heartbeat_leave(rf_heartbeat *heartbeat, int milliseconds);
+/* Leaves, however long that takes, and frees the heartbeat. Accepts NULL. */
 void rf_heartbeat_stop(rf_heartbeat *heartbeat);
 
 #endif

@@ -4,6 +4,7 @@
 #include "worker/model_cache.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
@@ -15,7 +16,10 @@
 #include "worker/cache/room.h"
 #include "worker/cache/slot.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
+
+static const double touch_seconds = 0.25;
 
 struct rf_cached_model {
     rf_manifest manifest;
@@ -34,7 +38,7 @@ typedef struct {
 static int lock_cache(const rf_model_cache *cache, rf_transfer progress, rf_error *err) {
     char *path = rf_format(err, "%s/lock", cache->folder);
     bool ok = path && rf_folder_make(cache->folder, err);
-    int lock = ok ? rf_wait_for_lock(path, progress, 0, 0, err) : -1;
+    int lock = ok ? rf_wait_for_live_lock(path, cache->stall_seconds, progress, 0, 0, err) : -1;
     free(path);
     return lock;
 }
@@ -110,20 +114,40 @@ static bool reserve(const fetch *f, const rf_cache_slot *slot, rf_error *err) {
     return ok;
 }
 
-static bool download(const fetch *f, const rf_cache_slot *slot, rf_error *err) {
+/* Shows those who wait for a slot's lock that its holder is at work. */
+typedef struct {
+    rf_transfer progress;
+    int lock;
+    double touched_at;
+} holder;
+
+static bool touch_and_report(void *context, uint64_t done, uint64_t total) {
+    holder *h = context;
+    double now = rf_clock_seconds();
+    if (now >= h->touched_at + touch_seconds) {
+        futimens(h->lock, NULL);
+        h->touched_at = now;
+    }
+    return rf_transfer_report(h->progress, done, total, &(rf_error){0});
+}
+
+static bool download(const fetch *f, const rf_cache_slot *slot, rf_transfer progress,
+                     rf_error *err) {
     return (rf_part_is_reserved(slot->part, slot->shard) || reserve(f, slot, err)) &&
-           rf_part_complete(slot->part, slot->data, slot->shard, f->store, f->progress, err) &&
+           rf_part_complete(slot->part, slot->data, slot->shard, f->store, progress, err) &&
            rf_cache_slot_vouch(slot, err);
 }
 
 static bool fill_slot(const fetch *f, const rf_cache_slot *slot, rf_error *err) {
-    int lock = rf_wait_for_lock(slot->lock, f->progress, 0, slot->shard->size, err);
-    if (lock < 0)
+    holder h = {f->progress, .lock = rf_wait_for_live_lock(slot->lock, f->cache->stall_seconds,
+                                                           f->progress, 0, slot->shard->size, err)};
+    if (h.lock < 0)
         return false;
+    rf_transfer progress = {touch_and_report, &h};
     bool intact;
-    bool ok =
-        rf_cache_slot_check(slot, f->progress, &intact, err) && (intact || download(f, slot, err));
-    close(lock);
+    bool ok = rf_cache_slot_check(slot, progress, &intact, err) &&
+              (intact || download(f, slot, progress, err));
+    close(h.lock);
     return ok;
 }
 
@@ -154,7 +178,7 @@ static bool gather(fetch *f, rf_cached_model *model, const rf_sha256 *hash, rf_s
                    rf_error *err) {
     rf_manifest *manifest = &model->manifest;
     if (!rf_cache_recall_manifest(f->cache->folder, hash, manifest) &&
-        !rf_catalog_load(f->store, hash, manifest, err))
+        !rf_catalog_fetch_manifest(f->store, hash, f->progress, manifest, err))
         return false;
     f->part.total = rf_manifest_stage_bytes(manifest, stage);
     if (name_slots(model, f->cache->folder, stage, err) && hold_slots(f, model, err) &&

@@ -11,6 +11,8 @@
 typedef struct {
     const char *folder;
     uint64_t max_bytes; /* 0 for no limit. Exceeded, with a warning, only by shards in use */
+    /* For how long it waits for a lock whose holder makes no progress; 0 for ever. */
+    double stall_seconds;
     /* A download then fails rather than exceed that, or take the disk's spare room. */
     bool never_crowds;
     /* Asks the fetching thread to end some other use of shards, when a download has no other room.

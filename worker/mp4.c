@@ -28,6 +28,11 @@ struct rf_mp4 {
     int64_t frame_count;
 };
 
+static bool check_write(int result, rf_error *err) {
+    bool is_full = result == AVERROR(ENOSPC) || result == AVERROR(EDQUOT);
+    return rf_libav_check(result, "write", err) || (is_full && rf_blame(err, RF_CAUSE_DISK_FULL));
+}
+
 static bool check_format(int width, int height, double fps, rf_error *err) {
     if (width < 2 || height < 2 || width > MAX_SIDE || height > MAX_SIDE || width % 2 || height % 2)
         return rf_fail(err, RF_INVALID, "the size is %dx%d; each side must be even, from 2 to %d",
@@ -114,8 +119,8 @@ static bool open_muxer(rf_mp4 *mp4, rf_error *err) {
               rf_libav_check(avformat_alloc_output_context2(&mp4->muxer, NULL, "mp4", url), "start",
                              err) &&
               add_stream(mp4, err) && set_muxer_options(mp4, err) &&
-              rf_libav_check(avio_open(&mp4->muxer->pb, url, AVIO_FLAG_WRITE), "write", err) &&
-              rf_libav_check(avformat_write_header(mp4->muxer, NULL), "write", err);
+              check_write(avio_open(&mp4->muxer->pb, url, AVIO_FLAG_WRITE), err) &&
+              check_write(avformat_write_header(mp4->muxer, NULL), err);
     free(url);
     return ok;
 }
@@ -152,7 +157,7 @@ static bool encode(rf_mp4 *mp4, const AVFrame *frame, rf_error *err) {
             return false;
         mp4->packet->duration = 1; /* or the last frame would last no time */
         av_packet_rescale_ts(mp4->packet, mp4->encoder->time_base, mp4->stream->time_base);
-        if (!rf_libav_check(av_interleaved_write_frame(mp4->muxer, mp4->packet), "write", err))
+        if (!check_write(av_interleaved_write_frame(mp4->muxer, mp4->packet), err))
             return false;
     }
 }
@@ -181,8 +186,8 @@ rf_frame_sink rf_mp4_sink(rf_mp4 *mp4) {
 bool rf_mp4_finish(rf_mp4 *mp4, rf_error *err) {
     if (mp4->frame_count == 0)
         return rf_fail(err, RF_INVALID, "%s would have no frames", mp4->draft.target);
-    if (!encode(mp4, NULL, err) || !rf_libav_check(av_write_trailer(mp4->muxer), "write", err) ||
-        !rf_libav_check(avio_closep(&mp4->muxer->pb), "write", err))
+    if (!encode(mp4, NULL, err) || !check_write(av_write_trailer(mp4->muxer), err) ||
+        !check_write(avio_closep(&mp4->muxer->pb), err))
         return rf_wrap(err, "%s", mp4->draft.target);
     return rf_draft_replace(&mp4->draft, err);
 }

@@ -78,11 +78,12 @@ rf_prefetcher *rf_prefetcher_start(const rf_model_cache *cache, rf_store *store,
     rf_prefetcher *p = rf_calloc(1, sizeof *p, err);
     if (!p)
         return NULL;
-    *p = (rf_prefetcher){.cache = {cache->folder, cache->max_bytes, .never_crowds = true},
-                         .store = store,
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .changed = PTHREAD_COND_INITIALIZER,
-                         .due_at = INFINITY};
+    *p = (rf_prefetcher){
+        .cache = {cache->folder, cache->max_bytes, cache->stall_seconds, .never_crowds = true},
+        .store = store,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .due_at = INFINITY};
     if (pthread_create(&p->thread, NULL, follow_orders, p) == 0)
         return p;
     rf_fail(err, RF_FATAL, "cannot start the thread that prefetches");

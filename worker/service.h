@@ -1,5 +1,4 @@
-/* A worker: one device, running the tasks that the scheduler sends it. While one is on the device,
- * the video of the one before may still be encoded and uploaded. */
+/* A worker: one device, running the tasks that the scheduler sends it. */
 #ifndef RF_WORKER_SERVICE_H
 #define RF_WORKER_SERVICE_H
 
@@ -14,11 +13,16 @@ typedef struct {
     const char *cache_dir;
     uint64_t cache_bytes; /* 0 for no limit */
     double checkpoint_seconds;
+    double stall_seconds;  /* for how long work may make no progress */
+    double outage_seconds; /* for how long a failing store or a full disk costs no attempt */
 } rf_worker_config;
 
 /* Runs until a stop is requested, and hands back the tasks under way. Waits for services that are
- * away. Fails if the configuration is wrong or the device is lost. `http` may be NULL. */
+ * away. Fails if the configuration is wrong or the device is unfit. `http` may be NULL. */
 bool rf_worker_serve(const rf_worker_config *config, rf_device *device, rf_http *http,
                      rf_error *err);
+/* Whether that failure has left the device lost or a thread stuck. The worker has then left the
+ * farm, and the process must end or restart without closing or freeing anything. */
+bool rf_worker_is_wrecked(const rf_error *err);
 
 #endif

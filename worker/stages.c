@@ -1,10 +1,13 @@
 #include "worker/stages.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/numbers.h"
-#include "base/text.h"
 #include "engine/latent.h"
 #include "io/image.h"
+#include "worker/checkpoint_search.h"
+#include "worker/flatness.h"
+#include "worker/outage.h"
 #include "worker/still.h"
 
 #include <stdlib.h>
@@ -36,38 +39,70 @@ static bool load_first_frame(const char *path, const rf_image_ref *image, rf_pic
     return pixels || rf_wrap(err, "image");
 }
 
+/* The caller frees `resumed`, which the spec borrows. */
+static bool arrange_checkpoints(rf_checkpoint_saver *saver, const rf_family *family,
+                                rf_video_spec *spec, rf_buffer *resumed, rf_error *err) {
+    const rf_checkpoint_config *config = rf_checkpoint_saver_config(saver);
+    if (!rf_checkpoint_find(config, family, spec, resumed, err))
+        return false;
+    spec->checkpointing = rf_checkpoint_saver_hooks(saver);
+    spec->checkpointing.resume = resumed->size > 0 ? resumed->data : NULL;
+    spec->checkpointing.resume_size = resumed->size;
+    spec->checkpointing.resume_is_checked = true;
+    return rf_tracker_update(config->tracker, RF_DOING_LOAD, 0, 1) ||
+           rf_fail(err, RF_STOPPED, "stopped on request");
+}
+
+/* A full disk is waited for as long as the latent took to make. */
+static bool save_latent(const rf_latent *latent, const char *path, double seconds,
+                        rf_tracker *tracker, rf_error *err) {
+    rf_outage outage = {seconds, .progress = rf_tracker_uploading(tracker)};
+    while (!rf_latent_save(latent, path, err))
+        if (!rf_outage_wait(&outage, err))
+            return false;
+    return true;
+}
+
 static bool denoise(rf_resident *resident, const rf_settings *settings, const rf_stage_files *files,
-                    rf_progress progress, rf_error *err) {
+                    rf_tracker *tracker, rf_error *err) {
+    const rf_family *family = resident->family;
     rf_video_spec spec = RF_VIDEO_SPEC_OF(settings);
     for (size_t i = 0; i < settings->lora_count; i++)
         spec.loras[i] = (rf_lora_spec)RF_LORA_SPEC_OF(&settings->loras[i], files->loras[i]);
+    double began_at = rf_clock_seconds();
+    rf_progress progress = {track, tracker};
+    rf_buffer resumed = {0};
     rf_latent latent = {0};
     bool ok = (!settings->image.name ||
                load_first_frame(files->image, &settings->image, &spec.first_frame, err)) &&
-              (!files->arrange_checkpoints ||
-               files->arrange_checkpoints(files->context, resident->family, &spec, err)) &&
-              resident->family->denoise(resident, &files->model, &spec, progress, &latent, err) &&
-              rf_latent_save(&latent, files->latent, err);
+              arrange_checkpoints(files->saver, family, &spec, &resumed, err) &&
+              family->denoise(resident, &files->model, &spec, progress, &latent, err) &&
+              save_latent(&latent, files->latent, rf_clock_seconds() - began_at, tracker, err);
     free(spec.first_frame.pixels);
+    free(resumed.data);
     free(latent.values);
     return ok;
 }
 
-static bool decode_into(rf_frame_sink sink, rf_resident *resident, const rf_stage_files *files,
-                        rf_progress progress, rf_error *err) {
+static bool decode_into(rf_frame_sink sink, rf_resident *resident, const rf_settings *settings,
+                        const rf_stage_files *files, rf_tracker *tracker, rf_error *err) {
+    size_t pixels = (size_t)settings->size.width * (size_t)settings->size.height;
+    rf_flatness check = {sink, pixels, .frames_left = settings->frames};
     rf_latent latent = {0};
-    bool ok = rf_latent_load(files->latent, &latent, err) &&
-              resident->family->decode(resident, &files->model, &latent, progress, sink, err);
+    bool ok =
+        rf_latent_load(files->latent, &latent, err) &&
+        resident->family->decode(resident, &files->model, &latent, (rf_progress){track, tracker},
+                                 rf_flatness_sink(&check), err);
     free(latent.values);
     return ok;
 }
 
 static bool decode(rf_resident *resident, const rf_settings *settings, const rf_stage_files *files,
-                   rf_progress progress, rf_stage_rest *rest, rf_error *err) {
+                   rf_tracker *tracker, rf_stage_rest *rest, rf_error *err) {
     rf_size size = settings->size;
     if (files->is_still) {
         rf_still still = {files->video, size.width, size.height};
-        return decode_into(rf_still_sink(&still), resident, files, progress, err);
+        return decode_into(rf_still_sink(&still), resident, settings, files, tracker, err);
     }
     rest->mp4 = rf_mp4_open(files->video, size.width, size.height, settings->fps, err);
     if (!rest->mp4)
@@ -76,35 +111,13 @@ static bool decode(rf_resident *resident, const rf_settings *settings, const rf_
     rest->frames =
         rf_frame_queue_open(rf_mp4_sink(rest->mp4), frame_bytes, queued_frame_bytes, err);
     return rest->frames &&
-           decode_into(rf_frame_queue_sink(rest->frames), resident, files, progress, err);
+           decode_into(rf_frame_queue_sink(rest->frames), resident, settings, files, tracker, err);
 }
 
 static void close_rest(rf_stage_rest *rest) {
     rf_frame_queue_close(rest->frames);
     rf_mp4_close(rest->mp4);
     *rest = (rf_stage_rest){0};
-}
-
-void rf_rig_clear(rf_rig *rig) {
-    if (rig->resident)
-        rig->resident->family->move_out(rig->resident);
-    rig->resident = NULL;
-}
-
-bool rf_rig_holds(const rf_rig *rig, const rf_model_paths *model, rf_stage stage) {
-    rf_engine_stage as = stage == RF_STAGE_DENOISE ? RF_ENGINE_DENOISE : RF_ENGINE_DECODE;
-    return rig->resident && rig->resident->family->holds(rig->resident, model, as);
-}
-
-static bool house_family(rf_rig *rig, const char *name, rf_error *err) {
-    const rf_family *family = rf_family_find(name, err);
-    if (!family)
-        return false;
-    if (!rig->resident || rig->resident->family != family) {
-        rf_rig_clear(rig);
-        rig->resident = family->move_in(rig->device, err);
-    }
-    return rig->resident != NULL;
 }
 
 static rf_precision precision_for(const rf_device *device, const rf_task *task) {
@@ -123,40 +136,26 @@ bool rf_stage_run(rf_rig *rig, const rf_task *task, const rf_stage_files *files,
                   rf_tracker *tracker, rf_stage_rest *rest, rf_error *err) {
     *rest = (rf_stage_rest){0};
     rf_tracker_update(tracker, RF_DOING_LOAD, 0, 1);
-    if (!house_family(rig, files->family, err))
+    rf_rig_lend(rig, tracker);
+    if (!rf_rig_prepare(rig, files->family, task, err))
         return false;
-    rf_progress progress = {track, tracker};
     rf_settings settings = task->settings;
     settings.precision = precision_for(rig->device, task);
     bool ok = task->stage == RF_STAGE_DENOISE
-                  ? denoise(rig->resident, &settings, files, progress, err)
-                  : decode(rig->resident, &settings, files, progress, rest, err);
+                  ? denoise(rig->resident, &settings, files, tracker, err)
+                  : decode(rig->resident, &settings, files, tracker, rest, err);
     rf_tracker_note_usage(tracker, settings.precision, rig->resident->peak_bytes,
                           rf_device_take_busy_seconds(rig->device));
     if (!ok)
         close_rest(rest);
+    if (!ok && err->cause == RF_CAUSE_DEVICE_MEMORY)
+        rf_rig_shrink(rig, err->needed_bytes);
     return ok;
-}
-
-static bool is_wanted(void *tracker, uint64_t done, uint64_t total) {
-    (void)done, (void)total;
-    return rf_tracker_is_wanted(tracker);
 }
 
 bool rf_stage_finish(rf_stage_rest *rest, rf_tracker *tracker, rf_error *err) {
-    bool ok =
-        !rest->mp4 || (rf_frame_queue_drain(rest->frames, (rf_transfer){is_wanted, tracker}, err) &&
-                       rf_mp4_finish(rest->mp4, err));
+    bool ok = !rest->mp4 || (rf_frame_queue_drain(rest->frames, rf_tracker_waiting(tracker), err) &&
+                             rf_mp4_finish(rest->mp4, err));
     close_rest(rest);
     return ok;
-}
-
-rf_worker_report rf_stage_introduce(const rf_device *device, const char *id) {
-    const rf_device_info *info = rf_device_describe(device);
-    rf_worker_report report = {.software = info->software,
-                               .kernels = (rf_kernels)info->tier,
-                               .budget_bytes = (int64_t)info->budget_bytes};
-    RF_TEXT_SET(report.id, id);
-    RF_TEXT_SET(report.device, info->name);
-    return report;
 }

@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* A longer gap between two looks means that the whole process was frozen. */
+static const double longest_gap_seconds = 1;
+
 static double *seconds_of_phase(rf_task_report *report) {
     if (report->phase == RF_DOING_FETCH)
         return &report->fetch_seconds;
@@ -23,6 +26,7 @@ static void lock(rf_tracker *tracker) {
         tracker->task.stop_seen_at = now;
     if (report->status != RF_TASK_RUNNING)
         return;
+    tracker->task.quiet_seconds += RF_MIN(passed, longest_gap_seconds);
     report->seconds += passed;
     if (!report->left_device)
         *seconds_of_phase(report) += passed;
@@ -72,6 +76,7 @@ void rf_tracker_begin(rf_tracker *tracker, const rf_task_report *claim) {
     memset(&tracker->task, 0, sizeof tracker->task);
     tracker->task.report = *claim;
     tracker->task.timed_at = rf_clock_seconds();
+    tracker->task.is_watched = true;
     unlock(tracker);
 }
 
@@ -80,16 +85,44 @@ bool rf_tracker_update(rf_tracker *tracker, rf_task_phase phase, double done, in
     tracker->task.report.phase = phase;
     tracker->task.report.done = done;
     tracker->task.report.total = total;
+    tracker->task.quiet_seconds = 0;
     bool wanted = is_wanted(tracker);
     unlock(tracker);
     return wanted;
 }
 
-bool rf_tracker_is_wanted(rf_tracker *tracker) {
+static bool note_fetch(void *tracker, uint64_t done, uint64_t total) {
+    return rf_tracker_update(tracker, RF_DOING_FETCH, (double)done, (int64_t)total);
+}
+
+static bool note_upload(void *tracker, uint64_t done, uint64_t total) {
+    return rf_tracker_update(tracker, RF_DOING_UPLOAD, (double)done, (int64_t)total);
+}
+
+static bool note_wait(void *context, uint64_t done, uint64_t total) {
+    (void)done, (void)total;
+    rf_tracker *tracker = context;
     lock(tracker);
+    tracker->task.quiet_seconds = 0;
     bool wanted = is_wanted(tracker);
     unlock(tracker);
     return wanted;
+}
+
+rf_transfer rf_tracker_fetching(rf_tracker *tracker) {
+    return (rf_transfer){note_fetch, tracker};
+}
+
+rf_transfer rf_tracker_uploading(rf_tracker *tracker) {
+    return (rf_transfer){note_upload, tracker};
+}
+
+rf_transfer rf_tracker_waiting(rf_tracker *tracker) {
+    return (rf_transfer){note_wait, tracker};
+}
+
+void rf_tracker_note_progress(rf_tracker *tracker) {
+    note_wait(tracker, 0, 0);
 }
 
 bool rf_tracker_is_revoked(rf_tracker *tracker) {
@@ -110,19 +143,38 @@ void rf_tracker_note_usage(rf_tracker *tracker, rf_precision precision, uint64_t
 
 void rf_tracker_leave_device(rf_tracker *tracker) {
     lock(tracker);
-    tracker->task.report.left_device = true;
+    tracker->task.report.left_device = tracker->task.report.status == RF_TASK_RUNNING;
     unlock(tracker);
 }
 
-void rf_tracker_end(rf_tracker *tracker, rf_task_status status, const char *error) {
+static void explain(rf_task_report *report, const rf_error *failure) {
+    static const rf_failure by_cause[] = {[RF_CAUSE_DEVICE_MEMORY] = RF_FAILURE_OUT_OF_MEMORY,
+                                          [RF_CAUSE_DEVICE_LOST] = RF_FAILURE_DEVICE_LOST,
+                                          [RF_CAUSE_NOT_FINITE] = RF_FAILURE_NOT_FINITE,
+                                          [RF_CAUSE_FLAT_VIDEO] = RF_FAILURE_FLAT,
+                                          [RF_CAUSE_STALL] = RF_FAILURE_STALLED,
+                                          [RF_CAUSE_DISK_FULL] = RF_FAILURE_OTHER};
+    RF_TEXT_SET(report->error, failure->message);
+    if (report->status == RF_TASK_FAILED)
+        report->failure = by_cause[failure->cause];
+    report->needed_bytes = (int64_t)failure->needed_bytes;
+}
+
+void rf_tracker_end(rf_tracker *tracker, rf_task_status status, const rf_error *failure) {
     lock(tracker);
-    tracker->task.report.status = status;
-    RF_TEXT_SET(tracker->task.report.error, error);
+    rf_task_report *report = &tracker->task.report;
+    if (report->status == RF_TASK_RUNNING) {
+        report->status = status;
+        if (failure)
+            explain(report, failure);
+    }
     unlock(tracker);
 }
 
 void rf_tracker_clear(rf_tracker *tracker) {
-    rf_tracker_begin(tracker, &(rf_task_report){0});
+    lock(tracker);
+    memset(&tracker->task, 0, sizeof tracker->task);
+    unlock(tracker);
 }
 
 void rf_tracker_keep_checkpoints(rf_tracker *tracker) {
@@ -157,11 +209,52 @@ void rf_tracker_note_checkpoint(rf_tracker *tracker, int step) {
     unlock(tracker);
 }
 
-int rf_tracker_confirmed_step(rf_tracker *tracker) {
+void rf_tracker_note_unsaved_state(rf_tracker *tracker, bool has_some) {
     lock(tracker);
-    int step = tracker->task.confirmed_step;
+    tracker->task.has_unsaved_state = has_some;
+    unlock(tracker);
+}
+
+bool rf_tracker_has_unsaved_state(rf_tracker *tracker) {
+    lock(tracker);
+    bool has_some = tracker->task.has_unsaved_state;
+    unlock(tracker);
+    return has_some;
+}
+
+int rf_tracker_oldest_needed_step(rf_tracker *tracker) {
+    lock(tracker);
+    int step = tracker->task.oldest_needed_step;
     unlock(tracker);
     return step;
+}
+
+rf_task_report rf_tracker_peek(rf_tracker *tracker) {
+    lock(tracker);
+    rf_task_report report = tracker->task.report;
+    unlock(tracker);
+    return report;
+}
+
+double rf_tracker_quiet_seconds(rf_tracker *tracker) {
+    lock(tracker);
+    bool runs = tracker->task.is_watched && tracker->task.report.status == RF_TASK_RUNNING;
+    double seconds = runs ? tracker->task.quiet_seconds : 0;
+    unlock(tracker);
+    return seconds;
+}
+
+static bool is_settled(const rf_tracker *tracker) {
+    const rf_task_report *report = &tracker->task.report;
+    return !*report->id || tracker->task.is_heard ||
+           (tracker->task.revoked && report->status != RF_TASK_RUNNING);
+}
+
+bool rf_tracker_is_settled(rf_tracker *tracker) {
+    lock(tracker);
+    bool settled = is_settled(tracker);
+    unlock(tracker);
+    return settled;
 }
 
 static void cut_to_whole_ms(rf_task_report *report) {
@@ -175,16 +268,19 @@ bool rf_tracker_beat(rf_tracker *tracker, rf_task_report *report) {
     lock(tracker);
     tracker->task.report.beat++;
     *report = tracker->task.report;
+    bool has_news = !is_settled(tracker);
     unlock(tracker);
     cut_to_whole_ms(report);
-    return *report->id;
+    return has_news;
 }
 
-void rf_tracker_confirm(rf_tracker *tracker, const rf_task_report *accepted) {
+void rf_tracker_confirm(rf_tracker *tracker, const rf_task_report *accepted,
+                        int oldest_needed_step) {
     lock(tracker);
-    if (has_lease(tracker, accepted->lease))
-        tracker->task.confirmed_step =
-            RF_MAX(tracker->task.confirmed_step, accepted->checkpoint_step);
+    if (has_lease(tracker, accepted->lease)) {
+        tracker->task.oldest_needed_step = oldest_needed_step;
+        tracker->task.is_heard = accepted->status != RF_TASK_RUNNING;
+    }
     unlock(tracker);
 }
 

@@ -1,6 +1,8 @@
 #include "worker/workshop.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
 #include "base/stop.h"
 #include "base/text.h"
 
@@ -18,9 +20,12 @@ static bool let_go(void *context) {
     return had_resident;
 }
 
-static bool goes_on(void *context, uint64_t done, uint64_t total) {
-    (void)context, (void)done, (void)total;
-    return !rf_stop_requested();
+/* Each attempt trims the cache and mends the workspace, so these need not keep a worker away. */
+static bool may_pass(const rf_error *err) {
+    if (err->cause != RF_CAUSE_DISK_FULL && err->cause != RF_CAUSE_STALL)
+        return false;
+    rf_log(RF_LOG_WARNING, "%s", err->message);
+    return true;
 }
 
 bool rf_workshop_open(rf_workshop *shop, const char *store, const char *worker_id, rf_error *err) {
@@ -28,8 +33,9 @@ bool rf_workshop_open(rf_workshop *shop, const char *store, const char *worker_i
     shop->cache.context = shop;
     shop->store = rf_store_open(store, err);
     /* The disk may be too full even for the workspace. */
-    if (!shop->store || !rf_model_cache_trim(&shop->cache, (rf_transfer){.report = goes_on}, err) ||
-        !rf_workspace_open(&shop->workspace, shop->cache.folder, worker_id, err))
+    if (!shop->store ||
+        !(rf_model_cache_trim(&shop->cache, rf_until_stop(), err) || may_pass(err)) ||
+        !(rf_workspace_open(&shop->workspace, shop->cache.folder, worker_id, err) || may_pass(err)))
         return false;
     shop->prefetcher = rf_prefetcher_start(&shop->cache, shop->store, err);
     return shop->prefetcher != NULL;
@@ -51,27 +57,53 @@ void rf_workshop_note_model(rf_workshop *shop, const rf_task *task, const char *
     shop->last_models[task->stage].manifest = task->manifest;
 }
 
-void rf_workshop_report_residents(const rf_workshop *shop) {
+void rf_workshop_report(const rf_workshop *shop) {
     rf_sha256 residents[RF_STAGES] = {0};
     for (rf_stage stage = 0; stage < RF_STAGES; stage++) {
         const char *folder = shop->last_models[stage].folder;
         if (folder && rf_rig_holds(&shop->rig, &(rf_model_paths){.model = folder}, stage))
             residents[stage] = shop->last_models[stage].manifest;
     }
-    rf_heartbeat_set_residents(shop->heartbeat, residents);
+    rf_heartbeat_set_device(shop->heartbeat, residents,
+                            rf_device_describe(shop->rig.device)->budget_bytes);
+}
+
+int rf_workshop_count_hindrance(rf_workshop *shop) {
+    double now = rf_clock_seconds();
+    pthread_mutex_lock(&shop->lock);
+    if (shop->hindrances.count++ == 0)
+        shop->hindrances.since = now;
+    int count = now < shop->hindrances.since + shop->outage_seconds ? shop->hindrances.count : 0;
+    pthread_mutex_unlock(&shop->lock);
+    return count;
+}
+
+void rf_workshop_end_hindrances(rf_workshop *shop) {
+    pthread_mutex_lock(&shop->lock);
+    shop->hindrances.count = 0;
+    pthread_mutex_unlock(&shop->lock);
+}
+
+static void drop_latent(rf_workshop *shop) {
+    if (shop->last_latent.path)
+        unlink(shop->last_latent.path);
+    free(shop->last_latent.path);
+    shop->last_latent.path = NULL;
 }
 
 void rf_workshop_keep_latent(rf_workshop *shop, const char *key, char *path) {
+    pthread_mutex_lock(&shop->lock);
+    drop_latent(shop);
     RF_TEXT_SET(shop->last_latent.key, key);
     shop->last_latent.path = path;
+    pthread_mutex_unlock(&shop->lock);
 }
 
-bool rf_workshop_take_latent(rf_workshop *shop, const char *key, const char *path) {
-    char *kept = shop->last_latent.path;
-    shop->last_latent.path = NULL;
-    bool taken = kept && strcmp(shop->last_latent.key, key) == 0 && rename(kept, path) == 0;
-    if (kept && !taken)
-        unlink(kept);
-    free(kept);
-    return taken;
+void rf_workshop_take_latent(rf_workshop *shop, const char *key, const char *path) {
+    pthread_mutex_lock(&shop->lock);
+    const char *kept = shop->last_latent.path;
+    if (kept && strcmp(shop->last_latent.key, key) == 0)
+        rename(kept, path);
+    drop_latent(shop);
+    pthread_mutex_unlock(&shop->lock);
 }

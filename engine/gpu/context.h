@@ -5,6 +5,8 @@
 #include "engine/gpu/physical.h"
 
 struct rf_device {
+    rf_device_request request; /* owns its pipeline_cache */
+    rf_device_pulse pulse;
     rf_physical physical;
     rf_target target;
     VkDevice handle;

@@ -1,6 +1,7 @@
 #include "engine/gpu/device.h"
 
 #include "base/alloc.h"
+#include "base/numbers.h"
 #include "engine/gpu/context.h"
 #include "engine/gpu/layout_probe.h"
 #include "engine/gpu/pipelines.h"
@@ -101,12 +102,47 @@ static bool start(rf_device *device, const rf_device_request *request, rf_error 
     return true;
 }
 
+static void stop(rf_device *device) {
+    rf_queue_destroy(device->queue);
+    rf_pipelines_destroy(device->pipelines);
+    if (device->handle)
+        vkDestroyDevice(device->handle, NULL);
+    *device = (rf_device){device->request, .pulse = device->pulse};
+}
+
 rf_device *rf_device_open(const rf_device_request *request, rf_error *err) {
     rf_device *device = rf_calloc(1, sizeof *device, err);
-    if (device && start(device, request, err))
+    if (!device)
+        return NULL;
+    const char *folder = request->pipeline_cache;
+    device->request = *request;
+    device->request.pipeline_cache = folder ? rf_strdup(folder, err) : NULL;
+    if ((!folder || device->request.pipeline_cache) && start(device, &device->request, err))
         return device;
     rf_device_close(device);
     return NULL;
+}
+
+bool rf_device_reopen(rf_device *device, rf_tier tier, rf_error *err) {
+    device->request.kernels = tier_names[tier];
+    device->request.budget_bytes = device->physical.info.budget_bytes;
+    stop(device);
+    if (start(device, &device->request, err))
+        return true;
+    err->kind = RF_FATAL;
+    return rf_blame(err, RF_CAUSE_DEVICE_LOST);
+}
+
+void rf_device_measure(rf_device *device, uint64_t most_bytes) {
+    rf_physical now;
+    rf_error unread; /* the next use of the device will say it */
+    if (rf_physical_find(device->request.index, &now, &unread))
+        most_bytes = RF_MIN(most_bytes, now.info.budget_bytes + device->held_bytes);
+    device->physical.info.budget_bytes = RF_MAX(most_bytes, device->held_bytes);
+}
+
+void rf_device_follow(rf_device *device, rf_device_pulse pulse) {
+    device->pulse = pulse;
 }
 
 const rf_device_info *rf_device_describe(const rf_device *device) {
@@ -140,9 +176,7 @@ void rf_device_save_pipelines(rf_device *device) {
 void rf_device_close(rf_device *device) {
     if (!device)
         return;
-    rf_queue_destroy(device->queue);
-    rf_pipelines_destroy(device->pipelines);
-    if (device->handle)
-        vkDestroyDevice(device->handle, NULL);
+    stop(device);
+    free((char *)device->request.pipeline_cache);
     free(device);
 }

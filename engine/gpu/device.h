@@ -48,6 +48,20 @@ typedef struct rf_device rf_device;
 
 /* Different threads may open and use different devices at once. */
 rf_device *rf_device_open(const rf_device_request *request, rf_error *err);
+/* Opens it anew, on a tier that it offers, once nothing uses it. A failure loses the device. */
+bool rf_device_reopen(rf_device *device, rf_tier tier, rf_error *err);
+/* Sets the budget to what the device has room for now, up to `most_bytes`, but not below what is
+ * held. */
+void rf_device_measure(rf_device *device, uint64_t most_bytes);
+
+typedef struct {
+    /* Called on the thread that uses the device, whenever that has compiled a kernel or seen a
+     * batch end. If the calls cease in the middle of a run, the device hangs. May be NULL. */
+    void (*beat)(void *context);
+    void *context;
+} rf_device_pulse;
+
+void rf_device_follow(rf_device *device, rf_device_pulse pulse);
 const rf_device_info *rf_device_describe(const rf_device *device);
 /* What its budget has left. */
 uint64_t rf_device_room(const rf_device *device);

@@ -1,6 +1,7 @@
 #include "engine/gpu/queue.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "engine/gpu/batch.h"
 #include "engine/gpu/pipelines.h"
@@ -63,6 +64,14 @@ static void adjust_pace(rf_queue *q, const rf_batch *b) {
         q->batch_cost = fmax(pace, first_batch_cost);
 }
 
+static bool report(const rf_queue *q, rf_error *err) {
+    rf_device_pulse pulse = q->device->pulse;
+    if (pulse.beat)
+        pulse.beat(pulse.context);
+    return q->observer.finished(q->observer.context, q->finished_cost) ||
+           rf_fail(err, RF_STOPPED, "stopped on request");
+}
+
 static bool collect(rf_queue *q, rf_batch *b, rf_error *err) {
     if (b->state == RF_BATCH_RUNNING) {
         if (!rf_batch_collect(b, err))
@@ -72,8 +81,7 @@ static bool collect(rf_queue *q, rf_batch *b, rf_error *err) {
             q->device->busy_seconds += b->seconds;
         q->finished_cost += b->cost;
     }
-    return q->observer.finished(q->observer.context, q->finished_cost) ||
-           rf_fail(err, RF_STOPPED, "stopped on request");
+    return report(q, err);
 }
 
 static bool submit_and_swap(rf_queue *q, rf_error *err) {
@@ -118,8 +126,10 @@ static uint32_t groups_per_part(const rf_queue *q, uint32_t groups, double cost)
 
 bool rf_queue_dispatch(rf_queue *q, const rf_kernel *kernel, rf_kernel_arguments arguments,
                        uint32_t groups, rf_work work, rf_error *err) {
+    double asked_at = rf_clock_seconds();
     VkPipeline pipeline = rf_pipelines_get(q->device->pipelines, kernel, err);
-    if (!pipeline)
+    /* Compiling can take longer than any batch. */
+    if (!pipeline || (rf_clock_seconds() > asked_at + batch_seconds && !report(q, err)))
         return false;
     for (arguments.first_group = 0; arguments.first_group < groups;) {
         uint32_t count =

@@ -1,5 +1,5 @@
-/* What each op computes, in plain C with f64 sums. Every tier is checked against these; the product
- * does not link them. Matrices are rows without padding, and absent ones are NULL. */
+/* What each op computes, in plain C with f64 sums. Every tier is checked against these, by the
+ * tests and by proof.h. Matrices are rows without padding, and absent ones are NULL. */
 #ifndef RF_ENGINE_OPS_REFERENCE_H
 #define RF_ENGINE_OPS_REFERENCE_H
 

@@ -99,6 +99,10 @@ static bool read_header(const char *blob, size_t size, header *h, rf_error *err)
     if (h->version != VERSION)
         return rf_fail(err, RF_INVALID, "the checkpoint is of version %u; this release reads %d",
                        h->version, VERSION);
+    return true;
+}
+
+static bool check_sum(const char *blob, size_t size, rf_error *err) {
     rf_sha256 checksum;
     return rf_sha256_bytes(blob, size - DIGITS, &checksum, err) &&
            (memcmp(checksum.hex, blob + size - DIGITS, DIGITS) == 0 ||
@@ -120,7 +124,9 @@ bool rf_checkpoint_read(const void *blob, size_t size, const rf_video_spec *spec
                         rf_error *err) {
     header h;
     rf_sha256 video;
-    if (!read_header(blob, size, &h, err) || !hash_video(spec, &video, err))
+    bool is_checked = spec->checkpointing.resume_is_checked && spec->checkpointing.resume == blob;
+    if (!read_header(blob, size, &h, err) || !(is_checked || check_sum(blob, size, err)) ||
+        !hash_video(spec, &video, err))
         return false;
     if (memcmp(h.video, video.hex, DIGITS) != 0)
         return rf_fail(err, RF_INVALID, "the checkpoint is of another video");

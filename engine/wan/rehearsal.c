@@ -69,10 +69,12 @@ bool rf_fit_denoise(const rf_graph *g, rf_denoise_job *job, const rf_latent *lat
     rf_dit_fitting fitting;
     if (!rf_denoise_fitting(job, latent, room, &fitting, err))
         return false;
-    if (fitting.totals.peak_bytes > room.device_bytes)
-        return rf_fail(err, RF_TRANSIENT, "denoise needs %s of device memory, and the budget is %s",
-                       rf_bytes((int64_t)fitting.totals.peak_bytes).text,
-                       rf_bytes((int64_t)room.device_bytes).text);
+    if (fitting.totals.peak_bytes > room.device_bytes) {
+        rf_fail(err, RF_TRANSIENT, "denoise needs %s of device memory, and the budget is %s",
+                rf_bytes((int64_t)fitting.totals.peak_bytes).text,
+                rf_bytes((int64_t)room.device_bytes).text);
+        return rf_blame_memory(err, fitting.totals.peak_bytes);
+    }
     job->streaming = fitting.streaming;
     if (job->streaming.blocks)
         rf_log(RF_LOG_INFO, "streaming %u of %u blocks, with %s of host memory",

@@ -82,7 +82,7 @@ def test_a_batch_resumes_and_redoes_what_changed(reelfarm):
     assert set(os.listdir("out")) == files
 
 
-def test_an_interrupt_keeps_what_is_done_and_leaves_nothing_else(reelfarm):
+def test_an_interrupt_keeps_what_is_done_and_what_is_begun(reelfarm):
     rows = [{"id": "done", **QUICK}, {"id": "cut", **SLOW, "steps": 1000}]
     batch = write_batch(Path("batch.jsonl"), *rows)
     process = reelfarm.start(
@@ -95,7 +95,7 @@ def test_an_interrupt_keeps_what_is_done_and_leaves_nothing_else(reelfarm):
     process.send_signal(signal.SIGINT)
     assert "interrupted" in process.communicate()[1]
     assert process.returncode == 1
-    assert sorted(os.listdir("out")) == ["done.mp4", "done.result.json"]
+    assert sorted(os.listdir("out")) == ["cut.mp4.resume", "done.mp4", "done.result.json"]
 
 
 LINES = '{"id": "a", "prompt": "狐"}\n{"id": "b", "prompt": "fox"}\n'

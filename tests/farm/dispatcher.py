@@ -58,6 +58,11 @@ class Dispatcher:
         self.farm.producer.flush()
         return lease
 
+    def record(self, job_id, lease, *steps):
+        """Makes the job's record name these checkpoints, which is all that a worker reads of it."""
+        named = [{"lease": lease, "step": step} for step in steps]
+        self.farm.redis.hset(self.farm.key("jobs"), job_id, json.dumps({"checkpoints": named}))
+
     def order(self, worker, **fields):
         orders = {"version": 1, "id": worker.id, "prefetch_stage": "denoise", **fields}
         text = json.dumps(checked("worker-orders", orders))

@@ -13,6 +13,7 @@ from tampering import Tampering
 BEAT_SECONDS = 0.5
 EVERY_STEP = "--checkpoint-seconds=0"
 SHORT = {**QUICK, "steps": 5}
+ENDLESS = {**SLOW, "steps": 1000}
 LONG = SETTINGS | SLOW
 BUSY = refuse(503, "SlowDown")
 
@@ -99,12 +100,10 @@ def test_only_a_bad_checkpoint_is_passed_over(farm):
         gate = store.hold("/denoise")  # so that the last checkpoint is stored before the end
         lease = dispatcher.assign(worker, "job", SHORT)
         dispatcher.task_report("job", lambda report: report.get("checkpoint_step") == 4)
+        *_, older, newest = stored_steps(farm, lease)
         gate.set()
         assert dispatcher.last_report("job")["status"] == "succeeded"
         latent = farm.download(latent_url)
-        wait_for(lambda: len(stored_steps(farm, lease)) <= 2, "old checkpoints to go")
-        older, newest = stored_steps(farm, lease)
-        assert newest == 4
 
         def outage(exchange):
             if next(requests) == 6:  # three tries, each with a look at another key
@@ -140,10 +139,11 @@ def test_rendering_goes_on_whatever_becomes_of_an_upload(farm):
         store.spoil["/checkpoint."] = BUSY
         latent_gate = store.hold("refused/denoise")
         dispatcher.assign(worker, "refused", SHORT)
-        worker.wait_for_log("the checkpoint of step 4 is lost: .*SlowDown")
+        worker.wait_for_log("the checkpoint of step 4: .*SlowDown.*trying again")
+        del store.spoil["/checkpoint."]
+        dispatcher.task_report("refused", lambda report: report.get("checkpoint_step") == 4)
         latent_gate.set()
-        report = dispatcher.last_report("refused")
-        assert (report["status"], report.get("checkpoint_step", 0)) == ("succeeded", 0)
+        assert dispatcher.last_report("refused")["status"] == "succeeded"
 
         gate, latent_gate = store.hold("/checkpoint."), store.hold("job/denoise")
         lease = dispatcher.assign(worker, "job", SHORT)
@@ -154,3 +154,26 @@ def test_rendering_goes_on_whatever_becomes_of_an_upload(farm):
         assert store.count("PUT", f"{lease}/checkpoint.") <= 2
         latent_gate.set()
         assert dispatcher.last_report("job")["status"] == "succeeded"
+
+        check_only_the_record_makes_a_checkpoint_needless(farm, dispatcher, store, worker)
+
+
+def check_only_the_record_makes_a_checkpoint_needless(farm, dispatcher, store, worker):
+    """The scheduler may lag behind the reports, and then drop the lease of a frozen worker."""
+    lease = dispatcher.assign(worker, "job", ENDLESS)
+    wait_for(lambda: len(stored_steps(farm, lease)) >= 6, "some checkpoints")
+    dispatcher.wait_until_heard(worker)
+    assert store.count("DELETE", lease) == 0
+    older, newest = stored_steps(farm, lease)[2:4]
+    dispatcher.record("job", lease, newest, older)
+    wait_for(lambda: stored_steps(farm, lease)[0] == older, "needless checkpoints to go")
+
+    worker.process.send_signal(signal.SIGSTOP)
+    farm.redis.hset(farm.key("leases"), "job", "9-heir")
+    dispatcher.record("job", "9-heir", 900, 899)
+    last = dispatcher.task_report("job", bool)
+    worker.process.send_signal(signal.SIGCONT)
+    worker.wait_for_log("its lease is gone")
+    assert dispatcher.task_report("job", bool) == last
+    assert worker.stop() == 0
+    assert stored_steps(farm, lease)[:2] == [older, newest]

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 #define PIECE_SIZE (8 * RF_MIB)
-enum { MAX_THREADS = 8, REPORT_MS = 100 };
+enum { MAX_THREADS = 8, UNFLUSHED_PIECES = 32, REPORT_MS = 100 };
 
 typedef struct {
     const char *part;
@@ -152,13 +152,24 @@ static bool add_to_hash(void *stream, const void *data, size_t size, rf_error *e
     return rf_sha256_add(stream, data, size, err);
 }
 
+/* Keeps the disk a few pieces behind, so that the flush at the end is short: it shows no progress,
+ * and can't be stopped. Any error is left for that flush to report. */
+static void write_back(const download *d, size_t piece) {
+    sync_file_range(d->fd, (off_t)(piece * PIECE_SIZE), PIECE_SIZE, SYNC_FILE_RANGE_WRITE);
+    if (piece >= UNFLUSHED_PIECES)
+        sync_file_range(d->fd, (off_t)((piece - UNFLUSHED_PIECES) * PIECE_SIZE), PIECE_SIZE,
+                        SYNC_FILE_RANGE_WAIT_BEFORE);
+}
+
 static bool hash_pieces(download *d, rf_transfer progress, rf_sha256 *hash, rf_error *err) {
     rf_sha256_stream *stream = rf_sha256_open(err);
     rf_byte_sink sink = {add_to_hash, stream};
     bool ok = stream != NULL;
-    for (size_t i = 0; ok && i < d->piece_count; i++)
+    for (size_t i = 0; ok && i < d->piece_count; i++) {
         ok = wait_for_piece(d, i, progress, err) &&
              rf_transfer_file_range(d->part, range_of(d, i), sink, RF_UNWATCHED, err);
+        write_back(d, i);
+    }
     ok = ok && rf_sha256_finish(stream, hash, err);
     rf_sha256_close(stream);
     return ok;
@@ -216,7 +227,7 @@ static bool fill_and_check(download *d, rf_transfer progress, rf_error *err) {
     return intact || rf_catalog_blame_shard(d->shard, err);
 }
 
-/* The flush may take long, so the marks are cut off only after it. */
+/* The marks are cut off only after the flush, in which the process may be killed. */
 static bool publish(const download *d, const char *path, rf_error *err) {
     return (fsync(d->fd) == 0 && ftruncate(d->fd, (off_t)d->shard->size) == 0 &&
             rename(d->part, path) == 0) ||

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/numbers.h"
+#include "base/paths.h"
 #include "worker/cache/slot.h"
 
 #include <dirent.h>
@@ -46,10 +47,12 @@ bool rf_cache_keep_manifest(const char *cache_dir, const rf_sha256 *hash,
     char *path = path_of(cache_dir, hash->hex, err);
     char *text = path ? rf_manifest_encode(manifest, err) : NULL;
     bool ok = text != NULL;
-    if (ok && kept && size == strlen(text) && strcmp(kept, text) == 0)
+    if (ok && kept && size == strlen(text) && strcmp(kept, text) == 0) {
         utimensat(AT_FDCWD, path, NULL, 0);
-    else if (ok)
+        utimensat(AT_FDCWD, rf_path_folder(path).text, NULL, 0);
+    } else if (ok) {
         ok = rf_folder_make_parent(path, err) && rf_file_write(path, text, strlen(text), err);
+    }
     free(text);
     free(path);
     free(kept);

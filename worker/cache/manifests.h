@@ -1,6 +1,6 @@
 /* Copies of the manifests whose shards the cache has: manifests/<sha256>. They spare a task the
  * trip to the store, and tell which models the shards make up. A copy's time of modification says
- * when its model was last used. */
+ * when its model was last used, and the folder's when any was. */
 #ifndef RF_WORKER_CACHE_MANIFESTS_H
 #define RF_WORKER_CACHE_MANIFESTS_H
 
