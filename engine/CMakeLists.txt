@@ -21,6 +21,7 @@ add_library(rf_engine STATIC
     ops/stored.c
     ops/tensor.c
     ops/trial.c
+    ops/wide_attention.c
     picture.c
     sample/checkpoint.c
     sample/noise.c

@@ -27,7 +27,7 @@ macro(embed_shader name source uses_subgroups)
 endmacro()
 
 foreach(kernel attention_plain average combine fold_taps gather gemm_plain pack_weights paste pixels
-               rows split_corners transpose widen)
+               rows softmax split_corners transpose widen)
     embed_shader(${kernel} ${kernel} false --target-env vulkan1.2)
 endforeach()
 

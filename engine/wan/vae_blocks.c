@@ -1,10 +1,12 @@
 #include "engine/wan/vae_blocks.h"
 
-#include "engine/ops/attention.h"
 #include "engine/ops/product.h"
+#include "engine/ops/wide_attention.h"
 
 #include <assert.h>
-#include <math.h>
+
+/* Enough to keep a large GPU busy, in memory that the convolutions need anyway. */
+enum { SCORES_AT_ONCE = 16 << 20 };
 
 static rf_row_steps load_norm(const rf_loader *l, const char *name, uint32_t channels,
                               rf_activation activation) {
@@ -92,10 +94,10 @@ rf_bands rf_vae_run_residual(rf_graph *g, rf_vae_residual *w, rf_bands x) {
 
 static rf_tensor attend(rf_graph *g, const rf_vae_middle *w, rf_tensor x) {
     rf_operand h = rf_rows(g, x, w->norm);
-    rf_operand q = rf_linear_operand(g, h, &w->qkv[0], (rf_epilogue){0});
-    rf_operand k = rf_linear_operand(g, h, &w->qkv[1], (rf_epilogue){0});
-    h = rf_attention(g, q, k, rf_linear(g, h, &w->qkv[2]),
-                     (rf_attention_options){1, .scale = 1 / sqrtf((float)x.cols)});
+    rf_tensor q = rf_linear(g, h, &w->qkv[0]);
+    rf_tensor k = rf_linear(g, h, &w->qkv[1]);
+    rf_tensor v = rf_linear(g, h, &w->qkv[2]);
+    h = rf_operand_of(g, rf_wide_attention(g, q, k, v, SCORES_AT_ONCE));
     return rf_linear_then(g, h, &w->out, (rf_epilogue){.residual = x});
 }
 

@@ -1,4 +1,5 @@
 #include "base/numbers.h"
+#include "engine/ops/wide_attention.h"
 #include "tests/kernels/check.h"
 
 #include <math.h>
@@ -8,8 +9,9 @@ typedef struct {
     uint32_t queries, keys, heads, head;
     bool bias;
     uint32_t last_key_repeats;
-    bool rising;   /* later keys score ever higher, so the maximum keeps moving */
-    bool outliers; /* q and v lie beyond f16's range, and k below it */
+    bool rising;     /* later keys score ever higher, so the maximum keeps moving */
+    bool outliers;   /* q and v lie beyond f16's range, and k below it */
+    uint32_t scores; /* unless 0, it is wide attention with room for so many */
 } attention_case;
 
 static void make_scores_rise(const attention_case *a, float *q, float *k) {
@@ -42,6 +44,13 @@ static void check_case(rf_check *t, attention_case a) {
     float *want = rf_check_zeros(t, (size_t)a.queries * cols);
     rf_attention_ref(want, &c);
 
+    if (a.scores) {
+        rf_tensor got = rf_wide_attention(t->g, rf_check_upload(t, q, a.queries, cols),
+                                          rf_check_upload(t, k, a.keys, cols),
+                                          rf_check_upload(t, c.v, a.keys, cols), a.scores);
+        rf_check_tensor(t, got, want, 1.5 * rf_check_rounding(t));
+        return;
+    }
     rf_attention_options options = {
         a.heads, c.scale, rf_check_upload(t, c.bias, a.heads, distances), a.last_key_repeats};
     rf_operand queries = rf_operand_of(t->g, rf_check_upload(t, q, a.queries, cols));
@@ -63,6 +72,9 @@ void rf_check_attention(rf_check *t) {
         {"bias", 75, 75, 3, 64, .bias = true},
         {"narrow head", 45, 45, 1, .head = 22},
         {"wide head", 66, 40, 2, .head = 160},
+        {"by products, smallest", 1, 1, 1, 22, .scores = 1},
+        {"by products, in turns", 131, 150, 1, 150, .rising = true, .scores = 7000},
+        {"by products, outliers", 37, 22, 1, 22, .outliers = true, .scores = 1000},
     };
     for (size_t i = 0; i < RF_COUNT(cases); i++)
         check_case(t, cases[i]);
