@@ -2,8 +2,9 @@
  *   result = rotate(activate(normalize(x) * (scale + scale_offset) + shift))
  * Images:   with p.width set, the result gets a border: the lines p.above and p.below, where x is
  *           a band that has them, and else zeros. Without it, rows past p.source_rows are zeros.
- * Tiling:   LANES threads share a row, which they read once per sum and once more to write it.
- * Requires: with ROTATE, a row of p.turns per row of x, holding a head's cosines and sines. */
+ * Tiling:   LANES threads share a row. Each holds HELD vec4s of it, so memory is read only once.
+ * Requires: LANES * HELD vec4s that cover the result's row. With ROTATE, a row of p.turns per row
+ *           of x, holding a head's cosines and sines. */
 #version 460
 #include "activation.glsl"
 #include "common.glsl"
@@ -31,19 +32,34 @@ layout(constant_id = 5) const uint ACTIVATION = IDENTITY;
 layout(constant_id = 6) const bool SCALE = false;
 layout(constant_id = 7) const bool SHIFT = false;
 layout(constant_id = 8) const bool ROTATE = false;
+layout(constant_id = 9) const uint HELD = 1;
 
-shared float partial_sums[2][THREADS];
+const uint RUN = LANES < 16 ? LANES : 16; /* so many lanes' terms are added up by one thread */
 
-float row_mean(uint which, vec4 terms) {
+shared float lane_sums[2][THREADS], run_sums[2][THREADS / 16];
+
+float sum_of_run(uint which, uint run) {
+    float sum = 0;
+    UNROLLED(i, RUN)
+        sum += lane_sums[which][run * RUN + i];
+    return sum;
+}
+
+float row_sum(uint which, vec4 terms) {
     float sum = terms.x + terms.y + terms.z + terms.w;
-    if (LANES > 1) {
-        partial_sums[which][THREAD] = sum;
-        barrier();
-        sum = 0;
-        UNROLLED(i, LANES)
-            sum += partial_sums[which][THREAD / LANES * LANES + i];
-    }
-    return sum / float(p.cols);
+    if (LANES == 1)
+        return sum;
+    lane_sums[which][THREAD] = sum;
+    barrier();
+    if (LANES == RUN)
+        return sum_of_run(which, THREAD / RUN);
+    if (THREAD < THREADS / RUN)
+        run_sums[which][THREAD] = sum_of_run(which, THREAD);
+    barrier();
+    sum = 0;
+    UNROLLED(i, LANES / RUN)
+        sum += run_sums[which][THREAD / LANES * (LANES / RUN) + i];
+    return sum;
 }
 
 /* The tensor that a row of the result comes from, and its row there; 0 for a row of zeros. */
@@ -89,28 +105,30 @@ void main() {
     uint pitch = x != 0 ? pitch_of(p.cols) : 0;
     x += uint64_t(source * pitch) * 16;
 
-    float mean = 0, gain = 1;
-    if (NORM == LAYER_NORM) {
-        vec4 sum = vec4(0);
-        for (uint at = lane; at < pitch; at += LANES)
-            sum += VEC4_AT(x, at);
-        mean = row_mean(0, sum);
+    vec4 held[HELD], sum = vec4(0), squares = vec4(0);
+    UNROLLED(i, HELD) {
+        uint at = i * LANES + lane;
+        held[i] = at < pitch ? VEC4_AT(x, at) : vec4(0);
+        sum += held[i];
     }
-    if (NORM != NO_NORM) {
-        vec4 squares = vec4(0);
-        for (uint at = lane; at < pitch; at += LANES) {
-            vec4 centred = without_padding(VEC4_AT(x, at) - mean, at);
-            squares += centred * centred;
-        }
-        gain = inversesqrt(row_mean(1, squares) + p.epsilon);
+    float mean = NORM == LAYER_NORM ? row_sum(0, sum) / float(p.cols) : 0;
+    UNROLLED(i, HELD) {
+        held[i] = without_padding(held[i] - mean, i * LANES + lane);
+        squares += held[i] * held[i];
     }
+    float gain = NORM == NO_NORM ? 1 : inversesqrt(row_sum(1, squares) / float(p.cols) + p.epsilon);
     if (row >= p.rows)
         return;
 
-    uint at = lane;
-    for (; at < pitch; at += LANES)
-        put(row, at * 4, p.stride, transform((VEC4_AT(x, at) - mean) * gain, source, at));
-    for (; at * 4 < output_cols(p.cols); at += LANES)
-        put(row, at * 4, p.stride, vec4(0));
+    /* All loads come before the first store, which they could not overtake. */
+    UNROLLED(i, HELD) {
+        uint at = i * LANES + lane;
+        held[i] = at < pitch ? transform(held[i] * gain, source, at) : vec4(0);
+    }
+    UNROLLED(i, HELD) {
+        uint col = (i * LANES + lane) * 4;
+        if (col < output_cols(p.cols))
+            put(row, col, p.stride, held[i]);
+    }
     finish_output();
 }

@@ -1,5 +1,6 @@
 #include "engine/ops/rows.h"
 
+#include "base/numbers.h"
 #include "engine/ops/dispatch.h"
 #include "shaders/shaders.h"
 
@@ -11,20 +12,26 @@ typedef struct {
     rf_buffer above, below; /* what an image's first and last line are made from */
 } destination;
 
-/* Enough to fill a panel's row together, and few enough that each has several loads in flight. */
-static uint32_t lanes_per_row(uint32_t cols) {
-    return cols <= 32 ? 1 : cols < 1024 ? 8 : 32;
+enum { MOST_LANES = 256 };
+
+/* A lane holds four vec4s; more if one lane does for the row, or if the most do not. */
+static uint32_t lanes_per_row(uint32_t vec4s) {
+    uint32_t lanes = vec4s <= 8 ? 1 : 8;
+    while (lanes < MOST_LANES && 4 * lanes < vec4s)
+        lanes *= 2;
+    return lanes;
 }
 
 static void process(rf_graph *g, rf_tensor x, rf_row_steps steps, destination to) {
-    uint32_t lanes = lanes_per_row(x.cols);
+    uint32_t vec4s = (uint32_t)rf_round_up(x.cols, to.output == RF_TO_OPERAND ? RF_PANEL : 4) / 4;
+    uint32_t lanes = lanes_per_row(vec4s), held = RF_MAX(4, (uint32_t)rf_ceil_div(vec4s, lanes));
     rf_dispatch_items(
         g, (uint64_t)to.rows * lanes,
         (rf_dispatch){
             "rows",
             {&rf_shader_rows,
              .constants = {to.output, lanes, steps.norm, steps.activation, steps.scale.at.id != 0,
-                           steps.shift.at.id != 0, steps.turns.at.id != 0}},
+                           steps.shift.at.id != 0, steps.turns.at.id != 0, held}},
             .values = {to.rows, x.cols, to.stride, x.rows, to.width, steps.turns.cols / 4,
                        rf_float_bits(steps.epsilon), rf_float_bits(steps.scale_offset),
                        steps.split ? steps.split : x.rows},

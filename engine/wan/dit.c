@@ -65,6 +65,7 @@ static rf_operand normed_product(rf_graph *g, rf_operand x, const rf_layer *laye
 /* The last row of `context` may stand for several. */
 static rf_operand attend(rf_graph *g, const rf_dit_memory *w, const rf_dit_dims *dims, rf_operand q,
                          rf_operand context, rf_tensor turns, uint32_t last_repeats) {
+    context = rf_input_for(g, context, &w->k);
     rf_operand k = normed_product(g, context, &w->k, w->k_norm, turns);
     rf_attention_options options = {dims->heads, sqrtf((float)dims->heads / (float)dims->width),
                                     .last_key_repeats = last_repeats};

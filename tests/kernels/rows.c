@@ -69,6 +69,7 @@ void rf_check_rows(rf_check *t) {
         {300, 31, .outliers = true},
         {37, 1538, RF_LAYER_NORM, .scale = true, .shift = true, .outliers = true},
         {37, 1030, RF_LAYER_NORM, .scale = true, .shift = true, .split = 13},
+        {3, 5122, RF_LAYER_NORM, .scale = true},
         {9, 15, .norm = RF_LAYER_NORM},
         {70, 256, RF_RMS_NORM, .scale = true, .head = 128},
         {33, 96, RF_RMS_NORM, .scale = true, .activation = RF_SILU, .outliers = true},
