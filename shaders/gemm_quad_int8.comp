@@ -2,7 +2,7 @@
  * Data:     filling an int8 fragment from registers costs six instructions a word. So only the
  *           weights are filled, and x, which all subgroups read, passes through shared memory.
  * Tiling:   all TILE_ROWS by 16 * ACROSS columns of the result per subgroup, TOGETHER slices at a
- *           time. The next slices of x are fetched while these are multiplied.
+ *           time. The next slices of both are fetched while these are multiplied.
  * Requires: a linear layer, whose slices TOGETHER divides; TILE_ROWS of 16 * DOWN. */
 #version 460
 #include "coop.glsl"
@@ -13,9 +13,13 @@
 const uint PITCH = 5; /* a row's four uvec4s, and one that keeps rows on different banks */
 const uint LOADS = TILE_ROWS * 4 / THREADS; /* per slice and thread */
 
-shared uvec4 staged[TOGETHER * TILE_ROWS * PITCH];
+/* A second buffer saves a barrier. That pays if the workgroup has its core to itself. */
+const uint BUFFERS = THREADS > 128 ? 2 : 1, BUFFER_ROWS = TOGETHER * TILE_ROWS;
 
-uvec4 fetched[TOGETHER * LOADS];
+shared uvec4 staged[BUFFERS * BUFFER_ROWS * PITCH];
+uint first_staged_row = 0;
+
+uvec4 fetched[TOGETHER * LOADS], weight_words[TOGETHER * ACROSS * 2];
 
 void fetch(uint first_slice, uint row) {
     UNROLLED(t, TOGETHER) {
@@ -25,25 +29,35 @@ void fetch(uint first_slice, uint row) {
     }
 }
 
+void fetch_weights(uint first_slice, uint t, uint step, uint col) {
+    uint64_t words = weights_slice(0, first_slice + t, col) + LANE * 16;
+    UNROLLED(j, ACROSS)
+        weight_words[(t * 2 + step) * ACROSS + j] = UVEC4_AT(words, (j * 2 + step) * 32);
+}
+
 void stage() {
-    UNROLLED(i, TOGETHER * LOADS)
-        staged[(i * THREADS / 4 + THREAD / 4) * PITCH + THREAD % 4] = fetched[i];
+    if (BUFFERS == 1)
+        barrier();
+    else
+        first_staged_row = BUFFER_ROWS - first_staged_row;
+    UNROLLED(i, TOGETHER * LOADS) {
+        uint row = first_staged_row + (i * THREADS + THREAD) / 4;
+        staged[row * PITCH + THREAD % 4] = fetched[i];
+    }
     barrier();
 }
 
-void add_slice(uint slice, uint staged_row, uint col) {
-    uint64_t words = weights_slice(0, slice, col) + LANE * 16;
-    UNROLLED(step, 2) {
-        Left weights[ACROSS];
+void add_step(uint t, uint step, uint next_slice, uint col) {
+    Left weights[ACROSS];
+    UNROLLED(j, ACROSS)
+        weights[j] = left_of(weight_words[(t * 2 + step) * ACROSS + j]);
+    fetch_weights(next_slice, t, step, col);
+    UNROLLED(i, DOWN) {
+        Right values;
+        uint row = first_staged_row + t * TILE_ROWS + i * 16;
+        coopMatLoad(values, staged, row * PITCH + step * 2, PITCH, COLUMN_MAJOR);
         UNROLLED(j, ACROSS)
-            weights[j] = left_of(UVEC4_AT(words, (j * 2 + step) * 32));
-        UNROLLED(i, DOWN) {
-            Right values;
-            coopMatLoad(values, staged, (staged_row + i * 16) * PITCH + step * 2, PITCH,
-                        COLUMN_MAJOR);
-            UNROLLED(j, ACROSS)
-                sums[j * DOWN + i] = coopMatMulAdd(weights[j], values, sums[j * DOWN + i]);
-        }
+            sums[j * DOWN + i] = coopMatMulAdd(weights[j], values, sums[j * DOWN + i]);
     }
 }
 
@@ -55,12 +69,14 @@ void main() {
         sums[i] = Sums(0);
     uint slices = slices_per_frame();
     fetch(0, origin.x);
+    UNROLLED(i, TOGETHER * 2)
+        fetch_weights(0, i / 2, i % 2, origin.y);
     stage();
     [[dont_unroll]] for (uint slice = 0; slice < slices; slice += TOGETHER) {
-        fetch(min(slice + TOGETHER, slices - TOGETHER), origin.x);
-        UNROLLED(t, TOGETHER)
-            add_slice(slice + t, t * TILE_ROWS, origin.y);
-        barrier();
+        uint next = min(slice + TOGETHER, slices - TOGETHER);
+        fetch(next, origin.x);
+        UNROLLED(i, TOGETHER * 2)
+            add_step(i / 2, i % 2, next, origin.y);
         stage();
     }
     UNROLLED(i, RUNS / 4)
