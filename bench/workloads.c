@@ -5,6 +5,7 @@
 #include "base/draft.h"
 #include "base/numbers.h"
 #include "bench/random_weights.h"
+#include "engine/gpu/shelf.h"
 #include "engine/latent.h"
 #include "engine/sample/noise.h"
 #include "engine/wan/dit_fit.h"
@@ -182,16 +183,16 @@ static bool run_decode(bench *b, rf_profile *profile, rf_measurement *m, rf_erro
     rf_latent_statistics unit = {0};
     for (size_t i = 0; i < RF_COUNT(unit.deviation); i++)
         unit.deviation[i] = 1;
-    rf_graph *g = rf_graph_create(b->device, err);
-    if (!g)
+    /* As between a worker's tasks, only the weights stay. */
+    b->g = b->g ? rf_graph_renew(b->g, err) : rf_graph_create(b->device, err);
+    if (!b->g)
         return false;
-    rf_graph_profile(g, profile);
+    rf_graph_profile(b->g, profile);
     rf_decode_job job = {&b->workload->dims->vae, rf_random_weights_source(b->weights), &unit,
                          .latent = &b->latent};
     rf_frame_sink sink = {profile && b->workload->output ? write_frame : discard, b};
-    bool ok = rf_wan_decode(g, &job, (rf_progress){0}, sink, err);
-    m->flop = rf_graph_measure(g).flop;
-    rf_graph_destroy(g);
+    bool ok = rf_wan_decode(b->g, &job, (rf_progress){0}, sink, err);
+    m->flop = rf_graph_measure(b->g).flop;
     return ok;
 }
 
