@@ -20,6 +20,7 @@ add_library(rf_engine STATIC
     ops/rows.c
     ops/stored.c
     ops/tensor.c
+    ops/tiling.c
     ops/trial.c
     ops/wide_attention.c
     picture.c

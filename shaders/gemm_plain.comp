@@ -30,7 +30,7 @@ void main() {
             STAGE(x_tile, TILE_ROWS, x_slice(x, slice, origin.x) + skip * 2)
             STAGE(weights_tile, TILE_COLS, weights_slice(frame, slice, origin.y) + skip * 2)
             barrier();
-            ROLLED(k, DEPTH)
+            EACH_COLUMN(k)
                 add_outer_product(sums, EIGHT(x_tile, TILE_ROWS, k, down),
                                   EIGHT(weights_tile, TILE_COLS, k, across));
             barrier();

@@ -2,6 +2,13 @@
  * at a time and column by column, and each thread keeps 8 rows of the sums in registers. */
 const uint DEPTH = 16;
 
+layout(constant_id = 12) const uint TOGETHER = 1; /* divides DEPTH */
+
+/* Loops over the staged columns, of which TOGETHER are unrolled. */
+#define EACH_COLUMN(k)                                                                             \
+    ROLLED(turn_, DEPTH / TOGETHER)                                                                \
+        [[unroll]] for (uint k = turn_ * TOGETHER, n_ = 0; n_ < TOGETHER; n_++, k++)
+
 /* Copies DEPTH columns of `count` operand rows, the first of them at `address`, into `tile`. */
 #define STAGE(tile, count, address)                                                                \
     for (uint item_ = THREAD; item_ < (count) * 2; item_ += THREADS) {                             \

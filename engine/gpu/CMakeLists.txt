@@ -1,5 +1,6 @@
 add_library(rf_gpu STATIC
     batch.c
+    cache_file.c
     device.c
     ferry.c
     graph.c
@@ -14,6 +15,7 @@ add_library(rf_gpu STATIC
     queue.c
     run.c
     shelf.c
+    tuner.c
     volk_source.c
     vulkan.c
 )

@@ -12,6 +12,7 @@ struct rf_device {
     VkDevice handle;
     struct rf_pipelines *pipelines;
     struct rf_queue *queue;
+    struct rf_tuner *tuner;
     uint64_t held_bytes, peak_bytes;
     double busy_seconds;
 };

@@ -6,7 +6,9 @@
 #include "engine/gpu/layout_probe.h"
 #include "engine/gpu/pipelines.h"
 #include "engine/gpu/queue.h"
+#include "engine/gpu/tuner.h"
 
+#include <math.h>
 #include <string.h>
 
 static const char *const tier_names[RF_TIER_COUNT] = {
@@ -36,10 +38,13 @@ static bool apply_request(rf_device *device, const rf_device_request *request, r
     info->tier = tier;
     if (request->budget_bytes && request->budget_bytes < info->budget_bytes)
         info->budget_bytes = request->budget_bytes;
+    bool tunes = !info->software && device->physical.tick_seconds > 0;
     device->target = (rf_target){.tier = tier,
                                  .subgroup_size = info->subgroup_size,
                                  .fragment = device->physical.fragments[tier],
-                                 .int8_depth = device->physical.int8_depths[tier]};
+                                 .int8_depth = device->physical.int8_depths[tier],
+                                 .software = info->software,
+                                 .tuned_flop = tunes ? 2e10 : INFINITY};
     info->offers_int8 = device->target.int8_depth != 0;
     return true;
 }
@@ -94,7 +99,9 @@ static bool start(rf_device *device, const rf_device_request *request, rf_error 
         !apply_request(device, request, err) || !create_device(device, err))
         return false;
     device->pipelines = rf_pipelines_create(device, request->pipeline_cache, err);
-    device->queue = device->pipelines ? rf_queue_create(device, err) : NULL;
+    device->tuner =
+        device->pipelines ? rf_tuner_create(device, request->pipeline_cache, err) : NULL;
+    device->queue = device->tuner ? rf_queue_create(device, err) : NULL;
     if (!device->queue || !rf_probe_quad_layout(device, &device->target.quad_layout, err))
         return false;
     device->peak_bytes = 0;
@@ -104,6 +111,7 @@ static bool start(rf_device *device, const rf_device_request *request, rf_error 
 
 static void stop(rf_device *device) {
     rf_queue_destroy(device->queue);
+    rf_tuner_destroy(device->tuner);
     rf_pipelines_destroy(device->pipelines);
     if (device->handle)
         vkDestroyDevice(device->handle, NULL);

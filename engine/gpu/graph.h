@@ -18,7 +18,9 @@ typedef struct {
     uint64_t offset;
 } rf_buffer;
 
-typedef struct {
+enum { RF_MAX_TILINGS = 8 };
+
+typedef struct rf_dispatch {
     const char *label; /* static; profiles add up time by it */
     rf_kernel kernel;
     uint64_t groups;
@@ -26,6 +28,10 @@ typedef struct {
     uint32_t values[RF_KERNEL_VALUES];
     rf_buffer buffers[RF_KERNEL_BUFFERS];
     double flop, bytes; /* the arithmetic, or the traffic, that its time goes to */
+    /* Unless NULL, the dispatch may be repeated, and has tilings that all give the same bits. This
+     * sets the kernel and the groups to those of the nth; false if there is none. */
+    bool (*retile)(struct rf_dispatch *d, const rf_target *target, uint32_t n);
+    uint64_t shape; /* whatever bears on which is the fastest, but for the kernel and groups */
 } rf_dispatch;
 
 /* Hears how much of a run is finished, from 0 to 1. The first call comes as soon as the device has

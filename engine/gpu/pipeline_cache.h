@@ -1,19 +1,14 @@
-/* What the driver has compiled, kept on disk for later processes. A file serves one kind of device,
- * driver and tier, and processes may share it. Trouble with it costs a warning, and nothing else.
- */
+/* What the driver has compiled, kept on disk. Trouble with it costs a warning, and nothing else. */
 #ifndef RF_ENGINE_GPU_PIPELINE_CACHE_H
 #define RF_ENGINE_GPU_PIPELINE_CACHE_H
 
-#include "base/paths.h"
-#include "base/sha256.h"
-#include "engine/gpu/context.h"
+#include "engine/gpu/cache_file.h"
 
 /* Zeroed, it keeps nothing. */
 typedef struct {
     VkDevice device;
     VkPipelineCache handle; /* to create pipelines with; may be NULL */
-    rf_sha256 owner;        /* of the format, device, driver and tier */
-    rf_path path;           /* empty once it could not be written */
+    rf_cache_file file;     /* none once it could not be written */
 } rf_pipeline_cache;
 
 /* Borrows `folder` for the call. With NULL, the cache keeps nothing. */

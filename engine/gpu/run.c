@@ -1,7 +1,9 @@
 /* Runs a graph: gives each buffer memory for as long as it is needed, and queues the nodes. */
 #include "base/numbers.h"
+#include "engine/gpu/context.h"
 #include "engine/gpu/nodes.h"
 #include "engine/gpu/queue.h"
+#include "engine/gpu/tuner.h"
 
 /* About how much arithmetic a device does in the time that it moves one byte. */
 enum { FLOP_PER_DEVICE_BYTE = 32, FLOP_PER_HOST_BYTE = 512 };
@@ -13,19 +15,28 @@ typedef struct {
     rf_graph *g;
     rf_queue *queue; /* NULL if dry */
     rf_watch watch;
-    double cost;
+    double cost, finished_cost;
+    bool tuning;
+    double tuning_cost; /* which the queue counts as finished, but is no progress */
 } run;
 
-static rf_work work_of(const rf_node *node) {
-    const rf_dispatch *d = &node->dispatch;
-    double cost =
-        d->flop + d->bytes * FLOP_PER_DEVICE_BYTE + (double)node->bytes * FLOP_PER_HOST_BYTE;
-    return (rf_work){d->label, d->redo ? 0 : d->flop, cost};
+static rf_work dispatch_work(const rf_dispatch *d) {
+    return (rf_work){d->label, d->redo ? 0 : d->flop, d->flop + d->bytes * FLOP_PER_DEVICE_BYTE};
 }
 
-static bool tell_watch(void *context, double finished_cost) {
-    const run *r = context;
-    double fraction = finished_cost / RF_MAX(r->cost, 1); /* its sums round differently */
+static rf_work work_of(const rf_node *node) {
+    rf_work work = dispatch_work(&node->dispatch);
+    work.cost += (double)node->bytes * FLOP_PER_HOST_BYTE;
+    return work;
+}
+
+static bool tell_watch(void *context, double queue_cost) {
+    run *r = context;
+    if (r->tuning)
+        r->tuning_cost = queue_cost - r->finished_cost;
+    else
+        r->finished_cost = RF_MAX(r->finished_cost, queue_cost - r->tuning_cost);
+    double fraction = r->finished_cost / RF_MAX(r->cost, 1); /* its sums round differently */
     return !r->watch.advanced ||
            r->watch.advanced(r->watch.context, fraction > 1 - 1e-9 ? 1 : fraction);
 }
@@ -83,13 +94,31 @@ static void vacate_unless_kept(rf_graph *g, uint32_t id) {
         rf_graph_vacate(g, id);
 }
 
-static bool enqueue_dispatch(run *r, const rf_dispatch *d, rf_work work, rf_error *err) {
+static bool enqueue_dispatch(run *r, const rf_dispatch *d, rf_error *err) {
     rf_kernel_arguments arguments = {.redo = d->redo};
     for (size_t i = 0; i < RF_KERNEL_VALUES; i++)
         arguments.values[i] = d->values[i];
     for (size_t i = 0; i < RF_KERNEL_BUFFERS; i++)
         arguments.addresses[i] = d->buffers[i].id ? span_of(r->g, d->buffers[i], 0).address : 0;
-    return rf_queue_dispatch(r->queue, &d->kernel, arguments, (uint32_t)d->groups, work, err);
+    return rf_queue_dispatch(r->queue, &d->kernel, arguments, (uint32_t)d->groups, dispatch_work(d),
+                             err);
+}
+
+static bool time_dispatch(void *context, const rf_dispatch *d, double *seconds, rf_error *err) {
+    run *r = context;
+    if (!rf_queue_finish(r->queue, err))
+        return false;
+    double busy_before = r->g->device->busy_seconds;
+    r->tuning = true;
+    bool ok = enqueue_dispatch(r, d, err) && rf_queue_finish(r->queue, err);
+    r->tuning = false;
+    *seconds = r->g->device->busy_seconds - busy_before;
+    return ok;
+}
+
+static bool enqueue_tuned(run *r, rf_dispatch d, rf_error *err) {
+    return rf_tuner_choose(r->g->device->tuner, &d, (rf_stopwatch){time_dispatch, r}, err) &&
+           enqueue_dispatch(r, &d, err);
 }
 
 static bool enqueue(run *r, const rf_node *node, rf_error *err) {
@@ -106,7 +135,7 @@ static bool enqueue(run *r, const rf_node *node, rf_error *err) {
     case RF_NODE_DOWNLOAD:
         return rf_queue_download(r->queue, node->to, span, work_of(node), err);
     default:
-        return enqueue_dispatch(r, &node->dispatch, work_of(node), err);
+        return enqueue_tuned(r, node->dispatch, err);
     }
 }
 

@@ -15,9 +15,12 @@ typedef struct {
     rf_fragment_shape fragment; /* zero on the plain tier */
     uint32_t int8_depth;        /* the k of int8 fragments of that m and n; 0 if there are none */
     bool quad_layout;           /* verified to be the one in shaders/quad.glsl */
+    bool software;
+    double tuned_flop;       /* a dispatch with less keeps its untuned tiling... */
+    uint32_t untuned_tiling; /* ...which is this one, if it has so many */
 } rf_target;
 
-/* Belongs to the device. Tests clear quad_layout, between graphs, to reach the other kernels. */
+/* Belongs to the device. Tests change the last four, between graphs, to reach other kernels. */
 rf_target *rf_device_target(rf_device *device);
 
 #endif

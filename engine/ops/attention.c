@@ -8,7 +8,7 @@
 #include <math.h>
 
 /* Indices into rf_kernel.constants, in the order of shaders/attention.glsl. */
-enum { OUTPUT, HEAD, BIAS, TILE_ROWS };
+enum { OUTPUT, HEAD, BIAS, TILE_ROWS, TOGETHER = 10 };
 
 enum { CHUNK = 128 };
 
@@ -29,6 +29,7 @@ static rf_kernel choose_kernel(const rf_target *target, uint32_t head, bool bias
         kernel.shader = &rf_shader_attention_plain;
         kernel.threads = 128;
         kernel.constants[TILE_ROWS] = 64;
+        kernel.constants[TOGETHER] = target->software ? 1 : 16;
     } else if (target->quad_layout && head == CHUNK && !bias) {
         kernel.shader =
             rf_shader_for(target, &rf_shader_attention_quad_f16, &rf_shader_attention_quad_bf16);

@@ -45,6 +45,7 @@ void rf_check_parcels(rf_check *t);
 void rf_check_products(rf_check *t);
 void rf_check_resampling(rf_check *t);
 void rf_check_rows(rf_check *t);
+void rf_check_tilings(rf_check *t);
 void rf_check_weights(rf_check *t);
 
 #endif

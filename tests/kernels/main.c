@@ -28,6 +28,7 @@ int main(int argc, char **argv) {
     rf_check_elements(&t);
     rf_check_rows(&t);
     rf_check_products(&t);
+    rf_check_tilings(&t);
     rf_check_weights(&t);
     rf_check_resampling(&t);
     rf_check_attention(&t);

@@ -1,0 +1,24 @@
+/* What is worth keeping about one kind of device, driver and tier, on disk for later processes,
+ * which may share it. */
+#ifndef RF_ENGINE_GPU_CACHE_FILE_H
+#define RF_ENGINE_GPU_CACHE_FILE_H
+
+#include "base/paths.h"
+#include "base/sha256.h"
+#include "engine/gpu/context.h"
+
+/* Zeroed, it is no file. */
+typedef struct {
+    rf_sha256 owner; /* of the format, device, driver and tier */
+    rf_path path;
+} rf_cache_file;
+
+bool rf_cache_file_name(rf_cache_file *file, const rf_device *device, const char *folder,
+                        const char *suffix, rf_error *err);
+/* The caller frees *data, which is NULL if there is no file. Fails if it is damaged, or another's.
+ */
+bool rf_cache_file_read(const rf_cache_file *file, void **data, size_t *size, rf_error *err);
+/* It appears whole or not at all. */
+bool rf_cache_file_write(const rf_cache_file *file, const void *data, size_t size, rf_error *err);
+
+#endif

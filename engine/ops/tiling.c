@@ -1,0 +1,114 @@
+#include "engine/ops/tiling.h"
+
+#include "base/numbers.h"
+#include "engine/ops/dispatch.h"
+#include "engine/ops/product.h"
+#include "shaders/shaders.h"
+
+enum { TILE_ROWS = RF_GEMM_TILING, TILE_COLS, DOWN, ACROSS, TOGETHER };
+enum { ROWS, COLS, INPUTS }; /* indices into the values */
+
+/* A workgroup is a grid of teams, each with down x across fragments of the result. A team is a
+ * subgroup; on the plain tier it is a thread, and its one fragment is 8 x 8. */
+typedef struct {
+    uint32_t down, across, teams_down, teams_across;
+    uint32_t together; /* steps of the sum in one turn of the kernel's loop */
+} tiling;
+
+/* Each list ends with zeros. The first tiling that suits the result's width is the untuned one. */
+static const tiling plain_tilings[] = {{1, 1, 16, 16, 16}, {1, 1, 16, 8, 16}, {1, 1, 32, 4, 16},
+                                       {1, 1, 32, 2, 16},  {1, 1, 32, 1, 16}, {0}};
+static const tiling coop_tilings[] = {{4, 2, 2, 2, 1}, {4, 2, 4, 1, 1}, {4, 1, 4, 1, 1}, {0}};
+/* Loads are the limit, so a subgroup's tile is as large as its registers allow. */
+static const tiling quad_tilings[] = {{4, 4, 2, 2, 2},
+                                      {4, 4, 1, 4, 2},
+                                      {2, 6, 2, 2, 3},
+                                      {2, 6, 4, 1, 3},
+                                      {4, 2, 2, 2, 3},
+                                      {4, 2, 4, 1, 1},
+                                      {0}};
+static const tiling quad_int8_tilings[] = {{8, 2, 1, 8, 2}, {8, 2, 1, 4, 1}, {4, 2, 1, 4, 2}, {0}};
+
+static const rf_shader *shader_for(const rf_target *target, bool int8) {
+    if (target->tier == RF_TIER_PLAIN)
+        return &rf_shader_gemm_plain;
+    if (target->quad_layout)
+        return int8 ? &rf_shader_gemm_quad_int8
+                    : rf_shader_for(target, &rf_shader_gemm_quad_f16, &rf_shader_gemm_quad_bf16);
+    return int8 ? &rf_shader_gemm_coop_int8
+                : rf_shader_for(target, &rf_shader_gemm_coop_f16, &rf_shader_gemm_coop_bf16);
+}
+
+static const tiling *tilings_of(const rf_shader *shader, const rf_target *target) {
+    if (target->tier == RF_TIER_PLAIN)
+        return plain_tilings;
+    if (shader == &rf_shader_gemm_quad_int8)
+        return quad_int8_tilings;
+    return target->quad_layout ? quad_tilings : coop_tilings;
+}
+
+static rf_fragment_shape fragment_of(const rf_target *target) {
+    return target->tier == RF_TIER_PLAIN ? (rf_fragment_shape){8, 8, 1} : target->fragment;
+}
+
+static uint32_t tile_cols(const tiling *t, const rf_target *target) {
+    return t->teams_across * t->across * fragment_of(target).n;
+}
+
+/* The tilings that waste no columns; if there are none, the list's first alone. NULL past them. */
+static const tiling *nth_suitable(const tiling *list, const rf_target *target, uint32_t cols,
+                                  uint32_t n) {
+    uint32_t grain = target->quad_layout || cols > 16 ? RF_PANEL : fragment_of(target).n;
+    uint32_t suitable = 0;
+    for (const tiling *t = list; t->down; t++)
+        if (rf_round_up(cols, grain) % tile_cols(t, target) == 0 && suitable++ == n)
+            return t;
+    return n == 0 ? list : NULL;
+}
+
+static uint32_t slices_per_frame(const rf_dispatch *d) {
+    static const uint32_t taps[] = {
+        [RF_POINT] = 1, [RF_SQUARE] = 9, [RF_HALVING] = 9, [RF_DOUBLING] = 4};
+    return (uint32_t)rf_ceil_div(d->values[INPUTS], RF_PANEL) *
+           taps[d->kernel.constants[RF_GEMM_STENCIL]];
+}
+
+static bool retile(rf_dispatch *d, const rf_target *target, uint32_t n) {
+    const tiling *t =
+        nth_suitable(tilings_of(d->kernel.shader, target), target, d->values[COLS], n);
+    if (!t)
+        return false;
+    uint32_t *constants = d->kernel.constants;
+    bool plain = target->tier == RF_TIER_PLAIN;
+    /* A software driver takes long to compile large kernels, and gains nothing by them. */
+    constants[DOWN] = target->software ? RF_MIN(t->down, 2) : t->down;
+    constants[ACROSS] = t->across;
+    constants[TILE_ROWS] = t->teams_down * constants[DOWN] * fragment_of(target).m;
+    constants[TILE_COLS] = tile_cols(t, target);
+    d->kernel.threads = t->teams_down * t->teams_across * (plain ? 1 : target->subgroup_size);
+    if (plain)
+        constants[TOGETHER] = target->software ? 1 : t->together;
+    else if (target->quad_layout)
+        constants[TOGETHER] = slices_per_frame(d) % t->together ? 1 : t->together;
+
+    /* An operand's padding has to be written too. */
+    uint64_t cols =
+        rf_round_up(d->values[COLS], constants[RF_GEMM_OUTPUT] == RF_TO_OPERAND ? RF_PANEL : 4);
+    d->groups = rf_ceil_div(d->values[ROWS], constants[TILE_ROWS]) *
+                rf_ceil_div(cols, constants[TILE_COLS]);
+    return true;
+}
+
+void rf_tile_gemm(rf_dispatch *d, const rf_target *target, bool int8) {
+    d->kernel.shader = shader_for(target, int8);
+    if (target->tier != RF_TIER_PLAIN && !target->quad_layout) {
+        rf_target fragments = *target;
+        if (int8)
+            fragments.fragment.k = target->int8_depth;
+        rf_kernel_set_fragments(&d->kernel, &fragments);
+    }
+    d->retile = retile;
+    d->shape = (uint64_t)d->values[COLS] << 32 | d->values[INPUTS];
+    if (!retile(d, target, target->untuned_tiling))
+        retile(d, target, 0);
+}

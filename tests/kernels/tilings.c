@@ -1,0 +1,85 @@
+/* Whichever tiling the tuner takes, the result has the same bits. */
+#include "base/numbers.h"
+#include "engine/ops/tiling.h"
+#include "tests/kernels/check.h"
+#include "tests/support/test.h"
+
+#include <stdlib.h>
+
+enum { WIDTH = 19, ROWS = WIDTH * 15 };
+
+typedef struct {
+    rf_layer_shape shape;
+    bool int8;
+} tiling_case;
+
+static bool note_progress(void *context, double fraction) {
+    double *last = context;
+    EXPECT_THAT(fraction >= *last, "progress fell from %g to %g", *last, fraction);
+    *last = fraction;
+    return true;
+}
+
+/* Scales that are no powers of two make every sum round, so that their order shows. */
+static void multiply(rf_check *t, tiling_case c, float *result) {
+    rf_layer_shape s = c.shape;
+    rf_check_case(t, "tilings of %u to %u, %u taps", s.inputs, s.outputs, s.taps);
+    rf_layer layer =
+        rf_check_layer(t, rf_check_random(t, (size_t)s.outputs * s.inputs * s.taps, 0.07F), s);
+    layer.bias = rf_check_upload(t, rf_check_random(t, s.outputs, 0.3F), 1, s.outputs);
+    layer.int8 = c.int8;
+    rf_tensor x =
+        rf_check_upload(t, rf_check_random(t, (size_t)ROWS * s.inputs, 0.9F), ROWS, s.inputs);
+    rf_bands whole = rf_bands_of(x, WIDTH);
+    rf_operand input = s.taps == 9 ? rf_image(t->g, &whole, 0, (rf_row_steps){0})
+                                   : rf_input_for(t->g, rf_operand_of(t->g, x), &layer);
+    rf_epilogue epilogue = {
+        RF_GELU_TANH, layer.bias,
+        .residual = rf_check_upload(t, rf_check_random(t, (size_t)ROWS * s.outputs, 0.7F), ROWS,
+                                    s.outputs)};
+    rf_tensor_download(t->g, result, rf_convolve(t->g, &input, &layer, epilogue));
+    rf_error err;
+    double progress = 0;
+    EXPECT_OK(rf_graph_run(t->g, (rf_watch){note_progress, &progress}, &err), err);
+    EXPECT_THAT(progress == 1, "%s: progress ended at %g", t->name, progress);
+}
+
+static uint32_t count_tilings(const rf_target *target, tiling_case c) {
+    rf_dispatch d = {.values = {ROWS, c.shape.outputs, c.shape.inputs}};
+    rf_tile_gemm(&d, target, c.int8);
+    uint32_t count = 0;
+    while (d.retile(&d, target, count))
+        count++;
+    return count;
+}
+
+static void check_tilings(rf_check *t, tiling_case c) {
+    rf_target *target = rf_device_target(t->device), usual = *target;
+    uint32_t count = count_tilings(target, c);
+    EXPECT_THAT(count >= 2 && count <= RF_MAX_TILINGS, "%u tilings", count);
+    size_t bytes = sizeof(float) * ROWS * c.shape.outputs;
+    float *want = malloc(bytes), *got = malloc(bytes);
+    if (EXPECT(want && got)) {
+        multiply(t, c, want);
+        for (uint32_t n = 1; n <= count; n++) {
+            target->untuned_tiling = n;
+            target->tuned_flop = n == count ? 0 : usual.tuned_flop;
+            multiply(t, c, got);
+            EXPECT_THAT(memcmp((void *)got, (void *)want, bytes) == 0, "%s: %s gives other bits",
+                        t->name, n == count ? "the tuned one" : "another");
+        }
+    }
+    *target = usual;
+    free(want);
+    free(got);
+}
+
+void rf_check_tilings(rf_check *t) {
+    const rf_target *target = rf_device_target(t->device);
+    check_tilings(t, (tiling_case){{768, 192, .frames = 1, .taps = 1}, .int8 = false});
+    if (target->software) /* which takes a second to compile each */
+        return;
+    check_tilings(t, (tiling_case){{192, 64, .frames = 1, .taps = 9}, .int8 = false});
+    if (target->int8_depth)
+        check_tilings(t, (tiling_case){{256, 768, .frames = 1, .taps = 1}, .int8 = true});
+}
