@@ -1,0 +1,551 @@
+openapi: 3.1.0
+info:
+  title: reelfarm
+  version: "1"
+  description: >-
+    What `reelfarm scheduler --listen` serves, whether it leads or stands by. Times that end in
+    `_ms` are Unix milliseconds. Readers should pass over fields that they don't know.
+security:
+  - {}
+  - bearer: []
+  - cookie: []
+
+paths:
+  /healthz:
+    get:
+      operationId: getHealth
+      security: []
+      responses:
+        "200":
+          description: All is well.
+          content: {text/plain: {schema: {type: string}}}
+        "503":
+          description: The cause, while it starts or waits for a service.
+          content: {text/plain: {schema: {type: string}}}
+
+  /v1/session:
+    post:
+      operationId: openSession
+      summary: Trade the token for a cookie, which `<video>` and `EventSource` can send.
+      responses:
+        "204": {description: "The cookie is set, if the scheduler has a token."}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/farm:
+    get:
+      operationId: getFarm
+      summary: Count the farm's jobs.
+      responses:
+        "200":
+          description: The farm.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Farm"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/workers:
+    get:
+      operationId: listWorkers
+      responses:
+        "200":
+          description: The running workers, by id.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data]
+                properties: {data: {type: array, items: {$ref: "#/components/schemas/Worker"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/pools:
+    get:
+      operationId: listPools
+      responses:
+        "200":
+          description: The pools and their backlogs, by name. None before the first forecast.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data]
+                properties: {data: {type: array, items: {$ref: "pool-outlook.schema.json"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/models:
+    get:
+      operationId: listModels
+      responses:
+        "200":
+          description: The models and LoRAs in the store, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data]
+                properties: {data: {type: array, items: {$ref: "#/components/schemas/Model"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/jobs:
+    get:
+      operationId: listJobs
+      parameters:
+        - name: state
+          in: query
+          description: Only jobs in these states, with commas between them.
+          explode: false
+          schema: {type: array, items: {$ref: "job.schema.json#/properties/state"}}
+        - $ref: "#/components/parameters/inBatch"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page of jobs.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                properties: {data: {type: array, items: {$ref: "#/components/schemas/Job"}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: submitJob
+      summary: Submit a request. The job can be read as soon as this returns.
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {$ref: "#/components/requestBodies/Request"}
+      responses:
+        "201": {$ref: "#/components/responses/Job"}
+        "200":
+          description: The job that the same request under this id or key has made before.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/jobs/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getJob
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteJob
+      summary: Stop a job, and remove it with its files.
+      responses:
+        "204": {description: It is deleted.}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/jobs/{id}/{action}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+      - $ref: "#/components/parameters/action"
+    post:
+      operationId: actOnJob
+      summary: Returns once the scheduler has acted; 409 if the job's state doesn't allow it.
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/batches:
+    get:
+      operationId: listBatches
+      parameters: [{$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: The batches, the one with the newest job first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [data, has_more]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Batch"}}
+                  has_more: {type: boolean}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: submitBatch
+      summary: Check every request, and then submit them all. Sending it twice renders it once.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, requests]
+              additionalProperties: false
+              properties:
+                name: {$ref: "request.schema.json#/properties/batch"}
+                defaults: {$ref: "#/components/schemas/RequestFields"}
+                requests:
+                  type: array
+                  minItems: 1
+                  maxItems: 10000
+                  items: {$ref: "#/components/schemas/RequestFields"}
+      responses:
+        "200":
+          description: The batch, and the ids of these requests in their order.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+                required: [ids]
+                properties: {ids: {type: array, items: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/batches/{name}:
+    parameters: [{$ref: "#/components/parameters/name"}]
+    get:
+      operationId: getBatch
+      responses:
+        "200": {$ref: "#/components/responses/Batch"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteBatch
+      responses:
+        "204": {description: Its jobs are deleted.}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/batches/{name}/{action}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/action"
+    post:
+      operationId: actOnBatch
+      summary: Do so to each of its jobs whose state allows it.
+      responses:
+        "200": {$ref: "#/components/responses/Batch"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/events:
+    get:
+      operationId: followEvents
+      summary: Follow all jobs, one batch or one job, as server-sent events.
+      description: |
+        | Event | Data | When |
+        |---|---|---|
+        | `sync` | `{}` | First, and in place of over 500 changes at once: read the lists now |
+        | `job` | A Job | It is new, has changed or has made progress |
+        | `deleted` | `{"id": …}` | It was deleted |
+
+        Events come four times a second at most, and tell the latest state. With `id` there is no
+        `sync`: the stream begins with the job as it stands, and ends once that is over or deleted.
+      parameters:
+        - {name: id, in: query, schema: {$ref: "request.schema.json#/properties/id"}}
+        - $ref: "#/components/parameters/inBatch"
+      responses:
+        "200":
+          description: The stream.
+          content: {text/event-stream: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/videos/generations:
+    post:
+      operationId: generateVideo
+      summary: Submit a request, and wait for its video. The job outlives a dropped connection.
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody: {$ref: "#/components/requestBodies/Request"}
+      responses:
+        "200":
+          description: The video is done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [created, id, data]
+                properties:
+                  created: {type: integer, description: Unix seconds.}
+                  id: {type: string, description: The job's.}
+                  data:
+                    type: array
+                    minItems: 1
+                    maxItems: 1
+                    items:
+                      type: object
+                      required: [url]
+                      properties:
+                        url: {type: string, description: Of the MP4. It needs no token for a day.}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/videos:
+    get:
+      operationId: listVideos
+      parameters:
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: One page of all jobs, however they were submitted.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Page"
+                properties: {data: {type: array, items: {$ref: "#/components/schemas/Video"}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createVideo
+      summary: Submit a request in the shape of OpenAI's Videos API.
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
+      requestBody:
+        required: true
+        content:
+          multipart/form-data: {schema: {$ref: "#/components/schemas/VideoForm"}}
+          application/x-www-form-urlencoded: {schema: {$ref: "#/components/schemas/VideoForm"}}
+          application/json: {schema: {$ref: "#/components/schemas/VideoForm"}}
+      responses:
+        "200": {$ref: "#/components/responses/Video"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/videos/{id}:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getVideo
+      responses:
+        "200": {$ref: "#/components/responses/Video"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteVideo
+      responses:
+        "200":
+          description: The job is stopped, and removed with its files.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, object, deleted]
+                properties:
+                  id: {type: string}
+                  object: {const: video.deleted}
+                  deleted: {const: true}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/videos/{id}/content:
+    parameters: [{$ref: "#/components/parameters/id"}]
+    get:
+      operationId: getContent
+      summary: Download a job's MP4; 409 until it is done.
+      parameters:
+        - {name: Range, in: header, description: One range of bytes., schema: {type: string}}
+        - {name: variant, in: query, schema: {const: video}}
+        - {name: grant, in: query, description: Stands for the token., schema: {type: string}}
+      responses:
+        "200": {description: The MP4., content: {video/mp4: {}}}
+        "206": {description: That range of it., content: {video/mp4: {}}}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: REELFARM_API_TOKEN. Only a scheduler on loopback serves without one.
+    cookie:
+      type: apiKey
+      in: cookie
+      name: reelfarm-FARM
+      description: From /v1/session. It lasts a day, and is good for GET and HEAD alone.
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {$ref: "request.schema.json#/properties/id"}}
+    name:
+      {name: name, in: path, required: true, schema: {$ref: "request.schema.json#/properties/batch"}}
+    action:
+      {name: action, in: path, required: true, schema: {enum: [cancel, pause, resume, retry]}}
+    inBatch: {name: batch, in: query, schema: {$ref: "request.schema.json#/properties/batch"}}
+    order:
+      name: order
+      in: query
+      description: By the time of admission.
+      schema: {enum: [asc, desc], default: desc}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 20}}
+    after:
+      name: after
+      in: query
+      description: The `last_id` of the page before.
+      schema: {type: string}
+    idempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: Gives a request without an id the same one each time.
+      schema: {type: string}
+
+  requestBodies:
+    Request:
+      required: true
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/RequestFields", required: [model, prompt]}
+
+  responses:
+    Job:
+      description: The job.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}
+    Batch:
+      description: The batch.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}
+    Video:
+      description: The job, in the shape of OpenAI's Videos API.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Video"}}}
+    Error:
+      description: A refusal or a failure, with its cause.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error:
+                type: object
+                required: [message, type, code]
+                properties:
+                  message: {type: string}
+                  type: {enum: [invalid_request_error, server_error]}
+                  code:
+                    enum: [invalid, unauthorized, forbidden, not_found, method_not_allowed,
+                           conflict, too_large, bad_range, job_failed, unavailable, unconfirmed]
+
+  schemas:
+    RequestFields:
+      type: object
+      additionalProperties: false
+      properties:
+        version: {$ref: "request.schema.json#/properties/version"}
+        id: {$ref: "request.schema.json#/properties/id"}
+        model: {$ref: "request.schema.json#/properties/model"}
+        tenant: {$ref: "request.schema.json#/properties/tenant"}
+        batch: {$ref: "request.schema.json#/properties/batch"}
+        priority: {$ref: "request.schema.json#/properties/priority"}
+        pool: {$ref: "request.schema.json#/properties/pool"}
+        least_kernels: {$ref: "request.schema.json#/properties/least_kernels"}
+        prompt: {$ref: "request.schema.json#/properties/prompt"}
+        negative_prompt: {$ref: "request.schema.json#/properties/negative_prompt"}
+        size: {$ref: "request.schema.json#/properties/size"}
+        frames: {$ref: "request.schema.json#/properties/frames"}
+        fps: {$ref: "request.schema.json#/properties/fps"}
+        steps: {$ref: "request.schema.json#/properties/steps"}
+        cfg: {$ref: "request.schema.json#/properties/cfg"}
+        cfg2: {$ref: "request.schema.json#/properties/cfg2"}
+        cfg_cache_stride: {$ref: "request.schema.json#/properties/cfg_cache_stride"}
+        shift: {$ref: "request.schema.json#/properties/shift"}
+        sampler: {$ref: "request.schema.json#/properties/sampler"}
+        seed: {$ref: "request.schema.json#/properties/seed"}
+        loras: {$ref: "request.schema.json#/properties/loras"}
+        precision: {$ref: "request.schema.json#/properties/precision"}
+        image:
+          type: string
+          description: >-
+            The first frame: its bytes as base64 or as a data: URL, a key in the store, or an s3://
+            URL under a prefix that the operator allows.
+
+    Job:
+      $ref: "job.schema.json"
+      required: [step, steps, resumed_from_step, progress]
+      properties:
+        step: {type: integer, description: Sampling steps done.}
+        steps: {type: integer}
+        resumed_from_step: {type: integer}
+        progress:
+          type: integer
+          minimum: 0
+          maximum: 100
+          description: A percentage, of which sampling is 90.
+        worker: {type: string, description: That has its task now.}
+        phase: {$ref: "task-report.schema.json#/properties/phase"}
+        eta_ms: {type: integer, description: When it will end. Absent if that is unknown.}
+        eta_seconds: {type: number, description: "The same from now, and 0 if it is due."}
+        content_url: {type: string, description: The path of its MP4 once it is done.}
+
+    Page:
+      type: object
+      required: [object, data, has_more, first_id, last_id, total]
+      properties:
+        object: {const: list}
+        has_more: {type: boolean}
+        first_id: {type: [string, "null"]}
+        last_id: {type: [string, "null"]}
+        total: {type: integer, description: On all pages.}
+
+    Counts:
+      type: object
+      description: Of jobs, by state.
+      required: [queued, denoising, decoding, paused, done, failed, cancelled]
+      additionalProperties: {type: integer}
+
+    Farm:
+      type: object
+      required: [name, jobs, has_leader]
+      properties:
+        name: {type: string}
+        jobs: {$ref: "#/components/schemas/Counts"}
+        has_leader: {type: boolean}
+        forecast_ms: {type: integer, description: When the forecast behind the ETAs began.}
+
+    Batch:
+      type: object
+      required: [name, jobs]
+      properties:
+        name: {type: string}
+        jobs: {$ref: "#/components/schemas/Counts"}
+        eta_ms: {type: integer, description: When its last job will end. Absent if that is unknown.}
+        eta_seconds: {type: number}
+
+    Worker:
+      $ref: "worker-report.schema.json"
+      required: [state]
+      properties:
+        state: {enum: [idle, busy, draining, drained, quarantined]}
+
+    Model:
+      type: object
+      required: [id, object, created, owned_by, kind, family, manifest, bytes, recipe]
+      properties:
+        id: {type: string, description: What a request calls it.}
+        object: {const: model}
+        created: {type: integer, description: "When it was pushed, in Unix seconds."}
+        owned_by: {type: string, description: The farm.}
+        kind: {enum: [model, lora]}
+        family: {type: string}
+        manifest: {type: string}
+        bytes: {type: integer}
+        recipe: {type: object, description: "Its defaults, as a request spells them."}
+        first_frame: {enum: [refused, optional, required], description: A LoRA has none.}
+
+    VideoForm:
+      type: object
+      description: A request's other fields may come too, under their own names.
+      required: [prompt]
+      properties:
+        prompt: {type: string}
+        model: {type: string, description: It may be left out if the store has only one.}
+        seconds: {type: [string, number], description: "Times `fps`, it gives the frames."}
+        size: {type: string}
+        input_reference:
+          description: "The first frame: a file, or `{\"image_url\": …}` with what `image` takes."
+        seed: {type: [string, integer]}
+        negative_prompt: {type: string}
+        num_frames: {type: integer, description: It overrides `seconds`.}
+        fps: {type: number}
+        num_inference_steps: {type: integer}
+        guidance_scale: {type: number}
+        guidance_scale_2: {type: number}
+        flow_shift: {type: number}
+
+    Video:
+      type: object
+      required: [id, object, model, status, progress, created_at, completed_at, prompt, seconds,
+                 size, error]
+      properties:
+        id: {type: string}
+        object: {const: video}
+        model: {type: string}
+        status:
+          enum: [queued, in_progress, completed, failed]
+          description: A paused job is `queued`, and a cancelled one `failed`.
+        progress: {type: integer, minimum: 0, maximum: 100}
+        created_at: {type: integer, description: Unix seconds.}
+        completed_at: {type: [integer, "null"]}
+        prompt: {type: string}
+        seconds: {type: string}
+        size: {type: string}
+        error:
+          type: [object, "null"]
+          required: [code, message]
+          properties:
+            code: {enum: [failed, cancelled]}
+            message: {type: string}
