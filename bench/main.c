@@ -90,8 +90,8 @@ static bool print_json(const settings *s, const rf_device_info *device, const ch
     cJSON_AddStringToObject(root, "workload", name);
     cJSON_AddStringToObject(root, "model", s->model);
     cJSON_AddStringToObject(root, "weights", s->weights);
-    cJSON_AddStringToObject(root, "precision",
-                            s->workload.spec.fast && device->offers_int8 ? "fast" : "reference");
+    bool fast = s->workload.spec.fast && device->offers_int8[device->tier];
+    cJSON_AddStringToObject(root, "precision", fast ? "fast" : "reference");
     cJSON_AddStringToObject(root, "size", s->size);
     cJSON_AddNumberToObject(root, "frames", s->workload.spec.frames);
     cJSON_AddStringToObject(root, "device", device->name);

@@ -76,7 +76,20 @@ static bool apply_options(const rf_args *args, rf_device_info *device, rf_error 
     return !args->kernels || rf_tier_parse(args->kernels, &device->tier, err);
 }
 
-static bool report(const rf_args *args, const rf_pinned_model *model, const rf_settings *settings,
+static bool plan_row(row *r, const rf_pinned_model *model, const rf_job *job, rf_error *err) {
+    rf_tier tier = r->device->tier;
+    rf_settings used = job->settings;
+    if (!r->device->offers_int8[tier])
+        used.precision = RF_PRECISION_REFERENCE;
+    if (!rf_admission_plan(model, &used, r->stage, (rf_kernels)tier, &r->plan, err))
+        return false;
+    /* With less the job is refused, whichever precision it would get. */
+    r->plan.least_bytes = (uint64_t)job->stages[r->stage].least_needs[tier];
+    r->plan.device_bytes = RF_MAX(r->plan.device_bytes, r->plan.least_bytes);
+    return true;
+}
+
+static bool report(const rf_args *args, const rf_pinned_model *model, const rf_job *job,
                    rf_error *err) {
     rf_device_list list;
     if (!rf_local_list_devices(args, &list, err))
@@ -89,14 +102,13 @@ static bool report(const rf_args *args, const rf_pinned_model *model, const rf_s
             return false;
         for (rf_stage stage = 0; stage < RF_STAGES; stage++) {
             rows[count] = (row){.stage = stage, .device = device};
-            if (!rf_admission_plan(model, settings, stage, (rf_kernels)device->tier,
-                                   &rows[count++].plan, err))
+            if (!plan_row(&rows[count++], model, job, err))
                 return false;
         }
     }
     if (args->json)
-        return print_json(settings, rows, count, err);
-    print_table(settings, rows, count);
+        return print_json(&job->settings, rows, count, err);
+    print_table(&job->settings, rows, count);
     return true;
 }
 
@@ -109,7 +121,7 @@ static bool run(const rf_args *args, rf_error *err) {
         rf_request_from_flags(args, "any", &request, err) &&
         rf_local_inspect_model(args, &model, err) &&
         rf_admission_prepare(&request, &model, rf_inputs_on_disk(&inputs, &request), &job, err) &&
-        report(args, &model, &job.settings, err);
+        report(args, &model, &job, err);
     if (ok && *job.warning)
         rf_log(RF_LOG_WARNING, "%s", job.warning);
     rf_job_free(&job);

@@ -139,7 +139,8 @@ typedef struct rf_family {
     const char *name;
     /* Checks every file's names and shapes, with no device. */
     bool (*inspect)(const rf_model_paths *paths, rf_model_info *info, rf_error *err);
-    /* A dry run of the stage's graphs, with no device. Of files, it reads only LoRAs' headers. */
+    /* A dry run of the stage's graphs, with no device. Of files, it reads only LoRAs' headers.
+     * For a `fast` spec, it takes a matrix tier to have int8 products. */
     bool (*plan)(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
                  rf_tier tier, rf_stage_plan *plan, rf_error *err);
     /* A device has one resident at a time, which borrows it until it moves out. NULL sets err. */

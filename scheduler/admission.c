@@ -30,6 +30,23 @@ bool rf_admission_plan(const rf_pinned_model *model, const rf_settings *settings
            family->plan(model->manifest.dimensions, &spec, part, (rf_tier)kernels, plan, err);
 }
 
+/* A device without int8 products runs a fast request at the reference precision. */
+static bool plan_for_any_device(const rf_pinned_model *model, rf_settings settings, rf_stage stage,
+                                rf_kernels kernels, rf_stage_plan *plan, rf_error *err) {
+    if (!rf_admission_plan(model, &settings, stage, kernels, plan, err))
+        return false;
+    if (settings.precision != RF_PRECISION_FAST || stage != RF_STAGE_DENOISE)
+        return true;
+    settings.precision = RF_PRECISION_REFERENCE;
+    rf_stage_plan other;
+    if (!rf_admission_plan(model, &settings, stage, kernels, &other, err))
+        return false;
+    plan->device_bytes = RF_MAX(plan->device_bytes, other.device_bytes);
+    plan->least_bytes = RF_MAX(plan->least_bytes, other.least_bytes);
+    plan->host_bytes = RF_MAX(plan->host_bytes, other.host_bytes);
+    return true;
+}
+
 static bool plan_stages(rf_pinned_model *model, rf_job *job, rf_error *err) {
     if (rf_plan_memo_recall(&model->plans, job))
         return true;
@@ -37,7 +54,7 @@ static bool plan_stages(rf_pinned_model *model, rf_job *job, rf_error *err) {
         job->stages[stage].name = stage;
         for (rf_kernels kernels = 0; kernels < RF_KERNELS; kernels++) {
             rf_stage_plan plan;
-            if (!rf_admission_plan(model, &job->settings, stage, kernels, &plan, err))
+            if (!plan_for_any_device(model, job->settings, stage, kernels, &plan, err))
                 return false;
             job->stages[stage].needs[kernels] = (int64_t)plan.device_bytes;
             job->stages[stage].least_needs[kernels] = (int64_t)plan.least_bytes;

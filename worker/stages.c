@@ -124,7 +124,7 @@ static rf_precision precision_for(const rf_device *device, const rf_task *task) 
     if (task->stage != RF_STAGE_DENOISE || task->settings.precision != RF_PRECISION_FAST)
         return RF_PRECISION_REFERENCE;
     const rf_device_info *info = rf_device_describe(device);
-    if (info->offers_int8)
+    if (info->offers_int8[info->tier])
         return RF_PRECISION_FAST;
     rf_log(RF_LOG_WARNING,
            "%s: running in the reference precision, as the %s kernels have no int8 products on %s",

@@ -45,7 +45,6 @@ static bool apply_request(rf_device *device, const rf_device_request *request, r
                                  .int8_depth = device->physical.int8_depths[tier],
                                  .software = info->software,
                                  .tuned_flop = tunes ? 2e10 : INFINITY};
-    info->offers_int8 = device->target.int8_depth != 0;
     return true;
 }
 

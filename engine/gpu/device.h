@@ -20,8 +20,8 @@ typedef struct {
     char driver[512];
     bool software; /* a driver that runs on the CPU */
     bool offers[RF_TIER_COUNT];
-    rf_tier tier;     /* in a list, the default; of an open device, the one in use */
-    bool offers_int8; /* whether that tier can run int8 products */
+    bool offers_int8[RF_TIER_COUNT];
+    rf_tier tier; /* in a list, the default; of an open device, the one in use */
     uint32_t subgroup_size;
     uint64_t memory_bytes;
     uint64_t budget_bytes; /* what this process may use: measured, then capped by the request */

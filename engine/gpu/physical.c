@@ -112,10 +112,10 @@ static void find_matrix_tiers(rf_physical *p, bool has_bfloat16) {
             p->info.offers[tier] = true;
             if (int8.m == p->fragments[tier].m && int8.n == p->fragments[tier].n)
                 p->int8_depths[tier] = int8.k;
+            p->info.offers_int8[tier] = p->int8_depths[tier] != 0;
             /* A CPU only emulates matrix cores, at half the speed of the plain kernels. */
             p->info.tier = p->info.software ? RF_TIER_PLAIN : tier;
         }
-    p->info.offers_int8 = p->int8_depths[p->info.tier] != 0;
 }
 
 static void measure_memory(rf_physical *p, bool has_budget) {

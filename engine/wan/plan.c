@@ -62,8 +62,8 @@ static bool dry_run(const question *q, uint64_t budget_bytes, rf_dit_streaming s
     return ok;
 }
 
-static bool plan_exactly(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
-                         rf_tier tier, rf_stage_plan *plan, rf_error *err) {
+bool rf_wan_plan(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
+                 rf_tier tier, rf_stage_plan *plan, rf_error *err) {
     question q = {spec, stage, .tier = tier};
     rf_course course;
     if (!rf_wan_dims_read(dimensions, &q.dims, err) ||
@@ -88,23 +88,5 @@ static bool plan_exactly(const cJSON *dimensions, const rf_video_spec *spec, rf_
                             .passes = stage == RF_ENGINE_DENOISE ? rf_course_passes(&course) : 1,
                             .tokens = (uint64_t)shape[1] * shape[2] * shape[3] / RF_DIT_PATCH_AREA,
                             .flop = fastest.flop};
-    return true;
-}
-
-/* A device without int8 products runs a fast request at the reference precision. */
-bool rf_wan_plan(const cJSON *dimensions, const rf_video_spec *spec, rf_engine_stage stage,
-                 rf_tier tier, rf_stage_plan *plan, rf_error *err) {
-    if (!plan_exactly(dimensions, spec, stage, tier, plan, err))
-        return false;
-    if (!spec->fast || stage != RF_ENGINE_DENOISE)
-        return true;
-    rf_video_spec reference = *spec;
-    reference.fast = false;
-    rf_stage_plan other;
-    if (!plan_exactly(dimensions, &reference, stage, tier, &other, err))
-        return false;
-    plan->device_bytes = RF_MAX(plan->device_bytes, other.device_bytes);
-    plan->least_bytes = RF_MAX(plan->least_bytes, other.least_bytes);
-    plan->host_bytes = RF_MAX(plan->host_bytes, other.host_bytes);
     return true;
 }

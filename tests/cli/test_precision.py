@@ -20,3 +20,15 @@ def test_the_result_says_which_precision_was_used(reelfarm, kernels, used):
     assert ("no int8 products" in done.stderr) == (used == "reference")
     same = Path("out/fast.mp4").read_bytes() == Path("out/reference.mp4").read_bytes()
     assert same == (used == "reference")
+
+
+@pytest.mark.parametrize("kernels, has_int8", [("plain", False), ("coop-f16", True)])
+def test_a_plan_is_for_the_precision_that_the_device_would_use(reelfarm, kernels, has_int8):
+    def preferred_bytes(precision):
+        words = ("--model", DEMO_MODEL, *flags(QUICK), f"--kernels={kernels}")
+        return reelfarm.json("plan", *words, f"--precision={precision}")["stages"][0][
+            "device_bytes"
+        ]
+
+    fast, reference = preferred_bytes("fast"), preferred_bytes("reference")
+    assert fast < reference if has_int8 else fast == reference

@@ -72,7 +72,7 @@ static void denoise(run *r, const rf_video_spec *spec) {
 
 static run run_saving(rf_video_spec spec, blob from, int stop_after) {
     run r = {.stop_after = stop_after};
-    spec.checkpointing = (rf_checkpointing){from.bytes, from.size, ask, save, &r};
+    spec.checkpointing = (rf_checkpointing){from.bytes, from.size, .ask = ask, save, &r};
     denoise(&r, &spec);
     return r;
 }
