@@ -29,6 +29,11 @@ void rf_stop_on_signals(void) {
     sigaction(SIGTERM, &action, NULL);
 }
 
+void rf_stop_at_once_on_signals(void) {
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+}
+
 static bool goes_on(void *context, uint64_t done, uint64_t total) {
     (void)context, (void)done, (void)total;
     return !requested;

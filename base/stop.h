@@ -6,6 +6,8 @@
 
 /* From now on the first signal asks for a stop, and the same one again ends the process. */
 void rf_stop_on_signals(void);
+/* Undoes that: they end the process again. */
+void rf_stop_at_once_on_signals(void);
 void rf_stop_request(void);
 bool rf_stop_requested(void);
 /* Sleeps, unless a stop is asked for before or meanwhile: then it returns false. */

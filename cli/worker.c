@@ -37,6 +37,7 @@ static lineage read_lineage(void) {
 /* Only a new process is rid of a lost device, or of a thread that is stuck in its driver. */
 static _Noreturn void restart(const lineage *l, rf_error *err) {
     rf_log(RF_LOG_ERROR, "%s", err->message);
+    rf_stop_at_once_on_signals(); /* the next program would know nothing of a request */
     if (rf_stop_requested())
         _exit(EXIT_SUCCESS);
     int restarts = rf_clock_seconds() < l->began_at + healthy_seconds ? l->restarts + 1 : 1;

@@ -54,3 +54,6 @@ set_target_properties(storage_driver PROPERTIES
 add_executable(image_driver drivers/image_driver.c)
 target_link_libraries(image_driver PRIVATE rf_io)
 set_target_properties(image_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_library(faulty_driver MODULE drivers/faulty_driver.c)
+target_link_libraries(faulty_driver PRIVATE dep::volk)

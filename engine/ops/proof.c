@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "engine/ops/quantize.h"
 #include "engine/ops/reference.h"
 #include "engine/sample/noise.h"
 
@@ -43,7 +44,7 @@ static rf_layer layer_of(bench *b, const rf_product_case *c) {
     return layer;
 }
 
-static rf_tensor project(bench *b, rf_operand x, const float *same_x) {
+static rf_tensor project(bench *b, rf_operand x, const float *same_x, bool int8) {
     rf_product_case c = {{WIDTH, WIDTH, .frames = 1, .taps = 1},
                          .width = ROWS,
                          .height = 1,
@@ -52,11 +53,16 @@ static rf_tensor project(bench *b, rf_operand x, const float *same_x) {
                          .bias = input(b, 4)};
     rf_product_ref(b->want, &c);
     rf_layer layer = layer_of(b, &c);
+    layer.int8 = int8;
     return rf_linear(b->g, x, &layer);
 }
 
 static rf_tensor multiply(bench *b) {
-    return project(b, rf_operand_of(b->g, upload(b, input(b, 0), WIDTH)), input(b, 0));
+    return project(b, rf_operand_of(b->g, upload(b, input(b, 0), WIDTH)), input(b, 0), false);
+}
+
+static rf_tensor multiply_in_int8(bench *b) {
+    return project(b, rf_operand_of(b->g, upload(b, input(b, 0), WIDTH)), input(b, 0), true);
 }
 
 static rf_tensor convolve(bench *b) {
@@ -85,7 +91,7 @@ static rf_tensor attend(bench *b) {
     rf_operand q = rf_operand_of(b->g, upload(b, c.q, WIDTH));
     rf_operand k = rf_operand_of(b->g, upload(b, c.k, WIDTH));
     rf_attention_options options = {c.heads, .scale = c.scale};
-    return project(b, rf_attention(b->g, q, k, upload(b, c.v, WIDTH), options), mixed);
+    return project(b, rf_attention(b->g, q, k, upload(b, c.v, WIDTH), options), mixed, false);
 }
 
 static bool compare(const bench *b, size_t count, rf_error *err) {
@@ -112,8 +118,11 @@ bool rf_device_prove(rf_device *device, rf_error *err) {
         return false;
     fill_pool(b);
     b->g = rf_graph_create(device, err);
+    if (b->g)
+        rf_graph_guard(b->g); /* or the last test's answers could stand in for missing ones */
     bool ok = b->g && check(b, multiply, "a linear layer", err) &&
-              check(b, convolve, "a convolution", err) && check(b, attend, "attention", err);
+              check(b, convolve, "a convolution", err) && check(b, attend, "attention", err) &&
+              (!rf_can_quantize(b->g, WIDTH) || check(b, multiply_in_int8, "int8 products", err));
     rf_graph_destroy(b->g);
     free(b);
     rf_device_take_peak(device);

@@ -1,32 +1,36 @@
-"""A worker takes its next task while the video of the last one is on its way to the store."""
-
-import threading
+"""A worker takes its next task while the output of the last one is on its way to the store."""
 
 import pytest
-from storage.faulty_proxy import FaultyProxy, relay
+from dispatcher import Dispatcher
 from support.program import wait_for
+from tampering import Tampering
 
 
 @pytest.fixture
-def gate(farm):
-    """Workers that start from now on upload no video until this event is set."""
-    opened = threading.Event()
-
-    def hold_videos(exchange):
-        if exchange.path.endswith("video.mp4"):
-            opened.wait()
-        relay(exchange)
-
-    with FaultyProxy(farm.program.env["AWS_ENDPOINT_URL"]) as proxy:
-        proxy.faults += [hold_videos] * 1000
-        farm.scheduler()
-        farm.program.env["AWS_ENDPOINT_URL_S3"] = proxy.url
-        yield opened
-        opened.set()
+def store(farm):
+    """As workers see it. The scheduler reaches the real one."""
+    farm.scheduler()
+    with Tampering(farm) as proxy:
+        yield proxy
 
 
 @pytest.mark.sanitize
-def test_the_next_task_runs_beside_an_upload(farm, gate):
+def test_the_next_task_runs_beside_the_upload_of_a_latent(farm, store):
+    gate = store.hold("latent.safetensors")
+    worker = farm.worker("one")
+    for job_id in "abc":
+        farm.request(job_id)
+    Dispatcher(farm).task_report("b", lambda report: report["phase"] == "upload")
+    assert [farm.status(job_id)["state"] for job_id in "ac"] == ["denoising", "queued"]
+    assert "denoise took" not in worker.log_path.read_text()
+    gate.set()
+    for job_id in "abc":
+        assert [stage["attempt"] for stage in farm.outcome(job_id)["stages"]] == [1, 1]
+
+
+@pytest.mark.sanitize
+def test_the_next_task_runs_beside_the_upload_of_a_video(farm, store):
+    gate = store.hold("video.mp4")
     worker = farm.worker("one")
     for job_id in "abc":
         farm.request(job_id)
@@ -40,7 +44,8 @@ def test_the_next_task_runs_beside_an_upload(farm, gate):
     assert not list((farm.folder / "cache" / "work" / worker.id).iterdir())
 
 
-def test_a_stopped_worker_hands_back_an_upload_too(farm, gate):
+def test_a_stopped_worker_hands_back_an_upload_too(farm, store):
+    store.hold("video.mp4")
     worker = farm.worker("one")
     for job_id in "ab":
         farm.request(job_id)

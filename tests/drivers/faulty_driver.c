@@ -1,0 +1,176 @@
+/* A Vulkan driver that passes all on to the one in $FAULTY_DRIVER_REAL, but for the faults that
+ * files in the folder $FAULTY_DRIVER_FAULTS ask for:
+ *   lost    the next submit loses the device, for the life of the process; the file is removed
+ *   hang    likewise, but no fence is ever signalled again
+ *   slow    a submit waits while the file is there, and adds bytes to it
+ *   nan     the next copy that follows a dispatch writes NaNs instead; the file is removed
+ *   memory  buffers for kernels may take only as many bytes, in all, as the file says
+ *   wrong   each dispatch leaves out its last workgroup
+ *   tally   no fault: each submit adds a byte to the file */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <vulkan/vk_icd.h>
+
+enum { MAX_ALLOCATIONS = 4096 };
+
+static PFN_vkVoidFunction real_lookup, real_submit, real_wait, real_create_buffer, real_allocate,
+    real_free, real_dispatch, real_copy, real_fill;
+static bool is_lost, hangs, has_dispatched, last_buffer_is_for_kernels;
+static struct {
+    VkDeviceMemory memory;
+    VkDeviceSize bytes;
+} allocations[MAX_ALLOCATIONS];
+
+static const char *fault_path(const char *name, char path[PATH_MAX]) {
+    snprintf(path, PATH_MAX, "%s/%s", getenv("FAULTY_DRIVER_FAULTS"), name);
+    return path;
+}
+
+static bool take_fault(const char *name) {
+    char path[PATH_MAX];
+    return unlink(fault_path(name, path)) == 0;
+}
+
+static bool has_fault(const char *name) {
+    char path[PATH_MAX];
+    return access(fault_path(name, path), F_OK) == 0;
+}
+
+static bool mark(const char *name) {
+    char path[PATH_MAX];
+    int file = open(fault_path(name, path), O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (file >= 0 && (write(file, ".", 1) != 1 || close(file) != 0))
+        abort();
+    return file >= 0;
+}
+
+static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence) {
+    mark("tally");
+    while (mark("slow"))
+        usleep(10000);
+    is_lost = is_lost || take_fault("lost");
+    hangs = hangs || take_fault("hang");
+    return is_lost ? VK_ERROR_DEVICE_LOST
+                   : ((PFN_vkQueueSubmit)real_submit)(queue, count, infos, fence);
+}
+
+static VkResult wait_for_fences(VkDevice device, uint32_t count, const VkFence *fences,
+                                VkBool32 all, uint64_t nanoseconds) {
+    if (!hangs)
+        return ((PFN_vkWaitForFences)real_wait)(device, count, fences, all, nanoseconds);
+    usleep(10000);
+    return VK_TIMEOUT;
+}
+
+static VkResult create_buffer(VkDevice device, const VkBufferCreateInfo *info,
+                              const VkAllocationCallbacks *callbacks, VkBuffer *buffer) {
+    last_buffer_is_for_kernels = info->usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
+    return ((PFN_vkCreateBuffer)real_create_buffer)(device, info, callbacks, buffer);
+}
+
+static bool has_room(VkDeviceSize bytes) {
+    char path[PATH_MAX], limit[32] = "";
+    FILE *file = fopen(fault_path("memory", path), "r");
+    if (!file)
+        return true;
+    bool has_limit = fgets(limit, sizeof limit, file) != NULL;
+    fclose(file);
+    for (size_t i = 0; i < MAX_ALLOCATIONS; i++)
+        bytes += allocations[i].bytes;
+    return !has_limit || bytes <= strtoull(limit, NULL, 10);
+}
+
+static void replace_allocation(VkDeviceMemory old, VkDeviceMemory new, VkDeviceSize bytes) {
+    for (size_t i = 0; i < MAX_ALLOCATIONS; i++)
+        if (allocations[i].memory == old) {
+            allocations[i].memory = new;
+            allocations[i].bytes = bytes;
+            return;
+        }
+}
+
+static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *info,
+                         const VkAllocationCallbacks *callbacks, VkDeviceMemory *memory) {
+    if (last_buffer_is_for_kernels && !has_room(info->allocationSize))
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    VkResult result = ((PFN_vkAllocateMemory)real_allocate)(device, info, callbacks, memory);
+    if (result == VK_SUCCESS && last_buffer_is_for_kernels)
+        replace_allocation(VK_NULL_HANDLE, *memory, info->allocationSize);
+    return result;
+}
+
+static void free_memory(VkDevice device, VkDeviceMemory memory,
+                        const VkAllocationCallbacks *callbacks) {
+    replace_allocation(memory, VK_NULL_HANDLE, 0);
+    ((PFN_vkFreeMemory)real_free)(device, memory, callbacks);
+}
+
+static void dispatch(VkCommandBuffer buffer, uint32_t x, uint32_t y, uint32_t z) {
+    has_dispatched = true;
+    ((PFN_vkCmdDispatch)real_dispatch)(buffer, x - has_fault("wrong"), y, z);
+}
+
+static void fill(VkCommandBuffer buffer, VkBuffer to, VkDeviceSize offset, VkDeviceSize bytes,
+                 uint32_t word) {
+    ((PFN_vkCmdFillBuffer)real_fill)(buffer, to, offset, bytes, word);
+}
+
+static void copy(VkCommandBuffer buffer, VkBuffer from, VkBuffer to, uint32_t count,
+                 const VkBufferCopy *regions) {
+    if (has_dispatched && take_fault("nan"))
+        fill(buffer, to, regions->dstOffset, regions->size, UINT32_MAX);
+    else
+        ((PFN_vkCmdCopyBuffer)real_copy)(buffer, from, to, count, regions);
+    has_dispatched = false;
+}
+
+static PFN_vkVoidFunction look_up_for_device(VkDevice device, const char *name);
+
+static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction real) {
+    static const struct {
+        const char *name;
+        PFN_vkVoidFunction own, *real;
+    } table[] = {{"vkGetDeviceProcAddr", (PFN_vkVoidFunction)look_up_for_device, &real_lookup},
+                 {"vkQueueSubmit", (PFN_vkVoidFunction)submit, &real_submit},
+                 {"vkWaitForFences", (PFN_vkVoidFunction)wait_for_fences, &real_wait},
+                 {"vkCreateBuffer", (PFN_vkVoidFunction)create_buffer, &real_create_buffer},
+                 {"vkAllocateMemory", (PFN_vkVoidFunction)allocate, &real_allocate},
+                 {"vkFreeMemory", (PFN_vkVoidFunction)free_memory, &real_free},
+                 {"vkCmdFillBuffer", (PFN_vkVoidFunction)fill, &real_fill},
+                 {"vkCmdCopyBuffer", (PFN_vkVoidFunction)copy, &real_copy},
+                 {"vkCmdDispatch", (PFN_vkVoidFunction)dispatch, &real_dispatch}};
+    for (size_t i = 0; real && i < sizeof table / sizeof *table; i++)
+        if (strcmp(name, table[i].name) == 0) {
+            *table[i].real = real;
+            return table[i].own;
+        }
+    return real;
+}
+
+static PFN_vkVoidFunction look_up_for_device(VkDevice device, const char *name) {
+    return intercept(name, ((PFN_vkGetDeviceProcAddr)real_lookup)(device, name));
+}
+
+static void *real_symbol(const char *name) {
+    void *driver = dlopen(getenv("FAULTY_DRIVER_REAL"), RTLD_NOW | RTLD_LOCAL);
+    if (!driver) {
+        fprintf(stderr, "%s\n", dlerror());
+        abort();
+    }
+    return dlsym(driver, name);
+}
+
+PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, const char *pName) {
+    PFN_vk_icdGetInstanceProcAddr real = (PFN_vk_icdGetInstanceProcAddr)real_symbol(__func__);
+    return intercept(pName, real(instance, pName));
+}
+
+VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *pVersion) {
+    return ((PFN_vk_icdNegotiateLoaderICDInterfaceVersion)real_symbol(__func__))(pVersion);
+}
