@@ -19,21 +19,27 @@ typedef struct {
     int64_t first, end; /* offsets between which the intents lie */
 } errand;
 
-static bool send_all(errand *e, rf_error *err) {
+static bool find_end(const errand *e, rf_topic topic, int64_t *end, rf_error *err) {
+    return rf_kafka_find_end(e->writer, rf_farm_topic(e->farm, topic).text, 0, end, err);
+}
+
+static bool send_all(const errand *e, rf_error *err) {
     rf_topic_name topic = rf_farm_topic(e->farm, RF_TOPIC_REQUESTS);
-    bool ok = rf_kafka_find_end(e->writer, topic.text, 0, &e->first, err);
+    bool ok = true;
     for (size_t i = 0; ok && i < e->count; i++) {
         const rf_intent *intent = &e->receipts[i].intent;
         char *text = rf_record_encode(&rf_intent_format, intent, err);
         ok = text && rf_kafka_send(e->writer, topic.text, 0, intent->id, text, err);
         free(text);
     }
-    return ok && rf_kafka_flush(e->writer, err) &&
-           rf_kafka_find_end(e->writer, topic.text, 0, &e->end, err);
+    return ok && rf_kafka_flush(e->writer, err);
 }
 
 /* An offset is committed only once Kafka has the message's effects, or its dead letter. */
-static bool await_commit(const errand *e, rf_error *err) {
+static bool await_commit(errand *e, rf_error *err) {
+    e->requests = rf_farm_open_reader(e->farm, RF_TOPIC_REQUESTS, 0, RF_KAFKA_FROM_NOW, err);
+    if (!e->requests)
+        return false;
     double warn_at = rf_clock_seconds() + PATIENCE_SECONDS;
     for (bool warned = false;; rf_stop_sleep(POLL_MS)) {
         int64_t committed;
@@ -65,10 +71,14 @@ static bool note_letter(const errand *e, const rf_kafka_message *message, rf_err
     return true;
 }
 
-static bool read_letters(const errand *e, rf_error *err) {
+static bool read_letters(errand *e, int64_t first, rf_error *err) {
     int64_t end;
-    bool ok =
-        rf_kafka_find_end(e->writer, rf_farm_topic(e->farm, RF_TOPIC_DEAD).text, 0, &end, err);
+    if (!find_end(e, RF_TOPIC_DEAD, &end, err))
+        return false;
+    if (end == first)
+        return true;
+    e->dead = rf_farm_open_reader(e->farm, RF_TOPIC_DEAD, 0, first, err);
+    bool ok = e->dead != NULL;
     while (ok && rf_kafka_position(e->dead) < end) {
         rf_kafka_message message;
         ok = rf_kafka_read(e->dead, POLL_MS, &message, err) &&
@@ -77,20 +87,21 @@ static bool read_letters(const errand *e, rf_error *err) {
     return ok;
 }
 
+/* The readers come last, as they are slow to open. */
 static bool send_and_wait(errand *e, rf_error *err) {
-    e->dead = rf_farm_open_reader(e->farm, RF_TOPIC_DEAD, 0, RF_KAFKA_FROM_NOW, err);
-    if (e->dead)
-        e->requests = rf_farm_open_reader(e->farm, RF_TOPIC_REQUESTS, 0, RF_KAFKA_FROM_NOW, err);
-    if (!e->requests || !send_all(e, err))
+    int64_t first_letter;
+    if (!find_end(e, RF_TOPIC_DEAD, &first_letter, err) ||
+        !find_end(e, RF_TOPIC_REQUESTS, &e->first, err) || !send_all(e, err))
         return false;
-    return (await_commit(e, err) && read_letters(e, err)) ||
+    return (find_end(e, RF_TOPIC_REQUESTS, &e->end, err) && await_commit(e, err) &&
+            read_letters(e, first_letter, err)) ||
            rf_wrap(err, "it was sent and will be carried out, but the answer is unknown");
 }
 
 bool rf_receipts_obtain(const rf_farm *farm, rf_receipt *receipts, size_t count, bool wait,
                         rf_error *err) {
     errand e = {farm, receipts, count, .writer = rf_farm_open_writer(farm, err)};
-    bool ok = e.writer && (wait ? send_and_wait : send_all)(&e, err);
+    bool ok = e.writer && (wait ? send_and_wait(&e, err) : send_all(&e, err));
     rf_kafka_reader_close(e.requests);
     rf_kafka_reader_close(e.dead);
     rf_kafka_writer_close(e.writer);
