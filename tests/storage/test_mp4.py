@@ -6,7 +6,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from stores import limit_file_size, noise
+from stores import MIB, limit_file_size, noise
 
 pytestmark = pytest.mark.sanitize
 
@@ -104,3 +104,12 @@ def test_a_full_disk_leaves_nothing(folder, out):
     message = folder.fails("transient", *command, stdin=frames, preexec_fn=limit_file_size)
     assert "File too large" in message
     assert list(out.iterdir()) == []
+
+
+def test_a_large_video_goes_up_in_parts(s3, out):
+    width, height, frames = 1280, 720, 30
+    s3.run("mp4", out / "a.mp4", width, height, 16, stdin=noise(width * height * 4 * frames))
+    s3.run("put-file", "video.mp4", out / "a.mp4")
+    parts = s3.client.head_object(**s3.address("video.mp4"))["ETag"].strip('"').partition("-")[2]
+    assert int(parts) == -(-(out / "a.mp4").stat().st_size // (16 * MIB)) > 1
+    assert s3.read("video.mp4") == (out / "a.mp4").read_bytes()
