@@ -132,6 +132,13 @@ bool rf_result_load_newest(rf_store *store, const char *id, rf_job *result, rf_e
     return generation == 0 || rf_result_load(store, id, generation, result, err);
 }
 
+/* Any long gap will do, since the retention may have been another then. */
+bool rf_result_precedes(const rf_job *result, const rf_job *job, int64_t retention_ms) {
+    enum { LONG_MS = 3600 * 1000 };
+    int64_t gap_ms = retention_ms > 0 ? RF_MIN(retention_ms, LONG_MS) : LONG_MS;
+    return *result->labels.id && job->created_ms - result->updated_ms >= gap_ms;
+}
+
 void rf_result_adopt(rf_job *job, rf_job *result) {
     result->labels = job->labels;
     result->order = job->order;

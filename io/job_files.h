@@ -38,6 +38,8 @@ int rf_job_files_generation(rf_job_files files);
 bool rf_result_load(rf_store *store, const char *id, int generation, rf_job *result, rf_error *err);
 bool rf_result_load_newest(rf_store *store, const char *id, rf_job *result, rf_error *err);
 
+/* Whether it is that of an earlier job with the id, which was forgotten before this one came. */
+bool rf_result_precedes(const rf_job *result, const rf_job *job, int64_t retention_ms);
 /* Makes the job what the result says, and keeps what only its record can. Zeroes the result. */
 void rf_result_adopt(rf_job *job, rf_job *result);
 

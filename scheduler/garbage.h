@@ -9,7 +9,7 @@
 typedef struct {
     const rf_job *job;             /* NULL if there is none */
     const rf_tombstone *tombstone; /* likewise; with a job, that of an earlier one with its id */
-    bool has_result;               /* among the files */
+    int last_generation;           /* of a result among the files, or 0 */
     int64_t abandoned_ms;          /* what is older, and has neither, was abandoned */
 } rf_owner;
 

@@ -25,33 +25,47 @@ static bool append(rf_job_list *list, rf_job *job, rf_error *err) {
     return ok;
 }
 
-static bool yield_to_stored(rf_store *store, rf_job *job, rf_error *err) {
-    rf_job stored;
-    if (!rf_result_load(store, job->labels.id, job->generation, &stored, err))
-        return false;
-    if (rf_sha256_equal(&stored.digest, &job->digest)) {
-        stored.sequence = job->sequence;
-        rf_result_adopt(job, &stored);
-        return true;
+static void yield_to_stored(rf_job *job, rf_job *stored) {
+    if (rf_sha256_equal(&stored->digest, &job->digest)) {
+        stored->sequence = job->sequence;
+        rf_result_adopt(job, stored);
+        return;
     }
-    rf_job_free(&stored);
     free(job->video);
     job->video = NULL;
     job->state = RF_JOB_FAILED;
     RF_TEXT_SET(job->reason, "the store holds another request's result under this id");
-    return true;
 }
 
-/* Leaves the job as it is to be announced. */
-static bool store_result(rf_store *store, rf_job *job, rf_error *err) {
+static bool create_result(rf_store *store, const rf_job *job, bool *won, rf_error *err) {
     char key[RF_KEY_SIZE];
     rf_job_result_key(job, key);
     char *text = rf_record_encode(&rf_result_format, job, err);
-    bool won;
-    bool ok =
-        text && rf_store_create(store, key, "application/json", text, strlen(text), &won, err);
+    bool ok = text && rf_store_create(store, key, "application/json", text, strlen(text), won, err);
     free(text);
-    return ok && (won || yield_to_stored(store, job, err));
+    return ok;
+}
+
+/* Leaves the job as it is to be announced. It takes the first generation that no forgotten job with
+ * its id has. */
+static bool store_result(const rf_publisher *publisher, rf_job *job, rf_error *err) {
+    rf_store *store = publisher->ledger.store;
+    for (;; job->generation++) {
+        bool won;
+        rf_job stored;
+        if (!create_result(store, job, &won, err))
+            return false;
+        if (won)
+            return true;
+        if (!rf_result_load(store, job->labels.id, job->generation, &stored, err))
+            return false;
+        bool competes = !rf_result_precedes(&stored, job, publisher->retention_ms);
+        if (competes)
+            yield_to_stored(job, &stored);
+        rf_job_free(&stored);
+        if (competes)
+            return true;
+    }
 }
 
 /* The core hears of it last, so that a retry is recorded after it. */
@@ -90,7 +104,7 @@ static bool publish_all(rf_publisher *publisher, rf_error *setback, rf_error *er
         rf_job *job = &verdicts.jobs[i];
         if (i + 1 < verdicts.count && compare_ends(job, job + 1) == 0)
             continue; /* Redis listed it twice */
-        if (store_result(publisher->ledger.store, job, err))
+        if (store_result(publisher, job, err))
             ok = announce(publisher, job, err);
         else
             *setback = *err;
@@ -114,11 +128,12 @@ static bool await_verdicts(void *context, rf_error *err) {
     return true;
 }
 
-bool rf_publisher_start(rf_publisher *publisher, const rf_farm *farm, rf_lead_claim claim,
-                        rf_store *store, rf_bell *mail, rf_error *err) {
+bool rf_publisher_start(rf_publisher *publisher, const rf_scheduler_config *config,
+                        rf_lead_claim claim, rf_store *store, rf_bell *mail, rf_error *err) {
     publisher->mail = mail;
+    publisher->retention_ms = config->core.retention_ms;
     publisher->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    return rf_ledger_open(&publisher->ledger, farm, claim, store, err) &&
+    return rf_ledger_open(&publisher->ledger, &config->farm, claim, store, err) &&
            rf_aide_start(&publisher->aide, await_verdicts, publisher, err);
 }
 

@@ -7,6 +7,7 @@
 #define RF_SCHEDULER_PUBLISHER_H
 
 #include "scheduler/aide.h"
+#include "scheduler/config.h"
 #include "scheduler/ledger.h"
 
 /* Starts zeroed, and owns its jobs. */
@@ -24,13 +25,14 @@ typedef struct {
 
     rf_ledger ledger;
     rf_bell *mail;
+    int64_t retention_ms;
     pthread_mutex_t lock; /* of the rest */
     rf_job_list announced;
 } rf_publisher;
 
 /* Rings `mail` for each event. */
-bool rf_publisher_start(rf_publisher *publisher, const rf_farm *farm, rf_lead_claim claim,
-                        rf_store *store, rf_bell *mail, rf_error *err);
+bool rf_publisher_start(rf_publisher *publisher, const rf_scheduler_config *config,
+                        rf_lead_claim claim, rf_store *store, rf_bell *mail, rf_error *err);
 /* The jobs that it has announced since the last call, as their results have them. */
 rf_job_list rf_publisher_take(rf_publisher *publisher);
 void rf_publisher_stop(rf_publisher *publisher);

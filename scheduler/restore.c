@@ -45,7 +45,7 @@ static bool read_topic(const rf_restoration *r, rf_archive *archive, rf_error *e
     int64_t offset;
     if (!rf_live_get_replay_offset(r->ledger->live, &offset, err))
         return false;
-    rf_kafka_reader *jobs = rf_farm_open_reader(r->farm, RF_TOPIC_JOBS, 0, offset, err);
+    rf_kafka_reader *jobs = rf_farm_open_reader(&r->config->farm, RF_TOPIC_JOBS, 0, offset, err);
     bool ok = jobs && rf_archive_replay(archive, jobs, err);
     rf_kafka_reader_close(jobs);
     return ok;

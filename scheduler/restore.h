@@ -2,12 +2,13 @@
 #ifndef RF_SCHEDULER_RESTORE_H
 #define RF_SCHEDULER_RESTORE_H
 
+#include "scheduler/config.h"
 #include "scheduler/ledger.h"
 
 typedef struct {
     rf_core *core;
     rf_ledger *ledger;
-    const rf_farm *farm;
+    const rf_scheduler_config *config;
     int64_t now_ms;
 } rf_restoration;
 

@@ -50,9 +50,13 @@ static bool delete_doomed(const rf_sweeper *s, const survey *v, size_t *count, r
     return true;
 }
 
-static void judge(survey *v, rf_job_files files, const rf_owner *owner) {
+/* The job and the tombstone are zeroed if there is none. */
+static void judge(const rf_sweeper *s, survey *v, rf_job_files files, const rf_job *job,
+                  const rf_tombstone *tombstone) {
+    rf_owner owner = {*job->labels.id ? job : NULL, *tombstone->id ? tombstone : NULL,
+                      rf_job_files_generation(files), abandoned_ms(s)};
     for (const rf_store_entry *entry = files.begin; entry != files.end; entry++)
-        v->doomed[entry - v->listing.entries] = rf_is_garbage(entry, owner);
+        v->doomed[entry - v->listing.entries] = rf_is_garbage(entry, &owner);
 }
 
 bool rf_sweep_deleted(const rf_sweeper *sweeper, const rf_tombstone *tombstone, rf_error *err) {
@@ -63,8 +67,7 @@ bool rf_sweep_deleted(const rf_sweeper *sweeper, const rf_tombstone *tombstone, 
               survey_begin(&v, err) && rf_live_get_job(s->live, tombstone->id, &heir, err) &&
               (*heir.labels.id ? rf_sweep_make_sure(s, err) : rf_live_confirm_lead(s->live, err));
     if (ok)
-        judge(&v, rf_job_files_in(&v.listing, tombstone->id),
-              &(rf_owner){.job = *heir.labels.id ? &heir : NULL, .tombstone = tombstone});
+        judge(s, &v, rf_job_files_in(&v.listing, tombstone->id), &heir, tombstone);
     ok = ok && delete_doomed(s, &v, &(size_t){0}, err);
     rf_job_free(&heir);
     survey_free(&v);
@@ -79,9 +82,7 @@ static bool judge_job(const rf_sweeper *s, survey *v, const char *id, rf_job_fil
     bool ok = rf_live_get_job(s->live, id, &job, err) &&
               (*job.labels.id || rf_live_get_tombstone(s->live, id, &tombstone, err));
     if (ok)
-        judge(v, files,
-              &(rf_owner){*job.labels.id ? &job : NULL, *tombstone.id ? &tombstone : NULL,
-                          rf_job_files_generation(files) > 0, abandoned_ms(s)});
+        judge(s, v, files, &job, &tombstone);
     rf_job_free(&job);
     return ok || err->kind == RF_INVALID;
 }

@@ -208,7 +208,7 @@ static bool restore_core(rf_term *t, rf_error *err) {
     bool ok = t->core != NULL;
     for (size_t i = 0; ok && i < t->config->profile_count; i++)
         ok = step(t, (rf_core_event){RF_ON_PROFILE, .worker = &t->config->profiles[i]}, err);
-    rf_restoration restoration = {t->core, &t->ledger, &t->config->farm, now_ms(t)};
+    rf_restoration restoration = {t->core, &t->ledger, t->config, now_ms(t)};
     return ok && rf_restore(&restoration, err);
 }
 
@@ -220,7 +220,7 @@ bool rf_term_begin(rf_term *term, rf_error *err) {
     return rf_ledger_open(&t->ledger, farm, t->claim, t->store, err) && restore_core(t, err) &&
            rf_courier_start(&t->mail_courier, farm, t->claim, RF_OUTBOX_GENERAL, err) &&
            rf_courier_start(&t->task_courier, farm, t->claim, RF_OUTBOX_TASKS, err) &&
-           rf_publisher_start(&t->publisher, farm, t->claim, t->store, mail, err) &&
+           rf_publisher_start(&t->publisher, t->config, t->claim, t->store, mail, err) &&
            rf_janitor_start(&t->janitor, t->config, t->claim, t->store, &t->mail_courier, err) &&
            rf_live_get_bookmark(t->ledger.live, &bookmark, err) &&
            rf_intake_start(&t->intake, farm, t->store, bookmark, &t->news, err) &&

@@ -1,13 +1,10 @@
 """What the scheduler removes from the store and from its records, and what it leaves."""
 
-import hashlib
+import json
 import os
 import time
 
-import pytest
 from support.program import DEMO_MODEL, SLOW, wait_for
-
-pytestmark = pytest.mark.sanitize
 
 DAY_SECONDS = 24 * 3600
 
@@ -38,10 +35,13 @@ def test_the_store_keeps_what_users_and_retries_need(farm):
     assert worker.stop() == 0
     saved = farm.status("cancelled")["checkpoints"][0]
 
-    image = f"images/{hashlib.sha256(b'x').hexdigest()}"
+    with_image = farm.status("cancelled") | {"id": "with-image"}
+    with_image["settings"] |= {"image": "fox.png", "image_sha256": "1" * 64}
+    farm.redis.hset(farm.key("jobs"), "with-image", json.dumps(with_image))
     kept = [
         store / "jobs" / "cancelled" / saved["lease"] / f"checkpoint.{saved['step']}",
         plant(f"images/{'0' * 64}", 0),
+        plant(f"images/{'1' * 64}", 2),
         plant("images/holiday.png", 2),
         plant("jobs/unknown/1-ab/checkpoint.2", 0),
         plant("jobs/unknown/1-ab/notes.txt", 2),
@@ -53,7 +53,7 @@ def test_the_store_keeps_what_users_and_retries_need(farm):
         plant("jobs/unknown/1-ab/checkpoint.1", 2),
         plant("jobs/unknown/1-ab/video.mp4", 2),
         plant("jobs/unknown/1-ab/.reelfarm-draft-02", 2),
-        plant(image, 2),
+        plant(f"images/{'2' * 64}", 2),
     ]
     wait_for(lambda: not any(path.exists() for path in doomed), "the clean-up")
     wait_for(lambda: names("done") == ["result.1.json", "video.mp4"], "the latent to go")
@@ -64,8 +64,12 @@ def test_the_store_keeps_what_users_and_retries_need(farm):
         os.utime(path, (time.time() - 2 * DAY_SECONDS,) * 2)
     farm.scheduler("--sweep-seconds=0.1", "--keep-days=0.000001")
     wait_for(lambda: names("cancelled") == ["result.1.json"], "the checkpoints to go")
-    assert farm.program.json("status") == []
+    wait_for(lambda: farm.program.json("status") == [], "the records to go")
     assert "there is no such job" in farm.program.run("retry", "cancelled", code=2).stderr
     farm.program.run("get", "done", "-o", farm.folder / "done.mp4")
     assert farm.program.run("delete", "done").stdout == "done deleted\n"
     assert names("done") == []
+
+    farm.request("cancelled")
+    farm.send(json.dumps({"action": "cancel", "id": "cancelled"}))
+    wait_for(lambda: "result.2.json" in names("cancelled"), "a new job with the forgotten id")

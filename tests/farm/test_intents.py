@@ -6,8 +6,6 @@ import subprocess
 import pytest
 from support.program import PATIENCE_SECONDS, QUICK, SLOW, checked, flags, wait_for
 
-pytestmark = pytest.mark.sanitize
-
 
 def order(farm, *words, code=0):
     return farm.program.run(*words, code=code).stdout.splitlines()
@@ -55,6 +53,7 @@ def test_a_running_job_is_paused_resumed_cancelled_retried_and_deleted(farm):
     assert result(farm, "job", 3)["settings"]["seed"] == "1"
 
 
+@pytest.mark.sanitize
 def test_batches_refusals_and_waiters(farm):
     farm.scheduler()
     row = flags({"model": "demo", "prompt": "a red circle", **QUICK})

@@ -7,8 +7,6 @@ import pytest
 from confluent_kafka.admin import AdminClient
 from support.program import PATIENCE_SECONDS, SLOW, wait_for
 
-pytestmark = pytest.mark.sanitize
-
 
 def record(farm, job_id):
     return json.loads(farm.redis.hget(farm.key("jobs"), job_id) or "{}")
@@ -60,6 +58,7 @@ def test_the_store_overrules_old_records(farm):
     assert len({event["sequence"] for event in farm.events("done") if "video" in event}) == 1
 
 
+@pytest.mark.sanitize
 def test_a_fall_back_to_an_older_state_is_noticed(farm):
     """With no broken connection to give it away."""
     scheduler = farm.scheduler()
