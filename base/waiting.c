@@ -25,13 +25,17 @@ static bool nap(rf_transfer progress, uint64_t done, uint64_t total, rf_error *e
 }
 
 /* Jitter keeps a fleet from returning all at once. */
+double rf_retry_pause_seconds(int failures, uint64_t jitter) {
+    double longest = fmin(ldexp(FIRST_PAUSE_SECONDS, failures - 1), LONGEST_PAUSE_SECONDS);
+    return longest * (0.5 + 0.5 * (double)jitter / (double)UINT64_MAX);
+}
+
 bool rf_wait_to_retry(int failures, rf_transfer progress, uint64_t done, uint64_t total,
                       rf_error *err) {
     uint64_t jitter;
     if (!rf_entropy(&jitter, err))
         return false;
-    double pause = fmin(ldexp(FIRST_PAUSE_SECONDS, failures - 1), LONGEST_PAUSE_SECONDS);
-    double end = rf_clock_seconds() + pause * (0.5 + 0.5 * (double)jitter / (double)UINT64_MAX);
+    double end = rf_clock_seconds() + rf_retry_pause_seconds(failures, jitter);
     while (rf_clock_seconds() < end)
         if (!nap(progress, done, total, err))
             return false;

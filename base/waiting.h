@@ -4,7 +4,9 @@
 
 #include "base/transfer.h"
 
-/* The pause doubles with each failure, from at most 0.25 s to at most 10 s. */
+/* Doubles with each failure, from 0.25 s to 10 s. `jitter` is random, and takes off up to half. */
+double rf_retry_pause_seconds(int failures, uint64_t jitter);
+/* Pauses for so long. */
 bool rf_wait_to_retry(int failures, rf_transfer progress, uint64_t done, uint64_t total,
                       rf_error *err);
 

@@ -30,6 +30,7 @@ add_unit_test(pool rf_gpu dep::volk)
 add_unit_test(resident rf_engine)
 add_unit_test(tokenizer rf_text)
 add_unit_test(vae_memory rf_engine)
+add_unit_test(waiting rf_base)
 add_unit_test(weights rf_weights)
 
 add_executable(weights_driver drivers/weights_driver.c)

@@ -2,8 +2,11 @@
 
 import fcntl
 import json
+import socket
 import subprocess
+import time
 
+import pytest
 from storage.faulty_proxy import cut_at, refuse
 from support.program import wait_for
 from tampering import Tampering
@@ -33,6 +36,27 @@ def test_placement_goes_on_while_the_store_fails_the_leader(farm):
         gate.set()
         heir.wait_for_log("(?s)job first: done.*job first: deleted")
         assert heir.stop() == 0
+
+
+@pytest.mark.parametrize("service", ["redis", "store"])
+def test_a_service_that_fails_is_asked_less_and_less_often(farm, service):
+    """Load only lengthens the pauses."""
+    with Tampering(farm) as store, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        store.spoil["models/names/"] = refuse(503, "SlowDown")
+        if service == "redis":
+            scheduler = farm.start(
+                "scheduler", f"--redis=redis://127.0.0.1:{deaf.getsockname()[1]}"
+            )
+        else:
+            scheduler = farm.scheduler()
+            farm.request("job")
+        scheduler.wait_for_log("trying again")
+        began = time.monotonic()
+        seen = scheduler.log_path.read_text().count("trying again")
+        wait_for(lambda: scheduler.log_path.read_text().count("trying again") > seen + 3, "tries")
+        assert time.monotonic() - began >= 0.25 + 0.5 + 1
+        assert scheduler.stop() == 0
 
 
 def test_a_leader_that_hangs_loses_the_lead(farm):
