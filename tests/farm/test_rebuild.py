@@ -5,7 +5,9 @@ import signal
 
 import pytest
 from confluent_kafka.admin import AdminClient
+from dispatcher import Dispatcher
 from support.program import PATIENCE_SECONDS, SLOW, wait_for
+from tampering import Tampering
 
 
 def record(farm, job_id):
@@ -44,6 +46,7 @@ def test_the_store_overrules_old_records(farm):
     wait_for(lambda: record(farm, "running")["checkpoints"][0]["step"] >= later, "more saves")
 
     scheduler.process.send_signal(signal.SIGSTOP)
+    Dispatcher(farm).push_variant("demo")
     compact_to(farm, first, *(admitted[name] for name in names[:3]))
     wipe(farm)
     scheduler.process.send_signal(signal.SIGCONT)
@@ -52,10 +55,57 @@ def test_the_store_overrules_old_records(farm):
     assert states == ["done", "cancelled", None, "paused"]
     assert record(farm, "done")["video"] == done["video"]
     assert record(farm, "paused")["settings"] == admitted["paused"]["settings"]
+    pushed_since = farm.program.json("model", "list")[0]["manifest"]
+    assert record(farm, "paused")["manifest"] == admitted["paused"]["manifest"] != pushed_since
     denoise = farm.outcome("running")["stages"][0]
     assert denoise["resumed_from_step"] >= later
     assert (denoise["worker"], denoise["failures"]) == (worker.id, 0)
     assert len({event["sequence"] for event in farm.events("done") if "video" in event}) == 1
+
+
+def test_a_deposed_leaders_late_result_finds_its_video(farm):
+    """Its successor has no record of that video, and sweeps before and after the result lands."""
+
+    def exists(url):
+        where = farm.locate(url)
+        return farm.s3.list_objects_v2(Bucket=where["Bucket"], Prefix=where["Key"])["KeyCount"]
+
+    def await_sweep():
+        litter = f"{farm.store}/jobs/other/9-ab/checkpoint.1"
+        for _ in range(2):
+            farm.s3.put_object(**farm.locate(litter), Body=b"x")
+            wait_for(lambda: not exists(litter), "a sweep")
+
+    with Tampering(farm) as store:
+        old = farm.scheduler("--sweep-seconds=0.1")
+        farm.request("other")
+        farm.program.run("cancel", "other")
+        gate = store.hold("job/result")
+        farm.request("job")
+        admitted = farm.status("job")
+        worker = farm.worker("one")
+        wait_for(lambda: store.count("PUT", "job/result"), "the result to be on its way")
+        old.process.send_signal(signal.SIGSTOP)
+        assert worker.stop() == 0
+        store.spoil.clear()
+        compact_to(farm, admitted)
+        wipe(farm)
+        new = farm.scheduler("--sweep-seconds=0.1", "--lead-ms=600000")
+        await_sweep()
+        gate.set()
+        wait_for(lambda: exists(farm.result_url("job")), "the late result")
+        video = json.loads(farm.download(farm.result_url("job")))["video"]
+        old.process.send_signal(signal.SIGCONT)
+        old.wait_for_log("standing by")
+        await_sweep()
+        assert record(farm, "job")["state"] == "queued"
+
+        worker = farm.worker("two")
+        assert farm.outcome("job")["video"] == farm.status("job")["video"] == video
+        await_sweep()
+        assert exists(video)
+        assert exists(f"{farm.store}/jobs/job/") == 2
+        assert [service.stop() for service in (worker, old, new)] == [0] * 3
 
 
 @pytest.mark.sanitize
