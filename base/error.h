@@ -24,6 +24,7 @@ typedef enum {
     RF_CAUSE_FLAT_VIDEO,
     RF_CAUSE_STALL,
     RF_CAUSE_DISK_FULL,
+    RF_CAUSE_LATENT_LOST,
 } rf_error_cause;
 
 typedef struct {

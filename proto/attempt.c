@@ -2,7 +2,8 @@
 
 #include <limits.h>
 
-#define FAILURE_NAMES "other", "out_of_memory", "device_lost", "not_finite", "flat", "stalled"
+#define FAILURE_NAMES                                                                              \
+    "other", "out_of_memory", "device_lost", "not_finite", "flat", "stalled", "latent_lost"
 
 const char *const rf_failure_names[] = {FAILURE_NAMES, NULL};
 const char *const rf_ending_names[] = {FAILURE_NAMES, "refused", "lost",      "released",

@@ -16,6 +16,7 @@ typedef enum {
     RF_FAILURE_NOT_FINITE,
     RF_FAILURE_FLAT, /* the video is one colour */
     RF_FAILURE_STALLED,
+    RF_FAILURE_LATENT_LOST, /* it is gone, or unreadable */
     RF_FAILURES,
 } rf_failure;
 

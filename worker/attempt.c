@@ -44,12 +44,23 @@ static bool fetch_input(const rf_open_attempt *a, const char *key, rf_error *err
     return ok;
 }
 
+/* Only the store's own word counts: a refused key or a cleared cache is no reason to denoise. */
+static bool fetch_latent(const rf_open_attempt *a, rf_error *err) {
+    if (fetch_input(a, a->task->input, err))
+        return true;
+    rf_store_status status;
+    bool is_gone = err->kind == RF_INVALID &&
+                   rf_store_stat(a->shop->store, a->task->input, &status, &(rf_error){0}) &&
+                   !status.exists;
+    return is_gone && rf_blame(err, RF_CAUSE_LATENT_LOST);
+}
+
 static bool fetch_once(const rf_open_attempt *a, fetched *got, rf_error *err) {
     got->model = fetch_shards(a, &a->task->manifest, err);
     if (!got->model)
         return false;
     if (a->task->stage == RF_STAGE_DECODE)
-        return rf_is_file(a->input) || fetch_input(a, a->task->input, err);
+        return rf_is_file(a->input) || fetch_latent(a, err);
     const rf_settings *settings = &a->task->settings;
     for (size_t i = 0; i < settings->lora_count; i++)
         if (!fetch_lora(a, &settings->loras[i], &got->loras[i], &got->lora_paths[i], err))

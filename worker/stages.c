@@ -1,6 +1,7 @@
 #include "worker/stages.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "base/numbers.h"
 #include "engine/latent.h"
@@ -84,13 +85,19 @@ static bool denoise(rf_resident *resident, const rf_settings *settings, const rf
     return ok;
 }
 
+static bool load_latent(const char *path, rf_latent *latent, rf_error *err) {
+    if (rf_latent_load(path, latent, err))
+        return true;
+    return err->kind == RF_INVALID && rf_is_file(path) && rf_blame(err, RF_CAUSE_LATENT_LOST);
+}
+
 static bool decode_into(rf_frame_sink sink, rf_resident *resident, const rf_settings *settings,
                         const rf_stage_files *files, rf_tracker *tracker, rf_error *err) {
     size_t pixels = (size_t)settings->size.width * (size_t)settings->size.height;
     rf_flatness check = {sink, pixels, .frames_left = settings->frames};
     rf_latent latent = {0};
     bool ok =
-        rf_latent_load(files->latent, &latent, err) &&
+        load_latent(files->latent, &latent, err) &&
         resident->family->decode(resident, &files->model, &latent, (rf_progress){track, tracker},
                                  rf_flatness_sink(&check), err);
     free(latent.values);

@@ -153,7 +153,8 @@ static void explain(rf_task_report *report, const rf_error *failure) {
                                           [RF_CAUSE_NOT_FINITE] = RF_FAILURE_NOT_FINITE,
                                           [RF_CAUSE_FLAT_VIDEO] = RF_FAILURE_FLAT,
                                           [RF_CAUSE_STALL] = RF_FAILURE_STALLED,
-                                          [RF_CAUSE_DISK_FULL] = RF_FAILURE_OTHER};
+                                          [RF_CAUSE_DISK_FULL] = RF_FAILURE_OTHER,
+                                          [RF_CAUSE_LATENT_LOST] = RF_FAILURE_LATENT_LOST};
     RF_TEXT_SET(report->error, failure->message);
     if (report->status == RF_TASK_FAILED)
         report->failure = by_cause[failure->cause];

@@ -74,7 +74,8 @@ static bool must_start_over(const rf_job *job) {
         return failure == RF_FAILURE_FLAT;
     /* A result that overruled the verdict may be of a denoise that never ended. */
     bool has_latent = *job->stages[RF_STAGE_DENOISE].precision;
-    return !has_latent || failure == RF_FAILURE_FLAT || failure == RF_FAILURE_NOT_FINITE;
+    return !has_latent || failure == RF_FAILURE_FLAT || failure == RF_FAILURE_NOT_FINITE ||
+           failure == RF_FAILURE_LATENT_LOST;
 }
 
 static bool retry_job(rf_core *core, rf_entry *entry, rf_error *err) {

@@ -119,6 +119,9 @@ static sentence judge(rf_core *core, rf_entry *entry, const rf_task_report *repo
     case RF_FAILURE_STALLED:
         s.costs_attempt = !(got_further(entry) && rf_entry_spare(entry, entry->job.stage));
         return s;
+    case RF_FAILURE_LATENT_LOST:
+        return (sentence){.costs_attempt = !rf_entry_spare(entry, entry->job.stage),
+                          .starts_over = true};
     default:
         return s;
     }

@@ -125,28 +125,41 @@ static void test_an_older_worker_gets_no_lowered_task(void) {
     EXPECT_ACTS(tick(0), "denoise a on w; ");
 }
 
-static void make_flat_video(void) {
+static void fail_the_decode(rf_failure failure) {
     save("a", 50);
     rf_task_report success = new_report("a", RF_TASK_SUCCEEDED);
     success.precision = rf_job_precision(a);
     deliver(success);
     tick(0);
-    fail("a", RF_FAILURE_FLAT);
+    fail("a", failure);
 }
 
 static void test_flat_video_redoes_the_decode_and_then_the_denoise(void) {
     start(RF_PRECISION_FAST, RF_KERNELS_COOP);
-    make_flat_video();
+    fail_the_decode(RF_FAILURE_FLAT);
     expect_task(RF_STAGE_DECODE, RF_PRECISION_FAST, "plain");
     fail("a", RF_FAILURE_FLAT);
     expect_task(RF_STAGE_DENOISE, RF_PRECISION_REFERENCE, "");
     EXPECT(a->checkpoint_count == 0);
-    make_flat_video();
+    fail_the_decode(RF_FAILURE_FLAT);
     expect_task(RF_STAGE_DENOISE, RF_PRECISION_REFERENCE, "plain");
     EXPECT(failures() == 0);
-    make_flat_video();
+    fail_the_decode(RF_FAILURE_FLAT);
     expect_task(RF_STAGE_DENOISE, RF_PRECISION_REFERENCE, "plain");
-    make_flat_video();
+    fail_the_decode(RF_FAILURE_FLAT);
+    EXPECT(a->state == RF_JOB_FAILED);
+    store_result("a");
+    EXPECT_ACTS(intend(RF_INTENT_RETRY, "a"), "announce a queued; ");
+}
+
+static void test_a_lost_latent_is_made_again_but_not_for_ever(void) {
+    start(RF_PRECISION_FAST, RF_KERNELS_COOP);
+    fail_the_decode(RF_FAILURE_LATENT_LOST);
+    EXPECT(failures() == 0 && a->checkpoint_count == 0);
+    for (int losses = 1; losses < 6; losses++) {
+        expect_task(RF_STAGE_DENOISE, RF_PRECISION_FAST, "");
+        fail_the_decode(RF_FAILURE_LATENT_LOST);
+    }
     EXPECT(a->state == RF_JOB_FAILED);
     store_result("a");
     EXPECT_ACTS(intend(RF_INTENT_RETRY, "a"), "announce a queued; ");
@@ -213,6 +226,7 @@ int main(void) {
         test_least_kernels_forbids_a_lower_tier,
         test_an_older_worker_gets_no_lowered_task,
         test_flat_video_redoes_the_decode_and_then_the_denoise,
+        test_a_lost_latent_is_made_again_but_not_for_ever,
         test_a_job_that_keeps_killing_workers_fails_with_its_history,
         test_progress_excuses_only_so_many_lost_devices,
         test_a_full_history_keeps_the_failures,

@@ -4,7 +4,9 @@ import json
 import subprocess
 
 import pytest
+from storage.faulty_proxy import refuse
 from support.program import PATIENCE_SECONDS, QUICK, SLOW, checked, flags, wait_for
+from tampering import Tampering
 
 
 def order(farm, *words, code=0):
@@ -95,3 +97,30 @@ def test_batches_refusals_and_waiters(farm):
     unknown, aimless = (letter["reason"] for letter in farm.dead_letters(5)[3:])
     assert "action" in unknown
     assert aimless == "cancel takes an id or a batch"
+
+
+def test_a_retry_decodes_again_and_denoises_only_if_the_latent_is_lost(farm):
+    farm.scheduler("--max-attempts=1", "--quarantine-seconds=0")
+    names = ["kept", "gone", "damaged"]
+    with Tampering(farm) as store:
+        store.spoil["video.mp4"] = refuse(503, "SlowDown")
+        first = farm.worker("first", "--outage-seconds=0")
+        for name in names:
+            farm.request(name, seed=1, batch="night")
+        leases = {name: farm.outcome(name, "failed")["stages"][0]["lease"] for name in names}
+        assert first.stop() == 0
+
+        def latent(name):
+            return farm.locate(f"{farm.store}/jobs/{name}/{leases[name]}/latent.safetensors")
+
+        farm.s3.delete_object(**latent("gone"))
+        farm.s3.put_object(**latent("damaged"), Body=b"no latent")
+        store.spoil.clear()
+        second = farm.worker("second")
+        order(farm, "retry", "--batch=night")
+        wait_for(lambda: farm.program.json("status", "--batch=night")["open"] == 0, "the retries")
+    results = [result(farm, name, 2) for name in names]
+    assert [each["state"] for each in results] == ["done"] * 3
+    assert [each["stages"][0]["worker"] for each in results] == [first.id, second.id, second.id]
+    assert [each["history"][-1]["kind"] for each in results[1:]] == ["latent_lost"] * 2
+    assert len({farm.download(each["video"]) for each in results}) == 1
