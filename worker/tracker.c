@@ -48,16 +48,14 @@ static bool is_within(const rf_tracker *tracker, int grace_seconds) {
 static bool is_wanted(const rf_tracker *tracker) {
     if (tracker->task.revoked)
         return false;
+    rf_task_phase phase = tracker->task.report.phase;
+    if (phase == RF_DOING_UPLOAD)
+        return is_within(tracker, RF_STORE_GRACE_SECONDS);
     if (!tracker->task.keeps_checkpoints)
         return !is_stopping(tracker);
-    switch (tracker->task.report.phase) {
-    case RF_DOING_SAMPLE:
+    if (phase == RF_DOING_SAMPLE)
         return is_within(tracker, RF_STEP_GRACE_SECONDS);
-    case RF_DOING_UPLOAD:
-        return is_within(tracker, RF_STORE_GRACE_SECONDS);
-    default:
-        return !is_stopping(tracker) && !tracker->task.told_to_yield;
-    }
+    return !is_stopping(tracker) && !tracker->task.told_to_yield;
 }
 
 static bool has_lease(const rf_tracker *tracker, const char *lease) {

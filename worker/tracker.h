@@ -32,7 +32,7 @@ rf_task_report rf_tracker_claim(const rf_task *task);
 /* With a zeroed claim, for work that is watched but not reported. */
 void rf_tracker_begin(rf_tracker *tracker, const rf_task_report *claim);
 /* Counts as progress. False once the task should stop: its lease is gone, or the process is
- * stopping. */
+ * stopping and its phase has no grace left. */
 bool rf_tracker_update(rf_tracker *tracker, rf_task_phase phase, double done, int64_t total);
 /* These three do the same for a transfer, and borrow the tracker. The last keeps the report as it
  * is. A call that reports at all is alive: a store that is silent fails it soon enough. */

@@ -66,6 +66,28 @@ def test_it_goes_on_to_the_same_bits(reelfarm):
     assert [Path(name).read_bytes() for name in ("a.latent", "a.mp4")] == resumed
 
 
+def test_a_checkpoint_serves_another_tier_but_no_other_model(reelfarm):
+    model = shutil.copytree(DEMO_MODEL, "model")
+    request = command(model, steps=12)
+    process = reelfarm.start(*request, "--checkpoint-seconds=0", "--kernels=coop-f16")
+    freeze_once(process, saved_steps)
+    process.terminate()
+    process.send_signal(signal.SIGCONT)
+    assert process.wait() == 1
+    step = saved_steps()[-1]
+    shutil.copytree(KEPT, "kept")
+
+    legs = reelfarm.json(*request, "--kernels=plain")["stages"][0]["ran_on"]
+    assert [(leg["kernels"], leg["from_step"]) for leg in legs] == [
+        ("coop-f16", 0),
+        ("plain", step),
+    ]
+
+    Path("kept").rename(KEPT)
+    (Path(model) / "transformer" / sickness.WEIGHTS).touch()
+    assert resumed_from(reelfarm.json(*request)) == 0
+
+
 def test_a_latent_is_kept_for_its_own_request_alone(reelfarm):
     model = shutil.copytree(DEMO_MODEL, "model")
     write_lora("style.safetensors")

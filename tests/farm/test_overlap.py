@@ -2,7 +2,7 @@
 
 import pytest
 from dispatcher import Dispatcher
-from support.program import wait_for
+from support.program import SLOW, wait_for
 from tampering import Tampering
 
 
@@ -44,14 +44,15 @@ def test_the_next_task_runs_beside_the_upload_of_a_video(farm, store):
     assert not list((farm.folder / "cache" / "work" / worker.id).iterdir())
 
 
-def test_a_stopped_worker_hands_back_an_upload_too(farm, store):
-    store.hold("video.mp4")
+def test_a_stopped_worker_sees_an_upload_to_its_end(farm, store):
+    gate = store.hold("video.mp4")
     worker = farm.worker("one")
-    for job_id in "ab":
-        farm.request(job_id)
-    worker.wait_for_log("job b: denoise begins")
-    assert worker.stop() == 0
-    wait_for(lambda: not farm.redis.hkeys(farm.key("workers")), "the worker to be forgotten")
-    job = farm.status("a")
-    assert (job["state"], job["stages"][1]["worker"]) == ("decoding", "")
-    assert job["stages"][1]["failures"] == 0
+    farm.request("a")
+    farm.request("b", {**SLOW, "steps": 1000}, priority=-1)
+    wait_for(lambda: store.count("PUT", "video.mp4"), "the upload")
+    farm.wait_until_sampling("b")
+    worker.process.terminate()
+    worker.wait_for_log("job b: denoise is handed back")
+    gate.set()
+    assert worker.process.wait() == 0
+    assert farm.outcome("a")["stages"][1]["attempt"] == 1

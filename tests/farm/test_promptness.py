@@ -79,9 +79,14 @@ def test_a_stop_outwaits_no_step_device_or_store(farm, dispatcher):
     """The three wait out their graces side by side."""
     with Tampering(farm) as store:
         store.hold("jobs/cut-off/")
+        store.hold("video/decode")
         slow, hung, cut_off = workers = [
             HeldWorker(dispatcher, name) for name in ("slow", "hung", "cut-off")
         ]
+        dispatcher.assign(cut_off.service, "video")
+        dispatcher.last_report("video")
+        dispatcher.assign(cut_off.service, "video", stage="decode", input="jobs/video/denoise")
+        wait_for(lambda: store.count("PUT", "video/decode"), "a video's upload")
         for worker in workers:
             worker.begin(ENDLESS)
         long_steps = {worker: int(worker.steps_done()) + 1 for worker in (slow, hung)}
@@ -101,6 +106,7 @@ def test_a_stop_outwaits_no_step_device_or_store(farm, dispatcher):
         assert [worker.service.process.wait() for worker in workers] == [0, 0, 0]
 
     assert [worker.report()["status"] for worker in workers] == ["released"] * 3
+    assert dispatcher.last_report("video")["status"] == "released"
     assert long_steps[slow] <= slow.report()["checkpoint_step"] < dropped_step
     assert long_steps[hung] <= hung.report()["checkpoint_step"]
     assert not cut_off.report().get("checkpoint_step")
