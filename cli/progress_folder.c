@@ -7,6 +7,7 @@
 #include "base/numbers.h"
 #include "cli/job_file.h"
 #include "engine/latent.h"
+#include "scheduler/core/history.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -76,6 +77,14 @@ static bool has_sound_latent(const rf_progress_folder *folder, const char *id) {
     return ok;
 }
 
+/* What a run saves as it is interrupted is not in its record. */
+static bool has_unrecorded_steps(const rf_progress_folder *folder, const rf_job *record) {
+    rf_checkpoint_ref found[RF_MAX_CHECKPOINTS];
+    return record->stage == RF_STAGE_DENOISE && *record->stages[RF_STAGE_DENOISE].kernels &&
+           (rf_is_file(folder->latent) ||
+            (list_checkpoints(folder, found) > 0 && found[0].step > rf_job_saved_step(record)));
+}
+
 /* The result is to tell of the earlier runs' devices and tiers too. */
 static void inherit_denoise(rf_job *job, rf_job *earlier) {
     rf_job_stage *stage = &job->stages[RF_STAGE_DENOISE], fresh = *stage;
@@ -91,6 +100,9 @@ bool rf_progress_folder_resume(const rf_progress_folder *folder, bool any_seed, 
     if (!rf_job_file_matches(folder->record, &rf_job_format, job, any_seed, &earlier))
         return false;
     job->settings.seed = earlier.settings.seed;
+    rf_error err;
+    if (has_unrecorded_steps(folder, &earlier) && !rf_history_note_leg(&earlier, &err))
+        rf_log(RF_LOG_WARNING, "%s: %s", job->labels.id, err.message);
     inherit_denoise(job, &earlier);
     rf_job_free(&earlier);
     rf_job_stage *denoise = &job->stages[RF_STAGE_DENOISE];

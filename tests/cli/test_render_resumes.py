@@ -68,13 +68,12 @@ def test_it_goes_on_to_the_same_bits(reelfarm):
 
 def test_a_checkpoint_serves_another_tier_but_no_other_model(reelfarm):
     model = shutil.copytree(DEMO_MODEL, "model")
-    request = command(model, steps=12)
-    process = reelfarm.start(*request, "--checkpoint-seconds=0", "--kernels=coop-f16")
-    freeze_once(process, saved_steps)
+    request = command(model)
+    process = reelfarm.start(*request, "--kernels=coop-f16", stderr=subprocess.PIPE, text=True)
+    next(line for line in process.stderr if "sample step" in line)
     process.terminate()
-    process.send_signal(signal.SIGCONT)
-    assert process.wait() == 1
-    step = saved_steps()[-1]
+    process.communicate()
+    [step] = saved_steps()
     shutil.copytree(KEPT, "kept")
 
     legs = reelfarm.json(*request, "--kernels=plain")["stages"][0]["ran_on"]
