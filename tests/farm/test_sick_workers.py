@@ -91,7 +91,7 @@ def test_only_progress_keeps_a_task(farm, dispatcher, faults):
         worker = farm.worker("one", f"--stall-seconds={STALL_SECONDS}", "--checkpoint-seconds=0")
         digest = hashlib.sha256((DEMO_MODEL / DIT).read_bytes()).hexdigest()
         gate = store.hold(digest)
-        neighbour = farm.worker("neighbour")
+        neighbour = farm.worker("neighbour", f"--stall-seconds={STALL_SECONDS}")
         dispatcher.assign(neighbour, "slow")
         wait_for(lambda: store.count("GET", digest), "the neighbour's download")
         dispatcher.assign(worker, "job")
@@ -100,6 +100,7 @@ def test_only_progress_keeps_a_task(farm, dispatcher, faults):
             lambda report: report.get("seconds", 0) > STALL_SECONDS + 1 or report.get("error"),
         )
         assert (report["status"], report["phase"]) == ("running", "fetch")
+        assert dispatcher.task_report("slow", bool)["status"] == "running"
 
         neighbour.process.send_signal(signal.SIGSTOP)
         report = dispatcher.last_report("job")
