@@ -1,0 +1,215 @@
+"""A farm on a stack of its own, with a tap on every way in and out of its processes."""
+
+import contextlib
+import copy
+import http.client
+import json
+import re
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+
+import redis
+from chaos.redis_log import RedisLog
+from chaos.redis_tap import RedisTap
+from chaos.store_tap import Door, StoreTap
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+from stack_fixture import read_stack_env
+from support.farm import Farm, Service, free_port
+from support.program import PATIENCE_SECONDS, ROOT
+
+WORKERS, SCHEDULERS = 3, 2
+PARTITIONS = {"tasks": 16, "jobs": 1, "events": 1, "dead": 1}
+
+SCHEDULER_FLAGS = [
+    "--lease-ms=2000",
+    "--max-attempts=100",  # no fault here is a job's own, so none may use up its attempts
+    "--preempt-seconds=0.2",
+    "--sweep-seconds=2",
+    "--quarantine-seconds=2",
+]
+WORKER_FLAGS = ["--checkpoint-seconds=0"]
+STALL_SECONDS = 2
+
+
+@contextlib.contextmanager
+def small_disk(point):
+    """A file system that can be filled, mounted in a namespace of its own."""
+    point.mkdir()
+    script = 'mount -t tmpfs -o size=48m disk "$0" && echo mounted && cat'
+    words = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, point]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
+        assert keeper.stdout.readline() == b"mounted\n"
+        yield Path(f"/proc/{keeper.pid}/root{point}")
+
+
+class Process(Service):
+    """A worker, which has a disk, or a scheduler. Its successor has the same name."""
+
+    def __init__(self, rig, name, disk=None):
+        self.name, self.disk = name, disk
+        self.is_afflicted = False  # one fault at a time sends it signals
+        self.is_retired = False  # it was meant to end
+        self.door = Door(rig.store, self)
+        program = copy.copy(rig.farm.program)
+        program.env = program.env | {
+            "AWS_ENDPOINT_URL_S3": self.door.url,
+            "REELFARM_S3_STALL_SECONDS": str(STALL_SECONDS),
+        }
+        if disk:
+            program.env["REELFARM_REDIS"] = rig.redis_tap.url
+            args = ["worker", f"--name={name}", f"--cache-dir={disk}/cache", *WORKER_FLAGS]
+        else:
+            self.port = free_port()
+            args = ["scheduler", f"--listen=127.0.0.1:{self.port}", *SCHEDULER_FLAGS]
+        super().__init__(program, rig.folder / f"{len(rig.processes):03}-{name}.log", args)
+
+    def __str__(self):
+        return self.log_path.stem
+
+    def worker_id(self):
+        found = re.search(r"worker (\S+) is ready", self.log_path.read_text())
+        return found and found[1]
+
+    def leads(self):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=0.5)
+        with (
+            contextlib.closing(connection),
+            contextlib.suppress(OSError, http.client.HTTPException),
+        ):
+            connection.request("GET", "/healthz")
+            return b"leading" in connection.getresponse().read()
+        return False
+
+
+class Rig:
+    """Runs within `with`."""
+
+    def __init__(self, build, folder):
+        self.build, self.folder, self.stack_dir = build, folder, folder / "stack"
+        self.processes = []  # all that ever ran
+        self.sent = []  # the requests and intents, in their order
+        self.heard = {topic: [] for topic in PARTITIONS}
+        self.lock = threading.RLock()
+        self.stack_lock = threading.Lock()
+        self._undelivered = []
+
+    def __enter__(self):
+        with contextlib.ExitStack() as cleanup:
+            cleanup.callback(self.run_stack, "down")
+            self.run_stack("up")
+            stack = read_stack_env(self.stack_dir)
+            self.farm = farm = Farm(self.build, stack, self.folder)
+            self.redis_log = RedisLog(self.stack_dir, farm.name)
+            self.store = StoreTap(stack["AWS_ENDPOINT_URL"], farm.store, self.redis_log.now)
+            self.redis_tap = RedisTap(stack["REELFARM_REDIS"], self.redis_log.now)
+            cleanup.enter_context(self.redis_tap)
+            self.redis = redis.Redis.from_url(stack["REELFARM_REDIS"], retry=Retry(NoBackoff(), 0))
+            disks = [
+                cleanup.enter_context(small_disk(self.folder / f"disk-{i}")) for i in range(WORKERS)
+            ]
+            cleanup.callback(self._kill_all)
+            self.start("scheduler-0").wait_for_log("is ready")  # it has made the topics
+            for i in range(1, SCHEDULERS):
+                self.start(f"scheduler-{i}")
+            for i, disk in enumerate(disks):
+                self.start(f"worker-{i}", disk)
+            self._open_kafka()
+            cleanup.callback(self._consumer.close)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._cleanup.close()
+
+    def _open_kafka(self):
+        client = {
+            "bootstrap.servers": self.farm.brokers,
+            "log_level": 0,
+            "reconnect.backoff.max.ms": 500,
+        }
+        self.farm.producer = Producer(client | {"enable.idempotence": True})
+        self._consumer = Consumer(client | {"group.id": "chaos", "enable.auto.commit": False})
+        self._consumer.assign(
+            [
+                TopicPartition(f"{self.farm.name}.{topic}", partition, OFFSET_BEGINNING)
+                for topic, count in PARTITIONS.items()
+                for partition in range(count)
+            ]
+        )
+
+    def _kill_all(self):
+        for process in self.running():
+            process.kill()
+        for process in self.processes:
+            process.door.close()
+
+    def run_stack(self, command):
+        done = subprocess.run(
+            [ROOT / "scripts" / "stack", command, self.stack_dir], capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+
+    def start(self, name, disk=None):
+        with self.lock:
+            self.processes.append(Process(self, name, disk))
+            return self.processes[-1]
+
+    def replace(self, process, keep_cache=True):
+        if not keep_cache:
+            shutil.rmtree(process.disk / "cache")
+        self.start(process.name, process.disk)
+
+    def running(self):
+        return [process for process in self.processes if not process.is_retired]
+
+    def produce(self, topic, value, key=None, partition=0):
+        def note(error, _):
+            if error:
+                self._undelivered.append(error)
+
+        self.farm.producer.produce(
+            f"{self.farm.name}.{topic}", value, key, partition=partition, on_delivery=note
+        )
+
+    def send(self, message):
+        with self.lock:
+            self.sent.append(message)
+            self.produce("requests", json.dumps(message))
+
+    def flush(self):
+        assert self.farm.producer.flush(PATIENCE_SECONDS) == 0
+
+    def watch(self):
+        """Takes in what the topics have gained, and fails if a process has ended by itself."""
+        self.farm.producer.poll(0)
+        assert not self._undelivered, self._undelivered
+        for message in self._consumer.consume(1000, 0.05):
+            if not message.error():
+                self.heard[message.topic().rpartition(".")[2]].append(message)
+        for process in self.running():
+            code = process.process.poll()
+            assert code is None or process.is_retired, f"{process} has ended with {code}"
+
+    def is_rebuilding(self):
+        try:
+            return self.redis.exists(self.farm.key("rebuilding"))
+        except redis.RedisError:
+            return False
+
+    def table(self, name):
+        """Redis's records by their ids, or none while it is away."""
+        try:
+            texts = self.redis.hvals(self.farm.key(name))
+        except redis.RedisError:
+            return {}
+        return {record["id"]: record for record in map(json.loads, texts)}
+
+    def record(self, name, job_id):
+        try:
+            return json.loads(self.redis.hget(self.farm.key(name), job_id) or "{}")
+        except redis.RedisError:
+            return {}
