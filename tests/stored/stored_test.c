@@ -2,10 +2,13 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/numbers.h"
+#include "io/keepsakes.h"
 #include "proto/dead_letter.h"
+#include "proto/intent.h"
 #include "proto/manifest.h"
 #include "proto/outlook.h"
 #include "proto/task.h"
+#include "proto/tombstone.h"
 #include "tests/support/test.h"
 
 #include <glob.h>
@@ -26,6 +29,7 @@ static char *through_record(const rf_format_spec *format, const char *text, size
         rf_worker_orders orders;
         rf_dead_letter letter;
         rf_pool_outlook pool;
+        rf_tombstone tombstone;
     } record;
     memset(&record, 0, sizeof record);
     if (!rf_record_decode(format, text, size, &record, err))
@@ -44,6 +48,13 @@ static char *through_request(const rf_format_spec *format, const char *text, siz
     char *again = rf_request_encode(&request, err);
     rf_request_free(&request);
     return again;
+}
+
+static char *through_intent(const rf_format_spec *format, const char *text, size_t size,
+                            rf_error *err) {
+    rf_intent intent;
+    return rf_intent_parse(text, size, &intent, err) ? rf_record_encode(format, &intent, err)
+                                                     : NULL;
 }
 
 static char *through_manifest(const rf_format_spec *format, const char *text, size_t size,
@@ -98,14 +109,26 @@ static void check_samples(const char *name, const rf_format_spec *format, round_
     globfree(&found);
 }
 
+static void check_bookmark(void) {
+    rf_error err;
+    rf_bookmark bookmark = {0};
+    rf_store *store = rf_store_open("tests/stored/v1", &err);
+    EXPECT_THAT(store && rf_keepsake_load_bookmark(store, &bookmark, &err), "%s", err.message);
+    EXPECT(bookmark.next_offset == 5 && bookmark.newest_ms == 1798277266041);
+    rf_store_close(store);
+}
+
 int main(void) {
-    const rf_format_spec *formats[] = {
-        &rf_job_format,           &rf_result_format,      &rf_event_format,
-        &rf_task_format,          &rf_task_report_format, &rf_worker_report_format,
-        &rf_worker_orders_format, &rf_dead_letter_format, &rf_pool_outlook_format};
+    const rf_format_spec *formats[] = {&rf_job_format,           &rf_result_format,
+                                       &rf_event_format,         &rf_task_format,
+                                       &rf_task_report_format,   &rf_worker_report_format,
+                                       &rf_worker_orders_format, &rf_dead_letter_format,
+                                       &rf_pool_outlook_format,  &rf_tombstone_format};
     for (size_t i = 0; i < RF_COUNT(formats); i++)
         check_samples(formats[i]->name, formats[i], through_record);
     check_samples("request", NULL, through_request);
+    check_samples("intent", &rf_intent_format, through_intent);
     check_samples("manifest", NULL, through_manifest);
+    check_bookmark();
     return rf_test_finish();
 }

@@ -1,4 +1,4 @@
-"""What earlier builds stored fits today's schemas, and a farm carries on from it.
+"""What earlier builds stored fits today's schemas, and the programs carry on from it.
 
 The programs wrote the files in v1/. Add to them, and never change one.
 """
@@ -6,13 +6,15 @@ The programs wrote the files in v1/. Add to them, and never change one.
 import hashlib
 import io
 import json
+import os
+import shutil
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 from support.farm import Farm
-from support.program import ROOT, checked
+from support.program import DEMO_MODEL, ROOT, Program, checked, flags, wait_for
 
 SAMPLES = Path(__file__).parent / "v1"
 
@@ -35,7 +37,12 @@ def farm(build, stack, tmp_path):
 
 def test_each_schema_accepts_its_samples():
     schemas = {path.name.split(".")[0] for path in (ROOT / "proto").glob("*.schema.json")}
-    for name in schemas - {"settings", "job-stage"}:  # which are parts of others
+    for name in schemas - {
+        "attempt",
+        "job-stage",
+        "place",
+        "settings",
+    }:  # which are parts of others
         paths = list(SAMPLES.glob(f"{name}.*.json"))
         assert paths, f"{name} has no sample"
         for path in paths:
@@ -62,6 +69,9 @@ def test_stored_jobs_run_to_their_end(farm):
     store(f"jobs/plain/{saved['lease']}/checkpoint.{saved['step']}", sample("checkpoint.bin"))
     lease = record("decoding", "denoised")["stages"][0]["lease"]
     store(f"jobs/denoised/{lease}/latent.safetensors", sample("latent.safetensors"))
+    paused = record("paused", "paused")
+    record("queued", "deleted")
+    store("tombstones/deleted.json", sample("tombstone.deleted.json"))
     farm.send(sample("request.plain.json"))  # the same job, by its digest
     farm.request("new", model="released")
     farm.scheduler("--lease-ms=2000")
@@ -73,8 +83,28 @@ def test_stored_jobs_run_to_their_end(farm):
     decoded = farm.outcome("denoised")
     assert decoded["stages"][0]["lease"] == lease
     assert farm.outcome("new")["manifest"] == pinned
+    assert "it was deleted" in farm.program.run("status", "deleted", code=1).stderr
+    assert farm.status("paused")["state"] == "paused"
+    farm.send(sample("intent.cancel.json"))
+    wait_for(lambda: farm.status("paused")["state"] == "cancelled", "the intent's effect")
+    assert farm.status("paused")["history"] == paused["history"]
     assert not farm.read("dead", "dead-letter")
 
     # Another CPU rounds differently, and H.264 adds to that.
     pixels = [frames(farm.download(result["video"])) for result in (resumed, decoded)]
     assert np.abs(pixels[0] - pixels[1]).mean() < 2
+
+
+def test_render_goes_on_from_a_stored_progress_folder(build, tmp_path):
+    model = shutil.copytree(DEMO_MODEL, tmp_path / "model")
+    for path in model.rglob("*"):
+        os.utime(path, (0, 0))  # as when the sample was made: `render` knows a model by its times
+    folder = shutil.copytree(SAMPLES / "red.mp4.resume", tmp_path / "red.mp4.resume")
+    begun = checked("job", json.loads((folder / "job.json").read_text()))
+    newest = max(int(path.suffix[1:]) for path in folder.glob("checkpoint.*"))
+
+    request = {"prompt": "a red circle", "size": "32x32", "frames": 5, "steps": 30, "cfg": 1}
+    words = ["--model", model, *flags(request), "-o", tmp_path / "red.mp4"]
+    result = Program(build).json("render", *words)
+    assert result["settings"] == begun["settings"]
+    assert result["stages"][0]["resumed_from_step"] == newest
