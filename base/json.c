@@ -47,7 +47,7 @@ static bool check_bytes(const char *text, size_t size, rf_error *err) {
             escaped = c == '\\';
         } else if (c == '[' || c == '{') {
             if (++depth > MAX_DEPTH)
-                return fail_at(at, "nesting too deep", err);
+                return fail_at(at, "nesting too deep (the limit is 32 levels)", err);
         } else if (c == ']' || c == '}') {
             depth--;
         }

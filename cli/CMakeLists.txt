@@ -9,7 +9,6 @@ add_executable(reelfarm
     intents.c
     job_file.c
     job_list.c
-    listing.c
     local.c
     local_inputs.c
     local_lane.c
@@ -41,7 +40,7 @@ add_executable(reelfarm
     workers.c
 )
 target_compile_definitions(reelfarm PRIVATE RF_VERSION="${PROJECT_VERSION}")
-target_link_libraries(reelfarm PRIVATE rf_scheduler rf_worker)
+target_link_libraries(reelfarm PRIVATE rf_api rf_scheduler rf_worker)
 
 # The system's FFmpeg would load older copies of these than the software Vulkan driver can work
 # with. They are linked from a folder of their own, so that nothing else is taken from the driver's.

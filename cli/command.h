@@ -29,7 +29,8 @@ typedef struct {
     int lead_ms, lease_ms, retry_ms, max_attempts;
     double ageing_seconds, preempt_seconds, quarantine_seconds;
     double keep_days, sweep_seconds, abandon_hours;
-    rf_text_list weights, pool_profiles;
+    rf_text_list weights, pool_profiles, image_prefixes;
+    const char *api_token;
 } rf_args;
 
 /* Begins an option's row. */

@@ -2,7 +2,7 @@
 #ifndef RF_CLI_JOB_LIST_H
 #define RF_CLI_JOB_LIST_H
 
-#include "cli/listing.h"
+#include "io/listing.h"
 
 typedef struct {
     rf_job job;

@@ -1,16 +1,9 @@
 #include "cli/command.h"
-#include "cli/listing.h"
 #include "cli/outlook.h"
+#include "io/live_fleet.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-static int compare_names(const void *a, const void *b) {
-    return strcmp(((const rf_pool_outlook *)a)->name, ((const rf_pool_outlook *)b)->name);
-}
-
-static const rf_listing_kind all_pools = {RF_LIVE_POOLS, &rf_pool_outlook_format,
-                                          sizeof(rf_pool_outlook), .compare = compare_names};
 
 static void print_card(const rf_pool_outlook *pool) {
     const rf_worker_report *card = &pool->profile;
@@ -54,7 +47,7 @@ static bool show(const rf_args *args, rf_live *live, rf_listing *pools, rf_error
         return false;
     if (forecast_ms == 0)
         return rf_fail(err, RF_TRANSIENT, "there is no forecast yet: is a scheduler running?");
-    if (!rf_listing_read(live, &all_pools, NULL, pools, err))
+    if (!rf_live_list_pools(live, pools, err))
         return false;
     if (args->json)
         return print_json(pools->items, pools->count, forecast_ms, err);

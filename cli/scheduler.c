@@ -1,6 +1,8 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "cli/scheduler_policy.h"
+#include "scheduler/api/api.h"
+#include "scheduler/image_sources.h"
 #include "scheduler/service.h"
 
 #include <math.h>
@@ -26,24 +28,34 @@ static bool serve(const rf_args *args, const rf_scheduler_policy *policy, rf_err
                  .weight_count = policy->weight_count},
         .cleanup = {.sweep_ms = to_ms(args->sweep_seconds),
                     .abandon_ms = to_ms(args->abandon_hours * HOUR_SECONDS)},
+        .image_prefixes = &args->image_prefixes,
         .profiles = policy->profiles,
         .profile_count = policy->profile_count};
     rf_log_show_time();
     rf_stop_on_signals();
-    rf_http *http = args->listen ? rf_http_open(args->listen, err) : NULL;
-    bool ok = (http || !args->listen) && rf_scheduler_serve(&config, http, err);
-    rf_http_close(http);
+    const char *token = args->api_token && *args->api_token ? args->api_token : NULL;
+    rf_api_config api_config = {args->farm, token, &args->image_prefixes};
+    rf_api *api = args->listen ? rf_api_open(args->listen, &api_config, err) : NULL;
+    bool ok = (api || !args->listen) && rf_scheduler_serve(&config, rf_api_listener(api), err);
+    rf_api_close(api);
     return ok;
 }
 
 static bool run(const rf_args *args, rf_error *err) {
     rf_scheduler_policy policy;
-    bool ok = rf_scheduler_policy_read(args, &policy, err) && serve(args, &policy, err);
+    bool ok = rf_scheduler_policy_read(args, &policy, err) &&
+              rf_image_sources_check_list(&args->image_prefixes, err) && serve(args, &policy, err);
     rf_scheduler_policy_free(&policy);
     return ok;
 }
 
 static const rf_option options[] = {
+    {RF_OPTION("listen", TEXT, listen), .value = "[HOST:]PORT",
+     .help = "Serve /healthz and the HTTP API there; a bare port is on loopback."},
+    {RF_OPTION("api-token", TEXT, api_token), .value = "TOKEN",
+     .help = "The API's bearer token, needed beyond loopback. Prefer the variable."},
+    {RF_OPTION("image-prefix", LIST, image_prefixes), .value = "URL",
+     .help = "An s3:// folder, besides the store, for images. Repeat it, or use commas."},
     {RF_OPTION("lead-ms", INT, lead_ms), .value = "MS", .fallback = "5000", .range = {1000, 600000},
      .help = "How long this scheduler, once silent, keeps the lead from a standby."},
     {RF_OPTION("lease-ms", INT, lease_ms), .value = "MS", .fallback = "30000",
@@ -78,6 +90,6 @@ const rf_command rf_scheduler_command = {
     .summary = "Admit a farm's requests, and assign their stages to workers.",
     .example = "--listen 127.0.0.1:8080",
     .options = (const rf_option *const[]){rf_kafka_options, rf_redis_options, rf_store_options,
-                                          rf_listen_options, options, NULL},
+                                          options, NULL},
     .run = run,
 };

@@ -3,17 +3,10 @@
 #define RF_CLI_WORKER_LIST_H
 
 #include "cli/command.h"
-#include "cli/listing.h"
-
-typedef struct {
-    rf_worker_report report;
-    bool is_to_drain; /* which it may not have heard yet */
-} rf_listed_worker;
+#include "io/live_fleet.h"
 
 /* Whether `name` is the worker's id, or the --name that its id was made from. */
 bool rf_worker_answers_to(const rf_worker_report *worker, const char *name);
-/* It has heard its order to drain, and has no task left. */
-bool rf_worker_is_drained(const rf_listed_worker *worker);
 
 /* Lists the workers that answer to one of the names, or with no names all of them. The caller frees
  * the listing, even after a failure. */

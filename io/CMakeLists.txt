@@ -10,6 +10,9 @@ add_library(rf_io STATIC
     download/url.c
     farm.c
     http.c
+    http_call.c
+    http_form.c
+    http_socket.c
     hub.c
     hub_choice.c
     image.c
@@ -19,7 +22,9 @@ add_library(rf_io STATIC
     kafka.c
     keepsakes.c
     libav.c
+    listing.c
     live.c
+    live_fleet.c
     live_keys.c
     live_leader.c
     live_outlook.c

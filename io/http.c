@@ -1,116 +1,162 @@
 #include "io/http.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
+#include "io/http_socket.h"
 
-#include <errno.h>
 #include <microhttpd.h>
-#include <netdb.h>
+#include <poll.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { STATE_SIZE = 512, IDLE_SECONDS = 10, BACKLOG = 64, MAX_PORT = 65535 };
+enum { STATE_SIZE = 512, IDLE_SECONDS = 30, LINGER_SECONDS = 2, LINGER_POLL_MS = 20 };
 
 struct rf_http {
     struct MHD_Daemon *daemon;
+    rf_http_handler handler;
+    rf_http_socket socket;
+    atomic_int calls; /* under way */
     pthread_mutex_t lock;
     bool healthy;
     char state[STATE_SIZE];
 };
 
-static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status, const char *text) {
+static void reply_line(rf_http_call *call, unsigned status, const char *text) {
     char line[STATE_SIZE + 1];
     snprintf(line, sizeof line, "%s\n", text);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(line), line, MHD_RESPMEM_MUST_COPY);
-    if (!response)
-        return MHD_NO;
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "text/plain; charset=utf-8");
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
-    return result;
+    rf_http_reply(call, status, "text/plain; charset=utf-8", line, strlen(line));
 }
 
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, /* NOLINT: the library sets this signature */
-                              void **state) {
-    (void)version, (void)upload, (void)upload_size, (void)state;
-    if (strcmp(path, "/healthz") != 0)
-        return reply(connection, MHD_HTTP_NOT_FOUND, "not found");
-    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
-        return reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
-
-    rf_http *http = context;
-    char text[STATE_SIZE];
+static void tell_health(rf_http *http, rf_http_call *call) {
     pthread_mutex_lock(&http->lock);
-    unsigned status = http->healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
-    RF_TEXT_SET(text, http->state);
+    if (rf_http_only_reads(call))
+        reply_line(call, http->healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, http->state);
+    else
+        reply_line(call, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
     pthread_mutex_unlock(&http->lock);
-    return reply(connection, status, text);
 }
 
-static bool is_port(const char *text) {
-    char *end;
-    long port = strtol(text, &end, 10);
-    return !*end && port >= 1 && port <= MAX_PORT;
+static void screen(rf_http *http, rf_http_call *call) {
+    const char *length = rf_http_header(call, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    uint64_t size = length ? strtoull(length, NULL, 10) : 0;
+    call->is_too_large = size > call->body.limit;
+    call->has_unread_body = size > 0 || rf_http_header(call, MHD_HTTP_HEADER_TRANSFER_ENCODING);
+    if (strcmp(call->path, "/healthz") == 0)
+        tell_health(http, call);
+    else if (http->handler.screen)
+        http->handler.screen(http->handler.context, call);
+    else
+        reply_line(call, MHD_HTTP_NOT_FOUND, "not found");
 }
 
-static struct addrinfo *resolve(const char *address, rf_error *err) {
-    const char *colon = strrchr(address, ':');
-    if (!colon || colon == address || !is_port(colon + 1)) {
-        rf_fail(err, RF_INVALID, "it must be host:port, like 127.0.0.1:8080");
-        return NULL;
+/* The time that a handler takes is not the client's idleness. */
+static enum MHD_Result finish(const rf_http *http, rf_http_call *call) {
+    if (!call->status) {
+        MHD_set_connection_option(call->connection, MHD_CONNECTION_OPTION_TIMEOUT, 0);
+        http->handler.answer(http->handler.context, call);
+        MHD_set_connection_option(call->connection, MHD_CONNECTION_OPTION_TIMEOUT, IDLE_SECONDS);
     }
-    char host[256];
-    size_t brackets = address[0] == '[' && colon[-1] == ']';
-    rf_text_clip(host, sizeof host, address + brackets, (size_t)(colon - address) - 2 * brackets);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found = NULL;
-    int code = getaddrinfo(host, colon + 1, &hints, &found);
-    if (code != 0)
-        rf_fail(err, RF_INVALID, "%s", gai_strerror(code));
-    return found;
+    return MHD_queue_response(call->connection, call->status, call->response);
 }
 
-/* The library could bind too, but would not say why it failed. Returns -1 on failure. */
-static int listen_on(const char *address, rf_error *err) {
-    struct addrinfo *at = resolve(address, err);
-    if (!at)
-        return -1;
-    int fd = socket(at->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), on = 1;
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
-        bind(fd, at->ai_addr, at->ai_addrlen) != 0 || listen(fd, BACKLOG) != 0) {
-        rf_fail(err, RF_FATAL, "%s", strerror(errno));
-        if (fd >= 0)
-            close(fd);
-        fd = -1;
+/* Called with the headers, with each piece of the body, and at its end. A reply to the first call
+ * spares the client its upload, but costs it the connection. */
+static enum MHD_Result hear(void *context, struct MHD_Connection *connection, const char *path,
+                            const char *method, const char *version, const char *piece,
+                            size_t *piece_size, void **state) {
+    (void)version;
+    rf_http *http = context;
+    rf_http_call *call = *state;
+    rf_error ignored;
+    if (!call) {
+        call = *state = rf_calloc(1, sizeof *call, &ignored);
+        if (!call)
+            return MHD_NO;
+        *call = (rf_http_call){.method = method,
+                               .path = path,
+                               .body.limit = http->handler.max_body,
+                               .listener = &http->socket,
+                               .connection = connection};
+        http->calls++;
+        screen(http, call);
+        return call->status && call->has_unread_body ? finish(http, call) : MHD_YES;
     }
-    freeaddrinfo(at);
-    return fd;
+    if (*piece_size == 0) {
+        call->has_unread_body = false;
+        return finish(http, call);
+    }
+    call->is_too_large =
+        call->is_too_large || !rf_buffer_append(&call->body, piece, *piece_size, &ignored);
+    *piece_size = 0;
+    return MHD_YES;
+}
+
+/* Closing on a client that still sends would reset the connection, and take the reply with it. */
+static void linger(int fd) {
+    char ignored[1 << 16];
+    struct pollfd client = {.fd = fd, .events = POLLIN};
+    for (double end = rf_clock_seconds() + LINGER_SECONDS; rf_clock_seconds() < end;)
+        if (poll(&client, 1, LINGER_POLL_MS) > 0 && recv(fd, ignored, sizeof ignored, 0) <= 0)
+            return;
+}
+
+static void end_call(void *context, struct MHD_Connection *connection, void **state,
+                     enum MHD_RequestTerminationCode why) {
+    (void)connection;
+    rf_http *http = context;
+    rf_http_call *call = *state;
+    if (!call)
+        return;
+    if (call->has_unread_body && why == MHD_REQUEST_TERMINATED_COMPLETED_OK)
+        linger(rf_http_client_socket(call));
+    if (call->response)
+        MHD_destroy_response(call->response);
+    free(call->body.data);
+    free(call);
+    http->calls--;
+}
+
+/* A %00 would cut a path short, and so make it another job's. */
+static size_t unescape(void *context, struct MHD_Connection *connection, char *text) {
+    (void)context, (void)connection;
+    size_t length = MHD_http_unescape(text);
+    rf_text_clip(text, length + 1, text, length);
+    return length;
 }
 
 static bool start(rf_http *http, const char *address, rf_error *err) {
-    int fd = listen_on(address, err);
-    if (fd < 0)
+    if (!rf_http_socket_open(address, &http->socket, err))
         return false;
-    http->daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-                                    answer, http, MHD_OPTION_LISTEN_SOCKET, fd,
-                                    MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+    http->daemon =
+        MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC,
+                         0, NULL, NULL, hear, http, MHD_OPTION_LISTEN_SOCKET, http->socket.fd,
+                         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_CONNECTION_LIMIT,
+                         RF_HTTP_MAX_CONNECTIONS, MHD_OPTION_NOTIFY_COMPLETED, end_call, http,
+                         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL, MHD_OPTION_END);
     return http->daemon || rf_fail(err, RF_FATAL, "the HTTP server did not start");
 }
 
-rf_http *rf_http_open(const char *address, rf_error *err) {
+rf_http *rf_http_open_with(const char *address, rf_http_handler handler, rf_error *err) {
     rf_http *http = rf_calloc(1, sizeof *http, err);
     if (!http)
         return NULL;
-    *http = (rf_http){.lock = PTHREAD_MUTEX_INITIALIZER, .state = "starting"};
+    *http = (rf_http){.handler = handler, .lock = PTHREAD_MUTEX_INITIALIZER, .state = "starting"};
     if (start(http, address, err))
         return http;
     rf_wrap(err, "cannot listen on %s", address);
     free(http);
     return NULL;
+}
+
+rf_http *rf_http_open(const char *address, rf_error *err) {
+    return rf_http_open_with(address, (rf_http_handler){0}, err);
+}
+
+bool rf_http_is_on_loopback(const rf_http *http) {
+    return http->socket.is_loopback;
 }
 
 static void set_state(rf_http *http, bool healthy, const char *state) {
@@ -133,7 +179,11 @@ void rf_http_set_role(rf_http *http, const char *role) {
 }
 
 void rf_http_close(rf_http *http) {
-    if (http)
-        MHD_stop_daemon(http->daemon);
+    if (!http)
+        return;
+    /* Calls under way get a moment to send their last words. */
+    for (double end = rf_clock_seconds() + LINGER_SECONDS; http->calls && rf_clock_seconds() < end;)
+        poll(NULL, 0, LINGER_POLL_MS);
+    MHD_stop_daemon(http->daemon);
     free(http);
 }

@@ -17,8 +17,8 @@ rf_image_key rf_image_store_key(const rf_sha256 *hash) {
     return key;
 }
 
-static bool keep(rf_store *store, const char *name, const char *data, size_t size,
-                 rf_image_facts *facts, rf_error *err) {
+bool rf_image_store_add(rf_store *store, const char *name, const char *data, size_t size,
+                        rf_image_facts *facts, rf_error *err) {
     if (!rf_image_examine(data, size, facts, err))
         return rf_wrap(err, "%s", name);
     rf_image_key key = rf_image_store_key(&facts->sha256);
@@ -33,7 +33,7 @@ bool rf_image_store_add_file(rf_store *store, const char *path, rf_image_facts *
                              rf_error *err) {
     size_t size;
     char *data = rf_image_read(path, &size, err);
-    bool ok = data && keep(store, path, data, size, facts, err);
+    bool ok = data && rf_image_store_add(store, path, data, size, facts, err);
     free(data);
     return ok;
 }
@@ -68,7 +68,7 @@ bool rf_image_store_pin(rf_store *store, const char *name, rf_image_facts *facts
     bool ok = strncmp(name, S3_SCHEME, strlen(S3_SCHEME)) == 0
                   ? get_by_url(name, &data, &size, err)
                   : get_by_key(store, name, &data, &size, err);
-    ok = ok && keep(store, name, data, size, facts, err);
+    ok = ok && rf_image_store_add(store, name, data, size, facts, err);
     free(data);
     return ok;
 }

@@ -14,8 +14,10 @@ typedef struct {
 
 rf_image_key rf_image_store_key(const rf_sha256 *hash);
 
-/* Both check that the image decodes, and keep a copy. An old one is written anew, since clean-up
- * takes images that have no job by their age. */
+/* All three check that the image decodes, and keep a copy. An old one is written anew, since
+ * clean-up takes images that have no job by their age. */
+bool rf_image_store_add(rf_store *store, const char *name, const char *data, size_t size,
+                        rf_image_facts *facts, rf_error *err);
 bool rf_image_store_add_file(rf_store *store, const char *path, rf_image_facts *facts,
                              rf_error *err);
 /* `name` is an s3:// URL or a key in the store. What can't be read is RF_INVALID, so that one

@@ -214,6 +214,8 @@ static bool seek_start(rf_kafka_reader *reader, const char *topic, int partition
     /* Also for the other starts: it proves that the partition is ready to be read. */
     if (!find_end(&reader->client, topic, partition, offset, err))
         return false;
+    if (start == RF_KAFKA_NOWHERE)
+        return true;
     if (start == RF_KAFKA_FROM_COMMITTED)
         *offset = RD_KAFKA_OFFSET_STORED;
     else if (start != RF_KAFKA_FROM_NOW)

@@ -38,6 +38,7 @@ typedef int64_t rf_kafka_start;
 enum {
     RF_KAFKA_FROM_NOW = -1,       /* what is written once the reader is open */
     RF_KAFKA_FROM_COMMITTED = -2, /* the start, if nothing was committed */
+    RF_KAFKA_NOWHERE = -3,        /* reads nothing, and serves only to find what is committed */
 };
 
 /* Valid until the reader's next call. */

@@ -43,6 +43,10 @@ void rf_live_close(rf_live *live) {
     free(live);
 }
 
+bool rf_live_ping(rf_live *live, rf_error *err) {
+    return rf_redis_call(live->redis, (const char *[]){"PING", NULL}, err) != NULL;
+}
+
 /* Sends the script itself, so that no restart or failover can have lost it. */
 const redisReply *rf_live_run(rf_live *live, const char *script, const char *const *arguments,
                               rf_error *err) {
@@ -70,7 +74,7 @@ bool rf_live_each(rf_live *live, rf_live_table table, rf_live_visitor *visit, vo
         [RF_LIVE_JOBS] = RF_KEY_JOBS,         [RF_LIVE_WORKERS] = RF_KEY_WORKERS,
         [RF_LIVE_VERDICTS] = RF_KEY_VERDICTS, [RF_LIVE_PROFILES] = RF_KEY_PROFILES,
         [RF_LIVE_POOLS] = RF_KEY_POOLS,       [RF_LIVE_TOMBSTONES] = RF_KEY_TOMBSTONES,
-        [RF_LIVE_PURGES] = RF_KEY_PURGES};
+        [RF_LIVE_PURGES] = RF_KEY_PURGES,     [RF_LIVE_REPORTS] = RF_KEY_REPORTS};
     rf_digits cursor = rf_spell(0);
     bool ok = true;
     do {

@@ -13,6 +13,7 @@ typedef struct rf_live rf_live;
 rf_live *rf_live_open(const rf_farm *farm, rf_error *err);
 /* Accepts NULL. */
 void rf_live_close(rf_live *live);
+bool rf_live_ping(rf_live *live, rf_error *err);
 
 typedef enum {
     RF_LIVE_JOBS,
@@ -21,7 +22,8 @@ typedef enum {
     RF_LIVE_PROFILES, /* for each pool, the first report of the last worker to join it */
     RF_LIVE_POOLS,    /* their outlooks */
     RF_LIVE_TOMBSTONES,
-    RF_LIVE_PURGES, /* the tombstones of jobs whose files are still to be deleted */
+    RF_LIVE_PURGES,  /* the tombstones of jobs whose files are still to be deleted */
+    RF_LIVE_REPORTS, /* the last of each task under way */
 } rf_live_table;
 
 /* Takes a record as JSON, and may use the connection. */

@@ -15,7 +15,7 @@ enum { VERSION = 1, MAX_SHARDS = 4096, MAX_MULTIPLE = 1024 };
 #define MAX_SHARD_SIZE ((int64_t)5 << 40)
 
 const char *const rf_manifest_kind_names[] = {"model", "lora", NULL};
-static const char *const image_use_names[] = {"refused", "optional", "required", NULL};
+const char *const rf_image_use_names[] = {"refused", "optional", "required", NULL};
 
 /* A manifest may lack any of these: it is then a text-to-video model's, with one expert. */
 static const rf_field kind_fields[] = {
@@ -23,7 +23,7 @@ static const rf_field kind_fields[] = {
     {0},
 };
 static const rf_field ability_fields[] = {
-    {RF_FIELD(CHOICE, rf_manifest, first_frame), .choices = image_use_names},
+    {RF_FIELD(CHOICE, rf_manifest, first_frame), .choices = rf_image_use_names},
     {RF_FIELD(INT, rf_manifest, experts), .optional = true, .range = {1, 2}},
     {RF_FIELD(CHARS, rf_manifest, note), .optional = true},
     {0},

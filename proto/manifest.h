@@ -20,7 +20,7 @@ typedef struct {
 typedef enum { RF_MANIFEST_MODEL, RF_MANIFEST_LORA } rf_manifest_kind;
 typedef enum { RF_IMAGE_REFUSED, RF_IMAGE_OPTIONAL, RF_IMAGE_REQUIRED } rf_image_use;
 
-extern const char *const rf_manifest_kind_names[];
+extern const char *const rf_manifest_kind_names[], *const rf_image_use_names[];
 
 /* Owns all that it points to. A LoRA's has only its kind, its family, its dimensions, one shard,
  * and as its recipe what it changes in a model's, which may be nothing. */

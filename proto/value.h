@@ -1,4 +1,4 @@
-/* One plain field of a record, to and from JSON. For record.c. */
+/* One plain field of a record, to and from JSON. */
 #ifndef RF_PROTO_VALUE_H
 #define RF_PROTO_VALUE_H
 

@@ -8,6 +8,7 @@ add_library(rf_scheduler STATIC
     courier.c
     forecaster.c
     garbage.c
+    image_sources.c
     intake.c
     janitor.c
     lead.c
@@ -24,3 +25,5 @@ add_library(rf_scheduler STATIC
     term.c
 )
 target_link_libraries(rf_scheduler PUBLIC rf_core rf_io rf_engine)
+
+add_subdirectory(api)

@@ -2,6 +2,7 @@
 #ifndef RF_SCHEDULER_CONFIG_H
 #define RF_SCHEDULER_CONFIG_H
 
+#include "base/options.h"
 #include "io/farm.h"
 #include "scheduler/core/core.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     int lead_ms;
     rf_core_config core; /* but for its seed, `act` and `context` */
     rf_cleanup_config cleanup;
+    const rf_text_list *image_prefixes;
     const rf_worker_report *profiles; /* of pools that may have no workers */
     size_t profile_count;
 } rf_scheduler_config;

@@ -173,9 +173,10 @@ static bool take_batch(void *context, rf_error *err) {
     return ok && rf_kafka_commit(intake->requests, intake->settled, err);
 }
 
-bool rf_intake_start(rf_intake *intake, const rf_farm *farm, rf_store *store, rf_bookmark bookmark,
-                     rf_bell *news, rf_error *err) {
+bool rf_intake_start(rf_intake *intake, const rf_scheduler_config *config, rf_store *store,
+                     rf_bookmark bookmark, rf_bell *news, rf_error *err) {
     intake->inputs.store = store;
+    intake->inputs.image_prefixes = config->image_prefixes;
     intake->bookmark = bookmark;
     intake->has_bookmark = bookmark.next_offset > 0;
     intake->news = news;
@@ -185,7 +186,7 @@ bool rf_intake_start(rf_intake *intake, const rf_farm *farm, rf_store *store, rf
     if (!intake->filling || !intake->taken)
         return false;
     intake->requests =
-        rf_farm_open_reader(farm, RF_TOPIC_REQUESTS, 0, RF_KAFKA_FROM_COMMITTED, err);
+        rf_farm_open_reader(&config->farm, RF_TOPIC_REQUESTS, 0, RF_KAFKA_FROM_COMMITTED, err);
     return intake->requests && rf_aide_start(&intake->aide, take_batch, intake, err);
 }
 

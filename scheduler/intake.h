@@ -7,6 +7,7 @@
 #include "proto/dead_letter.h"
 #include "proto/intent.h"
 #include "scheduler/aide.h"
+#include "scheduler/config.h"
 #include "scheduler/store_inputs.h"
 
 typedef struct {
@@ -42,8 +43,8 @@ typedef struct {
 } rf_intake;
 
 /* Rings `news` when a tray is worth taking. For a zeroed bookmark it takes the store's. */
-bool rf_intake_start(rf_intake *intake, const rf_farm *farm, rf_store *store, rf_bookmark bookmark,
-                     rf_bell *news, rf_error *err);
+bool rf_intake_start(rf_intake *intake, const rf_scheduler_config *config, rf_store *store,
+                     rf_bookmark bookmark, rf_bell *news, rf_error *err);
 /* The tray may be empty, and lasts until the next call. Whoever takes a job leaves it zeroed. */
 rf_tray *rf_intake_take(rf_intake *intake);
 void rf_intake_stop(rf_intake *intake);

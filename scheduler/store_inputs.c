@@ -25,7 +25,9 @@ typedef struct rf_loaded_manifest {
 static bool ask_store(rf_store_inputs *inputs, const char *name, meaning *m, rf_error *err) {
     if (!m->is_image)
         return rf_catalog_resolve(inputs->store, name, &m->hash, err);
-    if (!rf_image_store_pin(inputs->store, name, &inputs->last_image, err))
+    if ((inputs->image_prefixes &&
+         !rf_image_sources_allow(inputs->store, inputs->image_prefixes, name, err)) ||
+        !rf_image_store_pin(inputs->store, name, &inputs->last_image, err))
         return false;
     m->hash = inputs->last_image.sha256;
     m->size = inputs->last_image.size;

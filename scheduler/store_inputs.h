@@ -6,10 +6,12 @@
 #include "io/image.h"
 #include "io/store.h"
 #include "scheduler/admission.h"
+#include "scheduler/image_sources.h"
 
-/* Starts zeroed but for the store, which it borrows. */
+/* Starts zeroed but for the first two, which it borrows. */
 typedef struct {
     rf_store *store;
+    const rf_text_list *image_prefixes; /* NULL for a user's own check, with their credentials */
     rf_image_facts last_image;
     struct rf_name_meaning *names;
     size_t name_count, name_capacity;

@@ -223,7 +223,7 @@ bool rf_term_begin(rf_term *term, rf_error *err) {
            rf_publisher_start(&t->publisher, t->config, t->claim, t->store, mail, err) &&
            rf_janitor_start(&t->janitor, t->config, t->claim, t->store, &t->mail_courier, err) &&
            rf_live_get_bookmark(t->ledger.live, &bookmark, err) &&
-           rf_intake_start(&t->intake, farm, t->store, bookmark, &t->news, err) &&
+           rf_intake_start(&t->intake, t->config, t->store, bookmark, &t->news, err) &&
            rf_listener_start(&t->listener, farm, &t->news, err) &&
            rf_forecaster_start(&t->forecaster, farm, t->claim, err) && decide(t, true, err);
 }

@@ -80,7 +80,7 @@ def test_bad_images_and_loras_are_dead_letters(farm, pair):
         '"absent" in the store': {"loras": [{"name": "absent"}]},
         "takes a LoRA by the name": {"loras": [{"name": str(farm.folder / "ink.safetensors")}]},
     }
-    farm.scheduler()
+    farm.scheduler(f"--image-prefix=s3://{farm.name}")
     for fields in refused.values():
         farm.send(json.dumps({"model": "demo", **SHOT, **fields}))
     farm.request("good")

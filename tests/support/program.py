@@ -19,7 +19,7 @@ SLOW = {**QUICK, "size": "64x64", "steps": 40}
 
 PATIENCE_SECONDS = 120
 
-_SCHEMAS = Registry().with_resources(
+SCHEMAS = Registry().with_resources(
     (path.name, Resource.from_contents(json.loads(path.read_text())))
     for path in (ROOT / "proto").glob("*.schema.json")
 )
@@ -27,9 +27,7 @@ _SCHEMAS = Registry().with_resources(
 
 def checked(name, record):
     """Returns the record, once proto/<name>.schema.json has accepted it."""
-    Draft202012Validator(_SCHEMAS.contents(f"{name}.schema.json"), registry=_SCHEMAS).validate(
-        record
-    )
+    Draft202012Validator(SCHEMAS.contents(f"{name}.schema.json"), registry=SCHEMAS).validate(record)
     return record
 
 

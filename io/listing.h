@@ -1,6 +1,6 @@
 /* All records of one of the live tables, in order and each once. */
-#ifndef RF_CLI_LISTING_H
-#define RF_CLI_LISTING_H
+#ifndef RF_IO_LISTING_H
+#define RF_IO_LISTING_H
 
 #include "io/live.h"
 

@@ -1,4 +1,4 @@
-#include "cli/listing.h"
+#include "io/listing.h"
 
 #include "base/alloc.h"
 

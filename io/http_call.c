@@ -1,0 +1,69 @@
+#include "io/http_call.h"
+
+#include <assert.h>
+#include <microhttpd.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static_assert(RF_HTTP_END == MHD_CONTENT_READER_END_OF_STREAM, "sources speak to the library");
+static_assert(RF_HTTP_BROKEN == MHD_CONTENT_READER_END_WITH_ERROR, "likewise");
+
+const char *rf_http_header(const rf_http_call *call, const char *name) {
+    return MHD_lookup_connection_value(call->connection, MHD_HEADER_KIND, name);
+}
+
+const char *rf_http_query(const rf_http_call *call, const char *name) {
+    return MHD_lookup_connection_value(call->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+const char *rf_http_cookie(const rf_http_call *call, const char *name) {
+    return MHD_lookup_connection_value(call->connection, MHD_COOKIE_KIND, name);
+}
+
+bool rf_http_only_reads(const rf_http_call *call) {
+    return strcmp(call->method, "GET") == 0 || strcmp(call->method, "HEAD") == 0;
+}
+
+int rf_http_client_socket(const rf_http_call *call) {
+    return MHD_get_connection_info(call->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+bool rf_http_sleep(const rf_http_call *call, int milliseconds) {
+    struct pollfd client = {.fd = rf_http_client_socket(call), .events = POLLRDHUP};
+    return poll(&client, 1, milliseconds) <= 0;
+}
+
+static void set_reply(rf_http_call *call, unsigned status, const char *type,
+                      struct MHD_Response *response) {
+    call->status = status;
+    call->response = response;
+    if (type)
+        rf_http_add_header(call, "Content-Type", "%s", type);
+}
+
+void rf_http_reply(rf_http_call *call, unsigned status, const char *type, const void *data,
+                   size_t size) {
+    set_reply(call, status, type,
+              MHD_create_response_from_buffer(size, (void *)data, MHD_RESPMEM_MUST_COPY));
+}
+
+void rf_http_reply_from(rf_http_call *call, unsigned status, const char *type,
+                        rf_http_source source) {
+    set_reply(call, status, type,
+              MHD_create_response_from_callback(source.size, source.block_size, source.read,
+                                                source.context, source.close));
+    if (!call->response)
+        source.close(source.context);
+}
+
+void rf_http_add_header(rf_http_call *call, const char *name, const char *format, ...) {
+    char value[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(value, sizeof value, format, args);
+    va_end(args);
+    if (call->response)
+        MHD_add_response_header(call->response, name, value);
+}

@@ -1,0 +1,59 @@
+/* One HTTP request and its reply. It belongs to its connection's thread, and so does every text
+ * that is taken from it. */
+#ifndef RF_IO_HTTP_CALL_H
+#define RF_IO_HTTP_CALL_H
+
+#include "base/buffer.h"
+#include "io/http_socket.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    const char *method;
+    const char *path; /* unescaped, with '?' for a NUL or a byte that is not UTF-8 */
+    rf_buffer body;
+    bool is_too_large; /* for the handler's limit; the body is then not whole */
+    const rf_http_socket *listener;
+
+    /* The listener's own. */
+    bool has_unread_body;
+    struct MHD_Connection *connection;
+    struct MHD_Response *response;
+    unsigned status; /* 0 until there is a reply */
+} rf_http_call;
+
+/* Each is NULL if absent. */
+const char *rf_http_header(const rf_http_call *call, const char *name);
+const char *rf_http_query(const rf_http_call *call, const char *name);
+const char *rf_http_cookie(const rf_http_call *call, const char *name);
+
+/* GET or HEAD. */
+bool rf_http_only_reads(const rf_http_call *call);
+int rf_http_client_socket(const rf_http_call *call);
+/* Sleeps, unless the client has hung up or does so: then it returns false. */
+bool rf_http_sleep(const rf_http_call *call, int milliseconds);
+
+/* A body that is made while it is sent. */
+typedef struct {
+    /* Gives the count of bytes, or RF_HTTP_END, or RF_HTTP_BROKEN. It may block, and use the call.
+     */
+    ssize_t (*read)(void *context, uint64_t position, char *buffer, size_t size);
+    void (*close)(void *context); /* called once in any case; the call may be gone */
+    void *context;
+    uint64_t size; /* or RF_HTTP_UNKNOWN_SIZE */
+    size_t block_size;
+} rf_http_source;
+
+enum { RF_HTTP_END = -1, RF_HTTP_BROKEN = -2 };
+#define RF_HTTP_UNKNOWN_SIZE UINT64_MAX
+
+/* A call gets one reply. If memory fails, its connection is closed instead. `type` may be NULL. */
+void rf_http_reply(rf_http_call *call, unsigned status, const char *type, const void *data,
+                   size_t size);
+void rf_http_reply_from(rf_http_call *call, unsigned status, const char *type,
+                        rf_http_source source);
+/* To the reply, if there is one yet. */
+void rf_http_add_header(rf_http_call *call, const char *name, const char *format, ...)
+    RF_PRINTF(3, 4);
+
+#endif

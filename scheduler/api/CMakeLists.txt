@@ -1,0 +1,53 @@
+add_library(rf_api STATIC
+    actions.c
+    api.c
+    assets.c
+    batches.c
+    body.c
+    call.c
+    content.c
+    events.c
+    fleet.c
+    generations.c
+    grant.c
+    guard.c
+    index.c
+    indexer.c
+    inline_image.c
+    jobs.c
+    live_pool.c
+    mailroom.c
+    models.c
+    news.c
+    paging.c
+    router.c
+    sighting.c
+    submission.c
+    tallies.c
+    video_form.c
+    videos.c
+)
+target_link_libraries(rf_api PUBLIC rf_scheduler)
+
+# Files that the binary serves to anyone, as PATH=FILE. assets.c knows their types by their endings.
+set(assets
+    /openapi.yaml=proto/openapi.yaml
+)
+file(GLOB schemas CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/proto
+     ${PROJECT_SOURCE_DIR}/proto/*.schema.json)
+foreach(schema IN LISTS schemas)
+    list(APPEND assets /${schema}=proto/${schema})
+endforeach()
+
+set(rows "")
+foreach(asset IN LISTS assets)
+    string(REGEX MATCH "(.+)=(.+)" asset ${asset})
+    set(path ${CMAKE_MATCH_1})
+    set(file ${CMAKE_MATCH_2})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+    file(READ ${PROJECT_SOURCE_DIR}/${file} hex HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes ${hex})
+    string(APPEND rows "ASSET(\"${path}\", \"${file}\", \"${bytes}\"),\n")
+endforeach()
+file(CONFIGURE OUTPUT embedded/scheduler/api/asset_rows.h CONTENT "@rows@" @ONLY)
+target_include_directories(rf_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)

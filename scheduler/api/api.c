@@ -1,0 +1,53 @@
+#include "scheduler/api/api.h"
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/stop.h"
+#include "scheduler/api/guard.h"
+#include "scheduler/api/router.h"
+
+static bool start(rf_api *api, const char *address, rf_error *err) {
+    const rf_api_config *config = &api->config;
+    api->store = rf_store_open(config->farm.store, err);
+    api->inputs = (rf_store_inputs){.store = api->store, .image_prefixes = config->image_prefixes};
+    if (!api->store || !rf_guard_check_token(config->token, err) ||
+        !rf_indexer_start(&api->indexer, &config->farm, err))
+        return false;
+    api->listener = rf_http_open_with(address, rf_router_handler(api), err);
+    if (api->listener && !config->token && !rf_http_is_on_loopback(api->listener))
+        rf_log(RF_LOG_WARNING, "%s", RF_TOKEN_IS_NEEDED);
+    return api->listener != NULL;
+}
+
+rf_api *rf_api_open(const char *address, const rf_api_config *config, rf_error *err) {
+    rf_api *api = rf_calloc(1, sizeof *api, err);
+    if (!api)
+        return NULL;
+    *api = (rf_api){.config = *config,
+                    .redis = {.farm = &api->config.farm, .lock = PTHREAD_MUTEX_INITIALIZER},
+                    .mailroom = {.farm = &api->config.farm, .lock = PTHREAD_MUTEX_INITIALIZER},
+                    .inputs_lock = PTHREAD_MUTEX_INITIALIZER};
+    if (start(api, address, err))
+        return api;
+    rf_api_close(api);
+    return NULL;
+}
+
+rf_http *rf_api_listener(const rf_api *api) {
+    return api ? api->listener : NULL;
+}
+
+void rf_api_close(rf_api *api) {
+    if (!api)
+        return;
+    rf_stop_request();
+    if (api->store)
+        rf_store_interrupt(api->store);
+    rf_http_close(api->listener);
+    rf_indexer_stop(&api->indexer);
+    rf_mailroom_close(&api->mailroom);
+    rf_live_pool_close(&api->redis);
+    rf_store_inputs_free(&api->inputs);
+    rf_store_close(api->store);
+    free(api);
+}

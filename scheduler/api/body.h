@@ -1,0 +1,13 @@
+/* A call's body as JSON. */
+#ifndef RF_SCHEDULER_API_BODY_H
+#define RF_SCHEDULER_API_BODY_H
+
+#include "io/http_call.h"
+
+#include <cjson/cJSON.h>
+
+/* It must be an object. A numeric `seed` in it, at any depth, is left as raw text, since a double
+ * would round it. The caller deletes the result. */
+cJSON *rf_body_parse(const rf_http_call *http, rf_error *err);
+
+#endif

@@ -1,0 +1,94 @@
+#include "scheduler/api/call.h"
+
+#include "base/stop.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool rf_api_reply(rf_api_call *call, rf_api_status status, cJSON *value, rf_error *err) {
+    char *text = cJSON_PrintUnformatted(value);
+    cJSON_Delete(value);
+    if (!text)
+        return rf_fail(err, RF_TRANSIENT, "out of host memory for a reply");
+    size_t length = strlen(text);
+    text[length] = '\n';
+    rf_http_reply(call->http, status, "application/json", text, length + 1);
+    free(text);
+    return true;
+}
+
+bool rf_api_reply_if(bool ok, rf_api_call *call, cJSON *value, rf_error *err) {
+    if (!ok)
+        cJSON_Delete(value);
+    return ok && rf_api_reply(call, RF_API_OK, value, err);
+}
+
+bool rf_api_reply_nothing(rf_api_call *call) {
+    rf_http_reply(call->http, RF_API_NO_CONTENT, NULL, "", 0);
+    return true;
+}
+
+static const char *code_of(rf_api_status status) {
+    static const char *const codes[] = {[RF_API_INVALID] = "invalid",
+                                        [RF_API_UNAUTHORIZED] = "unauthorized",
+                                        [RF_API_FORBIDDEN] = "forbidden",
+                                        [RF_API_NOT_FOUND] = "not_found",
+                                        [RF_API_METHOD_NOT_ALLOWED] = "method_not_allowed",
+                                        [RF_API_CONFLICT] = "conflict",
+                                        [RF_API_TOO_LARGE] = "too_large",
+                                        [RF_API_BAD_RANGE] = "bad_range",
+                                        [RF_API_JOB_FAILED] = "job_failed",
+                                        [RF_API_UNAVAILABLE] = "unavailable",
+                                        [RF_API_UNCONFIRMED] = "unconfirmed"};
+    return codes[status];
+}
+
+void rf_api_reply_failure(rf_api_call *call, const rf_error *failure) {
+    rf_api_status status = call->refusal;
+    if (!status)
+        status = failure->kind == RF_INVALID ? RF_API_INVALID : RF_API_UNAVAILABLE;
+    cJSON *reply = cJSON_CreateObject(), *error = cJSON_AddObjectToObject(reply, "error");
+    cJSON_AddStringToObject(error, "message", failure->message);
+    cJSON_AddStringToObject(error, "type",
+                            status < RF_API_JOB_FAILED ? "invalid_request_error" : "server_error");
+    cJSON_AddStringToObject(error, "code", code_of(status));
+    rf_api_reply(call, status, reply, &(rf_error){0});
+    if (status == RF_API_UNAUTHORIZED)
+        rf_http_add_header(call->http, "WWW-Authenticate", "Bearer");
+    /* OpenAI's clients repeat a call on a 409 or a 5xx, which could make a second job. */
+    if (status != RF_API_UNAVAILABLE)
+        rf_http_add_header(call->http, "X-Should-Retry", "false");
+}
+
+cJSON *rf_api_new_list(cJSON **data) {
+    cJSON *list = cJSON_CreateObject();
+    cJSON_AddStringToObject(list, "object", "list");
+    *data = cJSON_AddArrayToObject(list, "data");
+    return list;
+}
+
+bool rf_api_query_name(const rf_api_call *call, const char *key, char *name, size_t size,
+                       rf_error *err) {
+    const char *given = rf_http_query(call->http, key);
+    rf_text_copy(name, size, given ? given : "");
+    return !given || rf_name_check(key, given, size, err);
+}
+
+bool rf_api_begin_waiting(rf_api *api, rf_error *err) {
+    if (++api->waiters <= RF_API_MAX_WAITERS)
+        return true;
+    rf_api_end_waiting(api);
+    return rf_fail(err, RF_TRANSIENT, "%d calls wait for videos or events, which is the limit",
+                   RF_API_MAX_WAITERS);
+}
+
+void rf_api_end_waiting(rf_api *api) {
+    api->waiters--;
+}
+
+bool rf_api_sleep(const rf_http_call *http, int milliseconds, rf_error *err) {
+    if (rf_stop_requested())
+        return rf_fail(err, RF_STOPPED, "the scheduler is stopping");
+    return rf_http_sleep(http, milliseconds) || rf_fail(err, RF_STOPPED, "the client has hung up");
+}

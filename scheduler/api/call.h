@@ -1,0 +1,86 @@
+/* What a route works with. A route replies and returns true, or fails. The router then replies:
+ * with the status that rf_api_refuse has set, or else 400 for RF_INVALID and 503 for any other
+ * kind. */
+#ifndef RF_SCHEDULER_API_CALL_H
+#define RF_SCHEDULER_API_CALL_H
+
+#include "scheduler/api/api.h"
+#include "scheduler/api/indexer.h"
+#include "scheduler/api/live_pool.h"
+#include "scheduler/api/mailroom.h"
+#include "scheduler/store_inputs.h"
+
+enum {
+    RF_API_MAX_BODY = 32 << 20,
+    RF_API_MAX_WAITERS = RF_HTTP_MAX_CONNECTIONS / 2, /* so that /healthz still gets through */
+    RF_API_POLL_MS = 250,
+};
+
+/* Shared by all connections' threads. */
+struct rf_api {
+    rf_api_config config;
+    rf_http *listener;
+    rf_store *store;
+    rf_live_pool redis;
+    rf_mailroom mailroom;
+    rf_indexer indexer;
+    pthread_mutex_t inputs_lock; /* also keeps memory to one decoded image at a time */
+    rf_store_inputs inputs;
+    atomic_int waiters;
+};
+
+typedef enum {
+    RF_API_OK = 200,
+    RF_API_CREATED = 201,
+    RF_API_NO_CONTENT = 204,
+    RF_API_PARTIAL = 206,
+    RF_API_INVALID = 400,
+    RF_API_UNAUTHORIZED = 401,
+    RF_API_FORBIDDEN = 403,
+    RF_API_NOT_FOUND = 404,
+    RF_API_METHOD_NOT_ALLOWED = 405,
+    RF_API_CONFLICT = 409,
+    RF_API_TOO_LARGE = 413,
+    RF_API_BAD_RANGE = 416,
+    RF_API_JOB_FAILED = 500,
+    RF_API_UNAVAILABLE = 503,
+    RF_API_UNCONFIRMED = 504,
+} rf_api_status;
+
+typedef struct {
+    rf_api *api;
+    rf_http_call *http;
+    char name[RF_ID_SIZE]; /* the id or the batch in the path, which has been checked */
+    rf_api_status refusal;
+} rf_api_call;
+
+/* Sets the status of the failure at hand. Returns false. */
+static inline bool rf_api_blame(rf_api_call *call, rf_api_status status) {
+    call->refusal = status;
+    return false;
+}
+
+/* rf_api_refuse(call, status, err, format, ...) fails with that status. */
+#define rf_api_refuse(call, status, err, ...)                                                      \
+    (rf_error_set(err, RF_INVALID, __VA_ARGS__), rf_api_blame(call, status))
+
+/* Deletes the value. NULL stands for one that memory did not suffice for. */
+bool rf_api_reply(rf_api_call *call, rf_api_status status, cJSON *value, rf_error *err);
+/* The same with a 200, for a value that is whole only if `ok`. Otherwise it fails. */
+bool rf_api_reply_if(bool ok, rf_api_call *call, cJSON *value, rf_error *err);
+bool rf_api_reply_nothing(rf_api_call *call);
+void rf_api_reply_failure(rf_api_call *call, const rf_error *failure);
+
+/* {"object": "list", "data": []}, and in *data that array. */
+cJSON *rf_api_new_list(cJSON **data);
+/* Leaves "" if the query has no such name. */
+bool rf_api_query_name(const rf_api_call *call, const char *key, char *name, size_t size,
+                       rf_error *err);
+
+/* For a call that may last for hours. If it gets a place, it must give that up again. */
+bool rf_api_begin_waiting(rf_api *api, rf_error *err);
+void rf_api_end_waiting(rf_api *api);
+/* Fails with RF_STOPPED once the client has hung up, or the process stops. */
+bool rf_api_sleep(const rf_http_call *http, int milliseconds, rf_error *err);
+
+#endif

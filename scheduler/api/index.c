@@ -1,0 +1,190 @@
+#include "scheduler/api/index.h"
+
+#include "base/alloc.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+#include <assert.h>
+#include <search.h>
+#include <string.h>
+
+static_assert(offsetof(rf_index_entry, id) == 0, "an entry is its own key");
+
+static const rf_field entry_fields[] = {
+    {RF_FIELD(NAME, rf_index_entry, id)},
+    {RF_FIELD(INT, rf_index_entry, sequence), RF_ANY_COUNT},
+    {RF_FIELD(NAME, rf_index_entry, batch), .optional = true},
+    {RF_FIELD(CHOICE, rf_index_entry, state), .optional = true, .choices = rf_job_state_names},
+    {RF_FIELD(INT, rf_index_entry, created_ms), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(INT, rf_index_entry, order), .optional = true, RF_ANY_COUNT},
+    {RF_FIELD(INT, rf_index_entry, deleted_ms), .optional = true, RF_ANY_COUNT},
+    {0},
+};
+
+bool rf_index_entry_decode(const char *record, size_t size, rf_index_entry *entry, rf_error *err) {
+    rf_format_spec format = {rf_job_format.name, rf_job_format.version, entry_fields};
+    *entry = (rf_index_entry){0};
+    return rf_record_decode(&format, record, size, entry, err);
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+static int compare_admissions(const void *a, const void *b) {
+    const rf_index_entry *x = *(rf_index_entry *const *)a, *y = *(rf_index_entry *const *)b;
+    if (x->created_ms != y->created_ms)
+        return x->created_ms < y->created_ms ? -1 : 1;
+    return x->order == y->order ? strcmp(x->id, y->id) : x->order < y->order ? -1 : 1;
+}
+
+static rf_index_entry *find(const rf_index *index, const char *id) {
+    rf_index_entry **node = tfind(id, &index->by_id, compare_ids);
+    return node ? *node : NULL;
+}
+
+static bool add(rf_index *index, const rf_index_entry *entry, rf_error *err) {
+    rf_index_entry *copy = rf_calloc(1, sizeof *copy, err);
+    if (!copy)
+        return false;
+    *copy = *entry;
+    copy->revision = ++index->revision;
+    if (!rf_grow(&index->entries, &index->capacity, index->count + 1, sizeof(rf_index_entry *),
+                 err) ||
+        !tsearch(copy, &index->by_id, compare_ids)) {
+        free(copy);
+        return rf_fail(err, RF_TRANSIENT, "out of host memory for the list of jobs");
+    }
+    index->is_unsorted |=
+        index->count > 0 && compare_admissions(&index->entries[index->count - 1], &copy) > 0;
+    index->entries[index->count++] = copy;
+    return true;
+}
+
+bool rf_index_note(rf_index *index, const rf_index_entry *entry, rf_error *err) {
+    rf_index_entry *known = find(index, entry->id);
+    if (!known)
+        return add(index, entry, err);
+    if (entry->sequence <= known->sequence)
+        return true;
+    if (entry->deleted_ms) {
+        known->deleted_ms = entry->deleted_ms;
+        known->sequence = entry->sequence;
+    } else {
+        index->is_unsorted |= entry->created_ms != known->created_ms;
+        *known = *entry;
+    }
+    known->revision = ++index->revision;
+    return true;
+}
+
+/* Forgotten jobs leave, and the others are sorted, only once that matters. */
+static void tidy(rf_index *index) {
+    if (!index->is_unsorted && index->forgotten == 0)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < index->count; i++)
+        if (index->entries[i]->is_forgotten)
+            free(index->entries[i]);
+        else
+            index->entries[kept++] = index->entries[i];
+    index->count = kept;
+    if (index->is_unsorted)
+        qsort(index->entries, kept, sizeof(rf_index_entry *), compare_admissions);
+    index->is_unsorted = false;
+    index->forgotten = 0;
+}
+
+void rf_index_forget(rf_index *index, const char *id) {
+    rf_index_entry *entry = find(index, id);
+    if (!entry)
+        return;
+    tdelete(id, &index->by_id, compare_ids);
+    entry->is_forgotten = true;
+    if (++index->forgotten > index->count / 2)
+        tidy(index);
+}
+
+void rf_index_free(rf_index *index) {
+    tidy(index);
+    tdestroy(index->by_id, free);
+    free(index->entries);
+    *index = (rf_index){.revision = index->revision};
+}
+
+static bool is_in_batch(const rf_index_entry *entry, const char *batch) {
+    return !*batch || strcmp(entry->batch, batch) == 0;
+}
+
+static void offer(rf_index_page *page, size_t limit, const rf_index_entry *entry) {
+    if (page->count < limit)
+        page->entries[page->count++] = *entry;
+    else
+        page->has_more = true;
+}
+
+bool rf_index_select(rf_index *index, const rf_index_query *query, rf_index_page *page,
+                     rf_error *err) {
+    tidy(index);
+    const rf_index_entry *mark = find(index, query->after);
+    if (*query->after && !(mark && mark->created_ms))
+        return rf_fail(err, RF_INVALID, "after is %s, and there is no such job", query->after);
+    for (size_t i = 0; i < index->count; i++) {
+        const rf_index_entry *entry =
+            index->entries[query->oldest_first ? i : index->count - 1 - i];
+        bool matches = !entry->deleted_ms && (query->states >> entry->state & 1) &&
+                       is_in_batch(entry, query->batch);
+        page->total += matches;
+        if (matches && !mark)
+            offer(page, query->limit, entry);
+        if (entry == mark)
+            mark = NULL;
+    }
+    return true;
+}
+
+void rf_index_select_changes(rf_index *index, const rf_index_query *query, int64_t revision,
+                             rf_index_page *page) {
+    if (revision == index->revision)
+        return;
+    tidy(index);
+    for (size_t i = 0; i < index->count && !page->has_more; i++)
+        if (index->entries[i]->revision > revision && is_in_batch(index->entries[i], query->batch))
+            offer(page, query->limit, index->entries[i]);
+}
+
+static void count_entry(rf_index_tally *tally, const rf_index_entry *entry) {
+    tally->jobs[entry->state]++;
+    tally->newest_ms = RF_MAX(tally->newest_ms, entry->created_ms);
+}
+
+rf_index_tally rf_index_count(rf_index *index, const char *batch) {
+    tidy(index);
+    rf_index_tally tally = {0};
+    RF_TEXT_SET(tally.batch, batch);
+    for (size_t i = 0; i < index->count; i++)
+        if (!index->entries[i]->deleted_ms && is_in_batch(index->entries[i], batch))
+            count_entry(&tally, index->entries[i]);
+    return tally;
+}
+
+size_t rf_index_count_batches(rf_index *index, rf_index_tally *tallies, size_t limit) {
+    tidy(index);
+    size_t count = 0, at = 0;
+    for (size_t i = index->count; i-- > 0;) {
+        const rf_index_entry *entry = index->entries[i];
+        if (entry->deleted_ms || !*entry->batch)
+            continue;
+        if (at == count || strcmp(tallies[at].batch, entry->batch) != 0) /* neighbours are alike */
+            for (at = 0; at < count && strcmp(tallies[at].batch, entry->batch) != 0;)
+                at++;
+        if (at == limit)
+            continue;
+        if (at == count) {
+            tallies[count++] = (rf_index_tally){0};
+            RF_TEXT_SET(tallies[at].batch, entry->batch);
+        }
+        count_entry(&tallies[at], entry);
+    }
+    return count;
+}

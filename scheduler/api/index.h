@@ -1,0 +1,69 @@
+/* All jobs in their order of admission, with just enough of each to page, filter and count them.
+ * Redis keeps them in no order, and reading them all takes seconds. One thread at a time. */
+#ifndef RF_SCHEDULER_API_INDEX_H
+#define RF_SCHEDULER_API_INDEX_H
+
+#include "proto/job.h"
+
+enum { RF_JOB_STATES = RF_JOB_CANCELLED + 1 };
+
+typedef struct {
+    char id[RF_ID_SIZE], batch[RF_LABEL_SIZE];
+    rf_job_state state;
+    int64_t sequence, created_ms, order;
+    int64_t deleted_ms; /* if set, it only marks a place, for a page that follows it */
+    int64_t revision;   /* the index's, when this last changed */
+    bool is_forgotten;
+} rf_index_entry;
+
+/* Starts zeroed. */
+typedef struct {
+    void *by_id;
+    rf_index_entry **entries;
+    size_t count, capacity;
+    size_t forgotten; /* among them */
+    bool is_unsorted;
+    int64_t revision;
+} rf_index;
+
+/* From a job's record or its tombstone. Needs no index. */
+bool rf_index_entry_decode(const char *record, size_t size, rf_index_entry *entry, rf_error *err);
+/* Passes over an entry that is older than the one it has. */
+bool rf_index_note(rf_index *index, const rf_index_entry *entry, rf_error *err);
+void rf_index_forget(rf_index *index, const char *id);
+void rf_index_free(rf_index *index);
+
+typedef struct {
+    char batch[RF_LABEL_SIZE]; /* "" for all */
+    unsigned states;           /* a bit for each */
+    bool oldest_first;
+    char after[RF_ID_SIZE]; /* "" for the first page */
+    size_t limit;
+} rf_index_query;
+
+typedef struct {
+    rf_index_entry *entries; /* the caller gives room for the limit */
+    size_t count, total;
+    bool has_more;
+} rf_index_page;
+
+/* Fails if it doesn't know the job that the page is to follow. */
+bool rf_index_select(rf_index *index, const rf_index_query *query, rf_index_page *page,
+                     rf_error *err);
+/* Those that have changed or were deleted since a revision. Of the query, it reads the batch and
+ * the limit. */
+void rf_index_select_changes(rf_index *index, const rf_index_query *query, int64_t revision,
+                             rf_index_page *page);
+
+typedef struct {
+    char batch[RF_LABEL_SIZE];
+    size_t jobs[RF_JOB_STATES];
+    int64_t newest_ms; /* when the last was admitted; 0 if there is none */
+} rf_index_tally;
+
+/* Of a batch, or with "" of all jobs. */
+rf_index_tally rf_index_count(rf_index *index, const char *batch);
+/* Fills in up to `limit` batches, the one with the newest job first, and returns how many. */
+size_t rf_index_count_batches(rf_index *index, rf_index_tally *tallies, size_t limit);
+
+#endif

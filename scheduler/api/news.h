@@ -1,0 +1,34 @@
+/* What has happened to the jobs since one reader last looked, as server-sent events. */
+#ifndef RF_SCHEDULER_API_NEWS_H
+#define RF_SCHEDULER_API_NEWS_H
+
+#include "scheduler/api/call.h"
+
+/* How far a task has come. */
+typedef struct {
+    char id[RF_ID_SIZE];
+    rf_task_phase phase;
+    double done;
+} rf_progress_mark;
+
+typedef struct {
+    rf_progress_mark *marks;
+    size_t count, capacity;
+} rf_progress_marks;
+
+/* Starts zeroed but for the first three. */
+typedef struct {
+    rf_api *api;
+    char id[RF_ID_SIZE], batch[RF_LABEL_SIZE]; /* to follow; "" for all */
+    bool has_begun, has_ended;
+
+    int64_t revision; /* of the index; or the sequence of the one job */
+    rf_progress_marks progress;
+    rf_progress_mark mark; /* of the one job */
+} rf_news;
+
+/* Appends any number of events. */
+bool rf_news_gather(rf_news *news, rf_buffer *out, rf_error *err);
+void rf_news_free(rf_news *news);
+
+#endif

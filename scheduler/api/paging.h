@@ -1,0 +1,13 @@
+/* Lists that come a page at a time. */
+#ifndef RF_SCHEDULER_API_PAGING_H
+#define RF_SCHEDULER_API_PAGING_H
+
+#include "scheduler/api/sighting.h"
+
+typedef cJSON *rf_job_describer(const rf_sighting *sighting, rf_error *err);
+
+bool rf_paging_read_limit(const rf_api_call *call, size_t *limit, rf_error *err);
+/* With the page of jobs that the query asks for. */
+bool rf_paging_reply(rf_api_call *call, rf_job_describer *describe, rf_error *err);
+
+#endif

@@ -1,0 +1,147 @@
+#include "scheduler/api/submission.h"
+
+#include "base/alloc.h"
+#include "base/entropy.h"
+#include "scheduler/api/inline_image.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { KEY_DIGITS = 24 };
+
+typedef struct {
+    rf_api_call *call;
+    const rf_request *requests;
+    size_t count, culprit;
+    rf_message *messages; /* of the new ones */
+    size_t message_count;
+} submission;
+
+bool rf_submission_parse(rf_api *api, cJSON *fields, const cJSON *defaults, rf_request *request,
+                         rf_error *err) {
+    *request = (rf_request){0};
+    if (!rf_inline_image_lift(api, fields, err))
+        return false;
+    char *text = cJSON_PrintUnformatted(fields);
+    bool ok = text ? rf_request_parse(text, strlen(text), defaults, request, err)
+                   : rf_fail(err, RF_TRANSIENT, "out of host memory for a request");
+    free(text);
+    return ok;
+}
+
+bool rf_submission_deliver(rf_api_call *call, const char *what, const rf_message *messages,
+                           size_t count, rf_dead_letter *letter, rf_error *err) {
+    rf_delivery delivery;
+    if (rf_mailroom_deliver(&call->api->mailroom, messages, count, &delivery, err)) {
+        rf_indexer_expect(&call->api->indexer, delivery.jobs_end);
+        *letter = delivery.letter;
+        return true;
+    }
+    if (!delivery.may_be_sent)
+        return false;
+    rf_wrap(err, "%s was sent and may yet take effect", what);
+    return rf_api_blame(call, RF_API_UNCONFIRMED);
+}
+
+static bool refuse_taken(rf_api_call *call, const char *id, rf_error *err) {
+    rf_admission_fail_taken(id, err);
+    return rf_api_blame(call, RF_API_CONFLICT);
+}
+
+static bool check_request(submission *s, rf_live *live, const rf_request *request, rf_error *err) {
+    rf_job job;
+    if (!rf_live_get_job(live, request->labels.id, &job, err))
+        return false;
+    bool ok;
+    if (*job.labels.id) {
+        ok = rf_sha256_equal(&job.digest, &request->digest) ||
+             refuse_taken(s->call, job.labels.id, err);
+    } else {
+        rf_message *message = &s->messages[s->message_count++];
+        *message = (rf_message){request->labels.id, rf_request_encode(request, err)};
+        ok = message->text && rf_store_inputs_prepare(&s->call->api->inputs, request, &job, err);
+    }
+    rf_job_free(&job);
+    return ok;
+}
+
+static bool check_all(submission *s, rf_error *err) {
+    rf_api *api = s->call->api;
+    rf_live *live = rf_live_pool_borrow(&api->redis, err);
+    if (!live)
+        return false;
+    pthread_mutex_lock(&api->inputs_lock);
+    rf_store_inputs_forget_names(&api->inputs);
+    s->culprit = 0;
+    while (s->culprit < s->count && check_request(s, live, &s->requests[s->culprit], err))
+        s->culprit++;
+    pthread_mutex_unlock(&api->inputs_lock);
+    rf_live_pool_return(&api->redis, live);
+    return s->culprit == s->count;
+}
+
+/* The leader can still refuse: another call may have taken the id, or its flags may differ. */
+static bool send_new(submission *s, rf_error *err) {
+    char what[sizeof "the request " + RF_ID_SIZE] = "the batch";
+    if (s->count == 1)
+        snprintf(what, sizeof what, "the request %s", s->requests->labels.id);
+    rf_dead_letter letter;
+    if (!rf_submission_deliver(s->call, what, s->messages, s->message_count, &letter, err))
+        return false;
+    if (!*letter.reason)
+        return true;
+    for (s->culprit = 0; strcmp(s->requests[s->culprit].labels.id, letter.id) != 0;)
+        s->culprit++;
+    refuse_taken(s->call, letter.id, err);
+    return strcmp(err->message, letter.reason) != 0 &&
+           rf_api_refuse(s->call, RF_API_INVALID, err, "%s", letter.reason);
+}
+
+static bool submit(submission *s, rf_error *err) {
+    s->culprit = s->count;
+    s->messages = rf_calloc(s->count, sizeof *s->messages, err);
+    bool ok = s->messages && check_all(s, err) && (s->message_count == 0 || send_new(s, err));
+    for (size_t i = 0; s->messages && i < s->message_count; i++)
+        free(s->messages[i].text);
+    free(s->messages);
+    return ok;
+}
+
+bool rf_submission_send(rf_api_call *call, const rf_request *requests, size_t count,
+                        size_t *culprit, rf_error *err) {
+    submission s = {call, requests, .count = count};
+    bool ok = submit(&s, err);
+    *culprit = s.culprit;
+    return ok;
+}
+
+/* An id is the farm's own idempotency key, so every scheduler honours one that is made so. */
+static bool give_id(const rf_api_call *call, char id[RF_ID_SIZE], rf_error *err) {
+    const char *key = rf_http_header(call->http, "Idempotency-Key");
+    rf_sha256 hash;
+    uint64_t drawn;
+    if (key && *key)
+        return rf_sha256_bytes(key, strlen(key), &hash, err) &&
+               snprintf(id, RF_ID_SIZE, "key-%.*s", KEY_DIGITS, hash.hex) > 0;
+    return rf_entropy(&drawn, err) && snprintf(id, RF_ID_SIZE, "job-%016" PRIx64, drawn) > 0;
+}
+
+bool rf_submission_run(rf_api_call *call, cJSON *fields, rf_sighting *sighting, bool *is_new,
+                       rf_error *err) {
+    *sighting = (rf_sighting){0};
+    rf_request request;
+    if (!rf_submission_parse(call->api, fields, NULL, &request, err))
+        return false;
+    submission s = {call, &request, .count = 1};
+    bool has_id = *request.labels.id;
+    bool ok = (has_id || give_id(call, request.labels.id, err)) && submit(&s, err) &&
+              rf_sighting_find(call, request.labels.id, sighting, err);
+    if (!has_id && call->refusal == RF_API_CONFLICT)
+        rf_fail(err, RF_INVALID, "this Idempotency-Key belongs to another request, the job %s",
+                request.labels.id);
+    if (is_new)
+        *is_new = s.message_count > 0;
+    rf_request_free(&request);
+    return ok;
+}

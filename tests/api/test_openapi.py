@@ -1,0 +1,65 @@
+"""proto/openapi.yaml says what the scheduler serves, no more and no less."""
+
+import json
+import re
+
+import pytest
+from openapi_spec_validator import validate
+from support.api import SPEC, SPEC_PATH, request
+from support.program import ROOT
+
+METHODS = ("get", "post", "put", "patch", "delete")
+OPERATIONS = {
+    (method.upper(), path): item[method]
+    for path, item in SPEC["paths"].items()
+    for method in METHODS
+    if method in item
+}
+
+
+def test_it_is_valid_and_has_the_routers_routes_and_a_requests_fields():
+    validate(SPEC, base_uri=SPEC_PATH.as_uri())
+    router = (ROOT / "scheduler" / "api" / "router.c").read_text()
+    routes = {*re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', router), ("GET", "/healthz")}
+    assert routes == {(method, re.sub(r"\{\w+\}", "*", path)) for method, path in OPERATIONS}
+    fields = json.loads((ROOT / "proto" / "request.schema.json").read_text())["properties"]
+    assert SPEC["components"]["schemas"]["RequestFields"]["properties"].keys() == fields.keys()
+
+
+@pytest.mark.sanitize
+def test_every_success_that_it_lists_happens_and_has_its_shape(api, farm):
+    api.call("GET", "/healthz")
+    api.call("POST", "/v1/session")
+    api.ok("POST", "/v1/batches", {"name": "b", "requests": [request("waits", pool="none")]})
+    farm.worker("one")
+    for _ in range(2):
+        api.submit("a")
+    api.ok("POST", "/v1/videos/generations", request("a"))
+    video = api.ok("POST", "/v1/videos", request())["id"]
+    lists = ("farm", "workers", "pools", "models", "jobs", "batches", "videos")
+    for path in (*lists, "jobs/a", "batches/b", "videos/a"):
+        assert api.get(f"/v1/{path}").get("data", True)
+    api.call("GET", "/v1/videos/a/content")
+    api.call("GET", "/v1/videos/a/content", headers={"Range": "bytes=0-0"})
+    list(api.follow("id=a"))
+    api.ok("POST", "/v1/jobs/waits/pause")
+    api.ok("POST", "/v1/batches/b/resume")
+    for path in ("jobs/a", "batches/b", f"videos/{video}"):
+        api.ok("DELETE", f"/v1/{path}")
+
+    assert api.seen == {
+        (operation["operationId"], status)
+        for operation in OPERATIONS.values()
+        for status in operation["responses"]
+        if status.startswith("2")
+    }
+
+
+@pytest.mark.sanitize
+def test_the_scheduler_serves_it_with_its_schemas_and_refuses_what_it_lacks(api):
+    assert api.call("GET", "/openapi.yaml").body == SPEC_PATH.read_bytes()
+    for schema in (ROOT / "proto").glob("*.schema.json"):
+        assert api.call("GET", f"/{schema.name}").body == schema.read_bytes()
+    assert "no such path" in api.refusal(404, "GET", "/v1/nothing")
+    reply = api.call("PUT", "/v1/jobs", {})
+    assert (reply.status, reply.headers["Allow"]) == (405, "GET, POST")
