@@ -15,6 +15,7 @@ add_library(rf_base STATIC
     paths.c
     restart.c
     sha256.c
+    spelling.c
     stop.c
     text.c
     transfer.c

@@ -1,9 +1,13 @@
+add_subdirectory(batch)
+
 add_executable(reelfarm
     batch.c
     command.c
     devices.c
     drain.c
     embedded.c
+    estimate.c
+    estimate_farm.c
     follow.c
     get.c
     intents.c
@@ -33,14 +37,16 @@ add_executable(reelfarm
     request_flags.c
     scheduler.c
     scheduler_policy.c
+    seeds.c
     status.c
     submit.c
+    uploads.c
     worker.c
     worker_list.c
     workers.c
 )
 target_compile_definitions(reelfarm PRIVATE RF_VERSION="${PROJECT_VERSION}")
-target_link_libraries(reelfarm PRIVATE rf_api rf_scheduler rf_worker)
+target_link_libraries(reelfarm PRIVATE rf_api rf_batch_reader rf_scheduler rf_worker)
 
 # The system's FFmpeg would load older copies of these than the software Vulkan driver can work
 # with. They are linked from a folder of their own, so that nothing else is taken from the driver's.

@@ -5,16 +5,29 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "cli/batch/reader.h"
 #include "cli/request_flags.h"
+#include "cli/seeds.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <search.h>
 #include <string.h>
 
-#define BLANKS " \t\r\n"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+enum { MAX_SHOWN_FAULTS = 20, ID_DIGITS = 12, MAX_FANNED_ROWS = 1000000 };
 
-enum { MAX_SHOWN_FAULTS = 20, ID_DIGITS = 12 };
+const rf_option rf_batch_options[] = {
+    {RF_OPTION("seeds", TEXT, seeds), .value = "LIST", .flag_only = true,
+     .help =
+         "Make a video for each of these seeds, such as 1..8 or 3,7, of each row that has none."},
+    {RF_OPTION("dry-run", SWITCH, dry_run), .flag_only = true,
+     .help = "Only check the requests, and print their GPU-hours and ETA."},
+    {RF_OPTION("format", TEXT, format), .value = "NAME", .flag_only = true,
+     .help = "Read FILE as json, table or list, rather than as what it looks like."},
+    {RF_OPTION("encoding", TEXT, encoding), .value = "NAME", .flag_only = true,
+     .help = "FILE's encoding, if it is not Unicode: windows-1251, shift_jis, gbk and so on."},
+    {0},
+};
 
 static_assert(offsetof(rf_batch_row, request.labels.id) == 0, "a row is its own key in the index");
 
@@ -47,14 +60,125 @@ static void make_id(const rf_batch *batch, rf_request *request) {
         snprintf(id + ID_DIGITS, RF_ID_SIZE - ID_DIGITS, "-%d", ++first->repeats + 1);
 }
 
-/* Keeps or frees the request that lies in the row after the last. */
-static bool add_row(rf_batch *batch, int line, rf_error *err) {
-    rf_batch_row *row = &batch->rows[batch->count];
-    row->line = line;
-    if (batch->revise && !batch->revise(batch->context, &row->request, err)) {
-        rf_request_free(&row->request);
+/* Of the faults of one pass over the rows. */
+typedef struct {
+    size_t count;
+    int last_line;
+} faults;
+
+/* A line that was fanned out is told of once. */
+static void tell_fault(const rf_batch *batch, faults *f, int line, const char *message) {
+    if (batch->is_fanned && line == f->last_line)
+        return;
+    f->last_line = line;
+    if (++f->count <= MAX_SHOWN_FAULTS)
+        rf_log(RF_LOG_ERROR, "%s:%d: %s", batch->path, line, message);
+}
+
+/* Returns whether to go on. */
+static bool note_fault(const rf_batch *batch, faults *f, int line, const rf_error *err) {
+    if (err->kind != RF_INVALID || !batch->path)
+        return false;
+    tell_fault(batch, f, line, err->message);
+    return true;
+}
+
+static bool conclude(const rf_batch *batch, const faults *f, rf_error *err) {
+    return f->count == 0 || rf_fail(err, RF_INVALID, "%s has %zu bad request%s, so none was run",
+                                    batch->path, f->count, f->count == 1 ? "" : "s");
+}
+
+typedef struct {
+    rf_batch *batch;
+    cJSON *defaults;
+    rf_seeds seeds;
+    size_t unfanned; /* rows that kept a seed of their own */
+    faults faults;
+} reading;
+
+/* Keeps or frees the request. */
+static bool append(rf_batch *batch, rf_request *request, int line, rf_error *err) {
+    if ((batch->revise && !batch->revise(batch->context, request, err)) ||
+        !rf_grow(&batch->rows, &batch->capacity, batch->count + 1, sizeof *batch->rows, err)) {
+        rf_request_free(request);
         return false;
     }
+    batch->rows[batch->count++] = (rf_batch_row){.request = *request, .line = line};
+    return true;
+}
+
+/* Each is the very request that --seed would make, but for its id if it has one. */
+static bool add_seeded(reading *r, int line, const char *json, size_t size, uint64_t seed,
+                       rf_error *err) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, seed);
+    rf_request request;
+    bool ok = (cJSON_AddStringToObject(r->defaults, "seed", digits) ||
+               rf_fail(err, RF_FATAL, "out of host memory for the batch")) &&
+              rf_request_parse(json, size, r->defaults, &request, err);
+    cJSON_DeleteItemFromObjectCaseSensitive(r->defaults, "seed");
+    if (!ok)
+        return false;
+    char *id = request.labels.id;
+    size_t used = strlen(id), room = RF_ID_SIZE - used;
+    if (used == 0 || (size_t)snprintf(id + used, room, "-s%s", digits) < room)
+        return append(r->batch, &request, line, err);
+    rf_request_free(&request);
+    return rf_fail(err, RF_INVALID, "id is too long for --seeds to add -s%s to it", digits);
+}
+
+static bool take(void *context, int line, const char *json, size_t size, rf_error *err) {
+    reading *r = context;
+    rf_request request;
+    if (!rf_request_parse(json, size, r->defaults, &request, err))
+        return false;
+    if (r->seeds.count == 0 || rf_json_get(request.fields, "seed")) {
+        r->unfanned += r->seeds.count > 0;
+        return append(r->batch, &request, line, err);
+    }
+    rf_request_free(&request);
+    bool ok = r->batch->count + r->seeds.count <= MAX_FANNED_ROWS ||
+              rf_fail(err, RF_INVALID, "--seeds makes more than %d requests", MAX_FANNED_ROWS);
+    for (size_t i = 0; ok && i < r->seeds.count; i++)
+        ok = add_seeded(r, line, json, size, r->seeds.values[i], err);
+    return ok;
+}
+
+static void tell(void *context, rf_log_level level, int line, const char *message) {
+    reading *r = context;
+    if (level == RF_LOG_ERROR)
+        tell_fault(r->batch, &r->faults, line, message);
+    else if (line > 0)
+        rf_log(level, "%s:%d: %s", r->batch->path, line, message);
+    else
+        rf_log(level, "%s: %s", r->batch->path, message);
+}
+
+static bool read_file(const rf_args *args, reading *r, rf_error *err) {
+    /* A bad flag is one fault, not one on each line. */
+    rf_request trial;
+    if (!rf_request_from_flags(args, "any", &trial, err))
+        return false;
+    rf_request_free(&trial);
+
+    rf_batch *batch = r->batch;
+    const char *path = args->operands.words[0];
+    bool piped = strcmp(path, "-") == 0;
+    batch->file = piped ? NULL : path;
+    batch->path = piped ? "standard input" : path;
+    rf_batch_reader reader = {path, args->encoding, args->format, take, tell, r};
+    size_t size;
+    char *bytes = rf_file_read(piped ? "/dev/stdin" : path, RF_GIB, &size, err);
+    bool ok = bytes &&
+              (rf_batch_reader_run(&reader, bytes, size, err) || rf_wrap(err, "%s", batch->path));
+    free(bytes);
+    return ok && (batch->count + r->faults.count > 0 ||
+                  rf_fail(err, RF_INVALID, "%s holds no request", batch->path));
+}
+
+/* Keeps or frees the request that lies in the row after the last. */
+static bool index_row(rf_batch *batch, rf_error *err) {
+    rf_batch_row *row = &batch->rows[batch->count];
     if (!*row->request.labels.id)
         make_id(batch, &row->request);
     rf_batch_row **node = tsearch(row, &batch->index, compare_ids);
@@ -70,112 +194,49 @@ static bool add_row(rf_batch *batch, int line, rf_error *err) {
                    row->request.labels.id);
 }
 
-static bool add_text(rf_batch *batch, const char *text, size_t size, int line,
-                     const cJSON *defaults, rf_error *err) {
-    return rf_request_parse(text, size, defaults, &batch->rows[batch->count].request, err) &&
-           add_row(batch, line, err);
-}
-
-/* Returns whether to go on. */
-static bool note_fault(const rf_batch *batch, int line, size_t *faults, const rf_error *err) {
-    if (err->kind != RF_INVALID || !batch->path)
-        return false;
-    if (++*faults <= MAX_SHOWN_FAULTS)
-        rf_log(RF_LOG_ERROR, "%s:%d: %s", batch->path, line, err->message);
-    return true;
-}
-
-static bool conclude(const rf_batch *batch, size_t faults, rf_error *err) {
-    return faults == 0 || rf_fail(err, RF_INVALID, "%s has %zu bad request%s, so none was run",
-                                  batch->path, faults, faults == 1 ? "" : "s");
-}
-
-static bool add_lines(rf_batch *batch, const char *text, const cJSON *defaults, rf_error *err) {
-    size_t faults = 0;
-    for (int line = 1; *text; line++) {
-        size_t length = strcspn(text, "\r\n");
-        if (strspn(text, " \t") < length && !add_text(batch, text, length, line, defaults, err) &&
-            !note_fault(batch, line, &faults, err))
-            return false;
-        text += length;
-        text += *text == '\r';
-        text += *text == '\n';
+/* The index points into the rows, so it is built once they have stopped moving. */
+static bool index_rows(rf_batch *batch, faults *f, rf_error *err) {
+    size_t read = batch->count;
+    bool ok = true;
+    batch->count = 0;
+    for (size_t i = 0; i < read; i++) {
+        rf_batch_row *row = memmove(&batch->rows[batch->count], &batch->rows[i], sizeof *row);
+        if (ok)
+            ok = index_row(batch, err) || note_fault(batch, f, row->line, err);
+        else
+            rf_request_free(&row->request);
     }
-    return conclude(batch, faults, err);
-}
-
-/* One object may be spread over several lines, as people write it by hand. */
-static bool is_one_object(const char *text, size_t size) {
-    rf_error ignored;
-    cJSON *value = size <= RF_REQUEST_MAX_BYTES ? rf_json_parse(text, size, &ignored) : NULL;
-    bool is_object = cJSON_IsObject(value);
-    cJSON_Delete(value);
-    return is_object;
-}
-
-static bool check_form(const char *path, const char *text, size_t size, rf_error *err) {
-    char first = text[strspn(text, BLANKS)];
-    if (strlen(text) < size)
-        return rf_fail(err, RF_INVALID, "%s is UTF-16 or no text at all: save it as UTF-8", path);
-    if (!first)
-        return rf_fail(err, RF_INVALID, "%s holds no request", path);
-    return first == '{' ||
-           rf_fail(err, RF_INVALID, "%s must be JSON Lines: on each line one object, like %s", path,
-                   "{\"prompt\": \"a red fox\"}");
-}
-
-static bool add_file(rf_batch *batch, const char *text, size_t size, const cJSON *defaults,
-                     rf_error *err) {
-    size_t mark = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0, most_rows = 1;
-    text += mark;
-    size -= mark;
-    if (!check_form(batch->path, text, size, err))
-        return false;
-    for (const char *end = text; (end = strchr(end, '}')); end++)
-        most_rows++;
-    batch->rows = rf_calloc(most_rows, sizeof *batch->rows, err);
-    if (!batch->rows)
-        return false;
-    if (!is_one_object(text, size))
-        return add_lines(batch, text, defaults, err);
-    return add_text(batch, text, size, 1, defaults, err) || rf_wrap(err, "%s", batch->path);
-}
-
-static bool read_file(const rf_args *args, rf_batch *batch, rf_error *err) {
-    /* A bad flag is one fault, not one on each line. */
-    rf_request trial;
-    if (!rf_request_from_flags(args, "any", &trial, err))
-        return false;
-    rf_request_free(&trial);
-
-    const char *path = args->operands.words[0];
-    bool piped = strcmp(path, "-") == 0;
-    batch->file = piped ? NULL : path;
-    batch->path = piped ? "standard input" : path;
-    size_t size;
-    char *text = rf_file_read(piped ? "/dev/stdin" : path, RF_GIB, &size, err);
-    cJSON *defaults = text ? rf_request_flags_json(args, err) : NULL;
-    bool ok = defaults && add_file(batch, text, size, defaults, err);
-    cJSON_Delete(defaults);
-    free(text);
     return ok;
 }
 
+static bool read_seeds(const rf_args *args, reading *r, rf_error *err) {
+    r->batch->is_fanned = args->seeds != NULL;
+    if (args->seeds && rf_json_get(r->defaults, "seed"))
+        return rf_fail(err, RF_INVALID, "give --seed or --seeds, not both");
+    return !args->seeds || rf_seeds_parse(args->seeds, &r->seeds, err);
+}
+
 bool rf_batch_read(const rf_args *args, rf_batch *batch, rf_error *err) {
-    if (args->operands.count > 0)
-        return read_file(args, batch, err);
-    batch->rows = rf_calloc(1, sizeof *batch->rows, err);
-    return batch->rows && rf_request_from_flags(args, NULL, &batch->rows[0].request, err) &&
-           add_row(batch, 0, err);
+    reading r = {.batch = batch, .defaults = rf_request_flags_json(args, err)};
+    bool ok = r.defaults && read_seeds(args, &r, err) &&
+              (args->operands.count > 0 ? read_file(args, &r, err)
+                                        : take(&r, 0, "{}", strlen("{}"), err)) &&
+              index_rows(batch, &r.faults, err) && conclude(batch, &r.faults, err);
+    if (ok && r.unfanned > 0)
+        rf_log(RF_LOG_WARNING, "--seeds leaves out rows that have a seed of their own: %zu",
+               r.unfanned);
+    cJSON_Delete(r.defaults);
+    free(r.seeds.values);
+    return ok;
 }
 
 bool rf_batch_check(const rf_batch *batch, bool (*check)(void *context, size_t row, rf_error *err),
                     void *context, rf_error *err) {
-    size_t faults = 0;
+    faults f = {0};
     for (size_t i = 0; i < batch->count; i++)
-        if (!check(context, i, err) && !note_fault(batch, batch->rows[i].line, &faults, err))
+        if (!check(context, i, err) && !note_fault(batch, &f, batch->rows[i].line, err))
             return false;
-    return conclude(batch, faults, err);
+    return conclude(batch, &f, err);
 }
 
 static void keep_row(void *row) {

@@ -1,4 +1,4 @@
-/* The requests of one run: from a file of JSON Lines, or one from flags. */
+/* The requests of one run: from a batch file, or from flags. */
 #ifndef RF_CLI_BATCH_H
 #define RF_CLI_BATCH_H
 
@@ -18,10 +18,13 @@ typedef struct {
     void *context;
     const char *file; /* NULL for flags and for standard input */
     const char *path; /* as messages name it; NULL for flags */
+    bool is_fanned;   /* by --seeds */
     rf_batch_row *rows;
-    size_t count;
+    size_t count, capacity;
     void *index;
 } rf_batch;
+
+extern const rf_option rf_batch_options[];
 
 /* Reads the file that the first operand names ("-" is standard input) with the flags as defaults,
  * or else the flags alone. A request without an id gets one from its content, the same every time.

@@ -17,6 +17,8 @@ typedef struct {
     const char *text_encoder, *tokenizer, *vae, *image_encoder, *second_expert;
     const char *request[RF_MAX_REQUEST_FLAGS]; /* as typed; see cli/request_flags.h */
     rf_text_list loras;
+    const char *seeds, *format, *encoding;
+    bool dry_run;
 
     int device;
     const char *kernels;

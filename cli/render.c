@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/batch.h"
 #include "cli/embedded.h"
+#include "cli/estimate.h"
 #include "cli/local.h"
 #include "cli/local_inputs.h"
 #include "cli/outputs.h"
@@ -138,7 +139,7 @@ static bool keep_if_done(render *r, size_t row, rf_error *err) {
 static bool open_outputs(render *r, rf_error *err) {
     const rf_args *args = r->args;
     for (size_t i = 0; i < r->batch.count; i++) {
-        bool ok = r->batch.path
+        bool ok = r->batch.path || r->batch.is_fanned
                       ? rf_outputs_open_in(&r->outputs[i], args->output, r->jobs[i].labels.id, err)
                       : rf_outputs_open_single(&r->outputs[i], args->output, args->latent_out,
                                                &r->jobs[i].settings, err);
@@ -162,14 +163,26 @@ static bool open_devices(render *r, rf_error *err) {
 }
 
 static bool prepare(render *r, rf_error *err) {
-    if (r->args->operands.count > 0 && r->args->latent_out)
+    if ((r->args->operands.count > 0 || r->args->seeds) && r->args->latent_out)
         return rf_fail(err, RF_INVALID, "--latent-out is for one --prompt, not for a batch");
     if (!rf_batch_read(r->args, &r->batch, err) || !rf_local_inspect_model(r->args, &r->model, err))
         return false;
     r->jobs = rf_calloc(r->batch.count, sizeof *r->jobs, err);
     r->outputs = rf_calloc(r->batch.count, sizeof *r->outputs, err);
-    return r->jobs && r->outputs && rf_batch_check(&r->batch, prepare_row, r, err) &&
-           open_outputs(r, err);
+    return r->jobs && r->outputs && rf_batch_check(&r->batch, prepare_row, r, err);
+}
+
+static bool estimate(render *r, rf_error *err) {
+    if (!open_devices(r, err) || !rf_batch_check(&r->batch, check_row_fits, r, err))
+        return false;
+    rf_estimate *e = rf_estimate_devices(r->devices, r->farm.device_count, err);
+    for (size_t i = 0; e && i < r->batch.count; i++) {
+        r->jobs[i].labels.pool[0] = '\0';
+        rf_estimate_add_job(e, &r->jobs[i]);
+    }
+    bool ok = e && rf_estimate_print(e, &r->batch, r->args->json, err);
+    rf_estimate_close(e);
+    return ok;
 }
 
 static bool render_pending(render *r, rf_error *err) {
@@ -190,7 +203,9 @@ static bool run(const rf_args *args, rf_error *err) {
                            .note = note,
                            .finish = finish,
                            .context = &r};
-    bool ok = prepare(&r, err) && (r.pending == 0 || render_pending(&r, err));
+    bool ok = prepare(&r, err) && (args->dry_run ? estimate(&r, err)
+                                                 : open_outputs(&r, err) &&
+                                                       (r.pending == 0 || render_pending(&r, err)));
     for (size_t i = 0; i < r.farm.device_count; i++)
         rf_device_close(r.devices[i]);
     for (size_t i = 0; r.jobs && r.outputs && i < r.batch.count; i++) {
@@ -219,8 +234,9 @@ const rf_command rf_render_command = {
     .most_operands = 1,
     .summary = "Render one --prompt, or a FILE of requests, on this machine's GPUs.",
     .example = "--model examples/demo-model --prompt 'a red circle moving left' -o red.mp4",
-    .options = (const rf_option *const[]){rf_model_path_options, rf_companion_options, options,
-                                          rf_video_options, rf_recipe_options, rf_task_options,
-                                          rf_device_options, rf_json_options, NULL},
+    .options =
+        (const rf_option *const[]){rf_model_path_options, rf_companion_options, options,
+                                   rf_batch_options, rf_video_options, rf_recipe_options,
+                                   rf_task_options, rf_device_options, rf_json_options, NULL},
     .run = run,
 };

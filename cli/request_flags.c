@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "cli/batch/values.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -53,8 +54,7 @@ const rf_option rf_label_options[] = {
 
 /* What is no number stays text, for the codec to refuse by name. */
 static cJSON *value_of(const char *name, const char *text) {
-    const rf_field *field = rf_fields_find(rf_asked_fields, name);
-    rf_field_type type = (field ? field : rf_fields_find(rf_labels_fields, name))->type;
+    rf_field_type type = rf_request_field(name)->type;
     char *end;
     double number = strtod(text, &end);
     bool numeric = (type == RF_FIELD_INT || type == RF_FIELD_REAL) && end != text && !*end;
@@ -80,38 +80,13 @@ static bool add_flags(const rf_args *args, const rf_option *options, cJSON *obje
     return true;
 }
 
-static bool is_expert(const char *text) {
-    for (const char *const *name = rf_lora_target_names; *name; name++)
-        if (strcmp(text, *name) == 0)
-            return true;
-    return false;
-}
-
-/* Takes a strength and an expert, in either order, off the end: a path may hold colons too. */
-static bool spell_lora(char *text, cJSON *lora) {
-    for (char *colon; (colon = strrchr(text, ':')); *colon = '\0') {
-        char *end;
-        double strength = strtod(colon + 1, &end);
-        bool is_number = end != colon + 1 && !*end && isfinite(strength);
-        const char *key = is_number ? "strength" : "expert";
-        if ((!is_number && !is_expert(colon + 1)) || rf_json_get(lora, key))
-            break;
-        if (!cJSON_AddItemToObject(lora, key,
-                                   is_number ? cJSON_CreateNumber(strength)
-                                             : cJSON_CreateString(colon + 1)))
-            return false;
-    }
-    return cJSON_AddStringToObject(lora, "name", text) != NULL;
-}
-
 static bool add_loras(const rf_text_list *flags, cJSON *object, rf_error *err) {
     cJSON *loras = flags->count ? cJSON_AddArrayToObject(object, "loras") : NULL;
     for (size_t i = 0; i < flags->count; i++) {
         if (!rf_text_is_utf8(flags->texts[i]))
             return rf_fail(err, RF_INVALID, "--lora is not UTF-8");
         char *text = rf_strdup(flags->texts[i], err);
-        cJSON *lora = text && loras ? cJSON_CreateObject() : NULL;
-        bool ok = lora && cJSON_AddItemToArray(loras, lora) && spell_lora(text, lora);
+        bool ok = text && rf_lora_spell(text, loras);
         free(text);
         if (!ok)
             return rf_fail(err, RF_FATAL, "out of host memory for --lora");

@@ -1,66 +1,72 @@
-#include "base/files.h"
-#include "base/json.h"
+#include "base/alloc.h"
 #include "base/log.h"
+#include "base/numbers.h"
+#include "cli/estimate.h"
 #include "cli/follow.h"
 #include "cli/request_flags.h"
-#include "io/image_store.h"
+#include "cli/uploads.h"
 #include "io/live.h"
 #include "scheduler/store_inputs.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+enum { MAX_SHOWN_WARNINGS = 20 };
+
 typedef struct {
     const rf_args *args;
     rf_batch batch;
     rf_live *live;
+    rf_job *known; /* a window on the jobs that have the rows' ids */
     rf_store *store;
     rf_store_inputs inputs;
+    rf_uploads uploads;
+    rf_estimate *estimate; /* of a dry run */
+    size_t warnings;
     rf_kafka_writer *writer;
     rf_follower *follower;
 } submission;
 
-static bool check_stored(rf_store *store, const char *key, const char *path, rf_error *err) {
-    rf_store_status status;
-    if (!rf_store_stat(store, key, &status, err) && err->kind != RF_INVALID)
-        return false;
-    return status.exists ||
-           rf_fail(err, RF_INVALID, "there is no file %s, and no such key in the store", path);
+static void forget_known(submission *s) {
+    for (size_t i = 0; s->known && i < RF_LIVE_JOBS_PER_CALL; i++) {
+        rf_job_free(&s->known[i]);
+        s->known[i] = (rf_job){0};
+    }
 }
 
-/* The request then names the image by its content, so another picture makes another job. */
-static bool upload_image(void *context, rf_request *request, rf_error *err) {
-    submission *s = context;
-    const char *name = cJSON_GetStringValue(rf_json_get(request->fields, "image"));
-    if (!name || strstr(name, "://"))
-        return true;
-    char *path = rf_batch_locate(&s->batch, name, request->image_is_default, err);
-    rf_image_facts *facts = &s->inputs.last_image;
-    bool ok = path != NULL;
-    if (ok && rf_is_file(path))
-        ok = rf_image_store_add_file(s->store, path, facts, err) &&
-             rf_request_replace_image(request, rf_image_store_key(&facts->sha256).text, err);
-    else if (ok)
-        ok = check_stored(s->store, name, path, err);
-    free(path);
-    return ok || rf_wrap(err, "image");
+/* Takes each row in turn. The job is zeroed if the farm has none. NULL sets err. */
+static rf_job *look_up(submission *s, size_t row, rf_error *err) {
+    if (row % RF_LIVE_JOBS_PER_CALL == 0) {
+        const char *ids[RF_LIVE_JOBS_PER_CALL];
+        size_t count = RF_MIN(s->batch.count - row, RF_COUNT(ids));
+        for (size_t i = 0; i < count; i++)
+            ids[i] = s->batch.rows[row + i].request.labels.id;
+        forget_known(s);
+        if (!rf_live_get_jobs(s->live, ids, count, s->known, err)) {
+            err->kind = err->kind == RF_INVALID ? RF_FATAL : err->kind; /* no fault of this row */
+            return NULL;
+        }
+    }
+    return &s->known[row % RF_LIVE_JOBS_PER_CALL];
 }
 
 /* Asks what the scheduler will ask, so that a batch is sent whole or not at all. */
 static bool check_row(void *context, size_t row, rf_error *err) {
     submission *s = context;
     const rf_request *request = &s->batch.rows[row].request;
-    rf_job job;
-    bool ok = rf_live_get_job(s->live, request->labels.id, &job, err);
-    if (ok && *job.labels.id)
-        ok = rf_sha256_equal(&job.digest, &request->digest) ||
-             rf_admission_fail_taken(job.labels.id, err);
-    else if (ok)
-        ok = rf_store_inputs_prepare(&s->inputs, request, &job, err);
-    if (ok && *job.warning)
-        rf_log(RF_LOG_WARNING, "%s: %s", job.labels.id, job.warning);
-    rf_job_free(&job);
-    return ok;
+    rf_job *job = look_up(s, row, err);
+    if (!job)
+        return false;
+    bool is_known = *job->labels.id;
+    if (is_known && !rf_sha256_equal(&job->digest, &request->digest))
+        return rf_admission_fail_taken(job->labels.id, err);
+    if (!is_known && !rf_store_inputs_prepare(&s->inputs, request, job, err))
+        return false;
+    if (*job->warning && ++s->warnings <= MAX_SHOWN_WARNINGS)
+        rf_log(RF_LOG_WARNING, "%s: %s", job->labels.id, job->warning);
+    if (!is_known && s->estimate)
+        rf_estimate_add_job(s->estimate, job);
+    return true;
 }
 
 static bool send_all(submission *s, rf_error *err) {
@@ -94,18 +100,27 @@ static bool print_ids(const submission *s, rf_error *err) {
 static bool note_known_jobs(submission *s, rf_error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < s->batch.count; i++) {
-        rf_job job;
-        ok = rf_live_get_job(s->live, s->batch.rows[i].request.labels.id, &job, err) &&
-             rf_follower_note(s->follower, &job, err);
-        rf_job_free(&job);
+        rf_job *job = look_up(s, i, err);
+        ok = job && rf_follower_note(s->follower, job, err);
     }
     return ok;
 }
 
+static bool check(submission *s, rf_error *err) {
+    s->live = rf_live_open(&s->args->farm, err);
+    s->known = s->live ? rf_calloc(RF_LIVE_JOBS_PER_CALL, sizeof *s->known, err) : NULL;
+    if (!s->known || (s->args->dry_run && !(s->estimate = rf_estimate_farm(s->live, err))) ||
+        !rf_batch_check(&s->batch, check_row, s, err))
+        return false;
+    if (s->warnings > MAX_SHOWN_WARNINGS)
+        rf_log(RF_LOG_WARNING, "%zu more requests have a warning",
+               s->warnings - MAX_SHOWN_WARNINGS);
+    return true;
+}
+
 static bool submit(submission *s, rf_error *err) {
     const rf_args *args = s->args;
-    s->live = rf_live_open(&args->farm, err);
-    if (!s->live || !rf_batch_check(&s->batch, check_row, s, err))
+    if (!rf_uploads_send(&s->uploads, err))
         return false;
     s->writer = rf_farm_open_writer(&args->farm, err);
     if (!s->writer)
@@ -119,9 +134,17 @@ static bool submit(submission *s, rf_error *err) {
 
 static bool run(const rf_args *args, rf_error *err) {
     submission s = {.args = args, .store = rf_store_open(args->farm.store, err)};
-    s.inputs.store = s.store;
-    s.batch = (rf_batch){.revise = upload_image, .context = &s};
-    bool ok = s.store && rf_batch_read(args, &s.batch, err) && submit(&s, err);
+    s.uploads = (rf_uploads){.batch = &s.batch, .store = s.store};
+    s.inputs =
+        (rf_store_inputs){.store = s.store, .pin_unsent = rf_uploads_pin, .sender = &s.uploads};
+    s.batch = (rf_batch){.revise = rf_uploads_revise, .context = &s.uploads};
+    bool ok =
+        s.store && rf_batch_read(args, &s.batch, err) && check(&s, err) &&
+        (s.estimate ? rf_estimate_print(s.estimate, &s.batch, args->json, err) : submit(&s, err));
+    forget_known(&s);
+    free(s.known);
+    rf_estimate_close(s.estimate);
+    rf_uploads_free(&s.uploads);
     rf_follower_close(s.follower);
     rf_kafka_writer_close(s.writer);
     rf_store_inputs_free(&s.inputs);
@@ -143,8 +166,9 @@ const rf_command rf_submit_command = {
     .most_operands = 1,
     .summary = "Send one --prompt, or a FILE of requests, to a farm.",
     .example = "examples/batch.jsonl --wait",
-    .options = (const rf_option *const[]){options, rf_label_options, rf_video_options,
-                                          rf_recipe_options, rf_kafka_options, rf_redis_options,
-                                          rf_store_options, rf_json_options, NULL},
+    .options =
+        (const rf_option *const[]){options, rf_batch_options, rf_label_options, rf_video_options,
+                                   rf_recipe_options, rf_kafka_options, rf_redis_options,
+                                   rf_store_options, rf_json_options, NULL},
     .run = run,
 };

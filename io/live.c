@@ -105,6 +105,21 @@ bool rf_live_get_job(rf_live *live, const char *id, rf_job *job, rf_error *err) 
     return get(live, RF_KEY_JOBS, id, &rf_job_format, job, err);
 }
 
+bool rf_live_get_jobs(rf_live *live, const char *const *ids, size_t count, rf_job *jobs,
+                      rf_error *err) {
+    const char *words[2 + RF_LIVE_JOBS_PER_CALL + 1] = {"HMGET", live->keys[RF_KEY_JOBS]};
+    memcpy(words + 2, ids, count * sizeof *ids);
+    memset(jobs, 0, count * sizeof *jobs);
+    const redisReply *reply = rf_redis_call(live->redis, words, err);
+    bool ok = reply != NULL;
+    for (size_t i = 0; ok && i < reply->elements; i++) {
+        const redisReply *one = reply->element[i];
+        ok = one->type == REDIS_REPLY_NIL ||
+             rf_record_decode(&rf_job_format, one->str, one->len, &jobs[i], err);
+    }
+    return ok;
+}
+
 bool rf_live_get_report(rf_live *live, const char *id, rf_task_report *report, rf_error *err) {
     *report = (rf_task_report){0};
     return get(live, RF_KEY_REPORTS, id, &rf_task_report_format, report, err);

@@ -9,6 +9,7 @@ add_library(rf_proto STATIC
     place.c
     record.c
     request.c
+    request_names.c
     settings.c
     settle.c
     stage.c

@@ -39,6 +39,10 @@ static bool check_known(const char *name, const rf_field *fields, const rf_field
     list_names(fields, known, sizeof known);
     if (more)
         list_names(more, known, sizeof known);
+    const char *nearest = more ? rf_request_nearest_field(name) : NULL;
+    if (nearest)
+        snprintf(known + strlen(known), sizeof known - strlen(known), ". Did you mean \"%s\"?",
+                 nearest);
     return rf_fail(err, RF_INVALID, "there is no field \"%s\"; the fields are %s", shown, known);
 }
 

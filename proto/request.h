@@ -28,6 +28,11 @@ typedef struct {
     bool image_is_default, loras_are_default; /* the text had none of its own */
 } rf_request;
 
+/* One of rf_asked_fields and rf_labels_fields, or NULL. */
+const rf_field *rf_request_field(const char *name);
+/* The field that a typo, or another tool's word, most likely stands for. NULL if none is near. */
+const char *rf_request_nearest_field(const char *name);
+
 /* `defaults`, which may be NULL, supplies fields that the text lacks. On failure nothing is left
  * to free, and request->labels.id holds the id if that much could be read. */
 bool rf_request_parse(const char *text, size_t size, const cJSON *defaults, rf_request *request,

@@ -84,7 +84,10 @@ static rf_pinned_model *find_manifest(rf_store_inputs *inputs, const char *name,
 }
 
 static bool pin_image(void *context, rf_image_ref *image, rf_error *err) {
-    const meaning *m = look_up(context, image->name, true, err);
+    rf_store_inputs *inputs = context;
+    if (inputs->pin_unsent && inputs->pin_unsent(inputs->sender, image))
+        return true;
+    const meaning *m = look_up(inputs, image->name, true, err);
     if (!m)
         return false;
     image->sha256 = m->hash;

@@ -8,10 +8,13 @@
 #include "scheduler/admission.h"
 #include "scheduler/image_sources.h"
 
-/* Starts zeroed but for the first two, which it borrows. */
+/* Starts zeroed but for the first four, which it borrows. */
 typedef struct {
     rf_store *store;
     const rf_text_list *image_prefixes; /* NULL for a user's own check, with their credentials */
+    /* Pins an image that its sender has yet to upload, if it is one. May be NULL. */
+    bool (*pin_unsent)(void *sender, rf_image_ref *image);
+    void *sender;
     rf_image_facts last_image;
     struct rf_name_meaning *names;
     size_t name_count, name_capacity;

@@ -74,8 +74,7 @@ BAD_BATCHES = {
         b'{"model": "a", "prompt": "x"}\n{"model": "b", "prompt": "x"}\n',
         [":2: model is b here and a above"],
     ),
-    "an array": (b'[{"prompt": "x"}]', ["must be JSON Lines"]),
-    "UTF-16": ('{"prompt": "x"}'.encode("utf-16"), ["save it as UTF-8"]),
+    "a workbook": (b"PK\3\4", ["save the sheet as CSV"]),
     "empty": (b"\n", ["holds no request"]),
 }
 

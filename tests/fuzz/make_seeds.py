@@ -89,7 +89,16 @@ def write_tokenizers():
     tokenizer.save(str(seed("tokenizer", "json")), pretty=False)
 
 
+def write_batches():
+    for example in (Path(__file__).parents[2] / "examples" / "batches").iterdir():
+        seed("batch", example.stem).write_bytes(example.read_bytes()[:400])
+    table = 'sep=\t\nprompt\tseed\tloras\n"é ""b""\nc"\t1.037E+03\ta:0,5:low;b\nd\t1 234\t[]\n'
+    for encoding in ("utf-16", "cp1252"):
+        seed("batch", encoding).write_bytes(table.encode(encoding))
+
+
 if __name__ == "__main__":
+    write_batches()
     write_safetensors()
     write_gguf()
     write_pytorch()

@@ -1,0 +1,12 @@
+add_library(rf_batch_reader STATIC
+    cells.c
+    decode.c
+    forms.c
+    header.c
+    json.c
+    list.c
+    reader.c
+    table.c
+    values.c
+)
+target_link_libraries(rf_batch_reader PUBLIC rf_proto)

@@ -1,0 +1,80 @@
+/* Cuts the text into requests without parsing it whole, so that each has its line and its own
+ * faults, and no number is rounded. */
+#include "cli/batch/forms.h"
+
+#include "base/alloc.h"
+
+#include <string.h>
+
+#define BLANKS " \t\n"
+
+/* After the closing quote, or at the end of the line if that has none. */
+static const char *skip_string(const char *at) {
+    for (at++; *at && *at != '\n' && *at != '"'; at++)
+        at += *at == '\\' && at[1] && at[1] != '\n';
+    return at + (*at == '"');
+}
+
+/* An object that is never closed ends where the next one begins. */
+static const char *skip_object(const char *at) {
+    char last = *at++;
+    for (int depth = 1; *at && depth > 0;) {
+        if (*at == '{' && (depth == 1 ? last != ':' : at[-1] == '\n' && !strchr(":[,", last)))
+            break;
+        depth += (*at == '{' || *at == '[') - (*at == '}' || *at == ']');
+        if (!strchr(BLANKS, *at))
+            last = *at;
+        at = *at == '"' ? skip_string(at) : at + 1;
+    }
+    return at;
+}
+
+static bool take_prompt(const rf_batch_reader *reader, int line, const char *string, size_t size,
+                        rf_error *err) {
+    char *json = rf_format(err, "{\"prompt\":%.*s}", (int)size, string);
+    bool ok = json && reader->take(reader->context, line, json, strlen(json), err);
+    free(json);
+    return ok;
+}
+
+typedef struct {
+    const char *at;
+    int line;
+} place;
+
+static void advance(place *p, const char *to) {
+    p->line += rf_batch_line_of(p->at, to) - 1;
+    p->at = to;
+}
+
+/* Returns whether to go on. */
+static bool read_item(const rf_batch_reader *reader, place *p, bool in_array, rf_error *err) {
+    bool is_prompt = in_array && *p->at == '"';
+    const char *end = *p->at == '{' ? skip_object(p->at)
+                      : is_prompt   ? skip_string(p->at)
+                                    : strchrnul(p->at, '\n');
+    size_t size = (size_t)(end - p->at);
+    bool ok = is_prompt ? take_prompt(reader, p->line, p->at, size, err)
+                        : reader->take(reader->context, p->line, p->at, size, err);
+    ok = ok || rf_batch_pass_over(reader, p->line, err);
+    advance(p, end);
+    return ok;
+}
+
+bool rf_batch_read_json(const rf_batch_reader *reader, const char *text, rf_error *err) {
+    place p = {text, 1};
+    advance(&p, text + strspn(text, BLANKS));
+    bool in_array = *p.at == '[';
+    for (p.at += in_array;;) {
+        advance(&p, p.at + strspn(p.at, BLANKS ","));
+        if (!*p.at)
+            return !in_array ||
+                   rf_fail(err, RF_INVALID, "the array has no closing ]: is the file cut short?");
+        if (in_array && *p.at == ']')
+            break;
+        if (!read_item(reader, &p, in_array, err))
+            return false;
+    }
+    advance(&p, p.at + 1 + strspn(p.at + 1, BLANKS));
+    return !*p.at || rf_fail(err, RF_INVALID, "line %d has more text after the array", p.line);
+}

@@ -1,0 +1,236 @@
+#include "cli/batch/values.h"
+
+#include "base/json.h"
+#include "base/numbers.h"
+#include "cli/batch/cells.h"
+#include "cli/batch/forms.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utf8proc.h>
+
+#define DIGITS "0123456789"
+
+enum { SPREADSHEET_DIGITS = 15 };
+
+static bool is_formula_error(const char *text) {
+    static const char *const errors[] = {
+        "#N/A",    "#NAME?", "#REF!",  "#VALUE!", "#DIV/0!", "#NUM!",    "#NULL!",   "#SPILL!",
+        "#ERROR!", "#NV",    "#WERT!", "#BEZUG!", "#NOM?",   "#VALEUR!", "#¡VALOR!", "#¿NOMBRE?"};
+    for (size_t i = 0; *text == '#' && i < RF_COUNT(errors); i++)
+        if (strcmp(text, errors[i]) == 0)
+            return true;
+    return false;
+}
+
+/* '7 and ="7" are how people keep a spreadsheet from changing a value. */
+static char *unguard(char *text) {
+    size_t length = strlen(text);
+    if (length < 4 || strncmp(text, "=\"", 2) != 0 || text[length - 1] != '"')
+        return text + (*text == '\'');
+    text[length - 1] = '\0';
+    return text + 2;
+}
+
+/* Turns 12,345,678 into its digits, whatever stands between the thousands, unless it is no such
+ * number. 7.000 is none: it may as well be 7. */
+static void ungroup(char *text) {
+    size_t head = strspn(text, DIGITS), gap = strcspn(text + head, DIGITS);
+    const char *mark = text + head, *at = mark;
+    bool is_point = gap == 1 && strchr(",.", *mark);
+    bool is_mark = is_point || gap == rf_blank_length(mark) || (gap == 1 && *mark == '\'') ||
+                   (gap == strlen("’") && strncmp(mark, "’", gap) == 0);
+    if (head < 1 || head > 3 || *text == '0' || !gap || !is_mark ||
+        (is_point && strcmp(mark + 1, "000") == 0))
+        return;
+    while (strncmp(at, mark, gap) == 0 && strspn(at + gap, DIGITS) == 3)
+        at += gap + 3;
+    if (*at)
+        return;
+    char *out = text;
+    for (at = text; *at; at++)
+        if (isdigit((unsigned char)*at))
+            *out++ = *at;
+    *out = '\0';
+}
+
+/* Turns 1.037E+03 into its digits, unless some of them are not there. */
+static void expand(char *text) {
+    if (!isdigit((unsigned char)*text) || !text[1] || !strchr(",.", text[1]))
+        return;
+    char *fraction = text + 2, *mark = fraction + strspn(fraction, DIGITS), *end;
+    long power = *mark == 'e' || *mark == 'E' ? strtol(mark + 1, &end, 10) : -1;
+    if (power < 0 || power >= SPREADSHEET_DIGITS || power > mark - fraction || *end ||
+        fraction + power + strspn(fraction + power, "0") != mark)
+        return;
+    memmove(text + 1, fraction, (size_t)power);
+    text[1 + power] = '\0';
+}
+
+static bool spell_seed(char *text, rf_error *err) {
+    ungroup(text);
+    expand(text);
+    size_t whole = strspn(text, DIGITS);
+    bool has_point = whole && text[whole] && strchr(",.", text[whole]);
+    const char *fraction = text + whole + has_point, *rest = fraction + strspn(fraction, DIGITS);
+    if (whole && (*rest == 'e' || *rest == 'E') && (rest[1] == '+' || has_point))
+        return rf_fail(err, RF_INVALID,
+                       "seed is %.40s, so a spreadsheet has lost digits of it: format the column "
+                       "as text, and enter the seeds again",
+                       text);
+    if (has_point && whole <= 3 && strcmp(fraction, "000") == 0)
+        return rf_fail(err, RF_INVALID, "seed is %s, which may be %.*s or %.*s000: write which",
+                       text, (int)whole, text, (int)whole, text);
+    if (has_point && whole <= SPREADSHEET_DIGITS && !fraction[strspn(fraction, "0")])
+        text[whole] = '\0';
+    return true;
+}
+
+bool rf_seed_looks_rounded(const char *digits) {
+    return strlen(digits) > SPREADSHEET_DIGITS &&
+           !digits[SPREADSHEET_DIGITS + strspn(digits + SPREADSHEET_DIGITS, "0")];
+}
+
+/* No field's range reaches 1,000 and has fractions too, so a comma or a point is a decimal one,
+ * except in a count of 1,000 or a little more. */
+static bool add_number(const rf_field *field, char *text, cJSON *object, rf_error *err) {
+    if (strncmp(text, "−", strlen("−")) == 0) {
+        text += strlen("−") - 1;
+        *text = '-';
+    }
+    const char *digits = text + (*text == '-');
+    if (field->type == RF_FIELD_INT &&
+        (strcmp(digits, "1.000") == 0 || strcmp(digits, "1,000") == 0))
+        return rf_fail(err, RF_INVALID, "%s is %s, which may be 1 or 1000: write which",
+                       field->name, text);
+    if (field->type == RF_FIELD_INT && *digits == '1' && !isdigit((unsigned char)digits[1]))
+        ungroup(text + (*text == '-'));
+    char *comma = strchr(text, ','), *end;
+    if (comma)
+        *comma = '.';
+    double number = strtod(text, &end);
+    bool is_number = end != text && !*end && isfinite(number) && !strpbrk(text, "xX");
+    if (comma)
+        *comma = ',';
+    return (is_number ? cJSON_AddNumberToObject(object, field->name, number)
+                      : cJSON_AddStringToObject(object, field->name, text)) ||
+           rf_batch_fail_memory(err);
+}
+
+/* Those around the x of a size. Any between two digits stay, and are refused. */
+static void drop_blanks(char *text) {
+    char *out = text;
+    for (const char *in = text; *in;) {
+        size_t blank = rf_blank_length(in);
+        if (blank &&
+            !(out > text && isdigit((unsigned char)out[-1]) && isdigit((unsigned char)in[blank])))
+            in += blank;
+        else
+            *out++ = *in++;
+    }
+    *out = '\0';
+}
+
+static bool is_expert(const char *text) {
+    for (const char *const *name = rf_lora_target_names; *name; name++)
+        if (strcmp(text, *name) == 0)
+            return true;
+    return false;
+}
+
+/* Takes a strength and an expert, in either order, off the end: a path may hold colons too. */
+bool rf_lora_spell(char *text, cJSON *loras) {
+    cJSON *lora = loras ? cJSON_CreateObject() : NULL;
+    if (!cJSON_AddItemToArray(loras, lora))
+        return false;
+    for (char *colon; (colon = strrchr(text, ':')); *colon = '\0') {
+        char *end;
+        double strength = strtod(colon + 1, &end);
+        bool is_number = end != colon + 1 && !*end && isfinite(strength);
+        const char *key = is_number ? "strength" : "expert";
+        if ((!is_number && !is_expert(colon + 1)) || rf_json_get(lora, key))
+            break;
+        if (!cJSON_AddItemToObject(lora, key,
+                                   is_number ? cJSON_CreateNumber(strength)
+                                             : cJSON_CreateString(colon + 1)))
+            return false;
+    }
+    return cJSON_AddStringToObject(lora, "name", text) != NULL;
+}
+
+/* JSON, or what --lora takes, with semicolons or line ends between. */
+static bool add_loras(char *text, cJSON *object, rf_error *err) {
+    bool is_json = *text == '[';
+    cJSON *loras = is_json ? rf_json_parse(text, strlen(text), err) : cJSON_CreateArray();
+    if (!loras && is_json)
+        return rf_wrap(err, "loras");
+    if (!cJSON_AddItemToObject(object, "loras", loras)) {
+        cJSON_Delete(loras);
+        return rf_batch_fail_memory(err);
+    }
+    for (char *one; !is_json && (one = strsep(&text, ";\n"));) {
+        one += strspn(one, " ");
+        for (char *end = strchr(one, '\0'); end > one && end[-1] == ' ';)
+            *--end = '\0';
+        char *colon = strchr(one, ':'), *comma = colon ? strchr(colon, ',') : NULL;
+        if (comma && isdigit((unsigned char)comma[-1]) && isdigit((unsigned char)comma[1]))
+            *comma = '.';
+        if (*one && !rf_lora_spell(one, loras))
+            return rf_batch_fail_memory(err);
+    }
+    return true;
+}
+
+/* Editors change these unseen, which must not give a row another id. The model reads them alike. */
+static bool add_prose(const rf_field *field, const char *text, cJSON *object, rf_error *err) {
+    const char *wide = text;
+    while (*wide && (unsigned char)*wide < 0x80)
+        wide++;
+    char *prose = *wide ? (char *)utf8proc_NFC((const utf8proc_uint8_t *)text) : strdup(text);
+    if (!prose)
+        return rf_batch_fail_memory(err);
+    char *out = prose;
+    for (const char *in = prose; *in; in++) {
+        bool is_space = strncmp(in, "\u00A0", 2) == 0;
+        in += is_space;
+        *out++ = (char)(is_space ? ' ' : *in);
+    }
+    *out = '\0';
+    bool ok = cJSON_AddStringToObject(object, field->name, prose) || rf_batch_fail_memory(err);
+    free(prose);
+    return ok;
+}
+
+bool rf_cell_add_value(const rf_field *field, char *text, cJSON *object, rf_error *err) {
+    if (is_formula_error(text))
+        return rf_fail(err, RF_INVALID, "%s is %s, which a spreadsheet writes for a bad formula",
+                       field->name, text);
+    if (strstr(field->name, "prompt"))
+        return add_prose(field, text, object, err);
+    if (field->type != RF_FIELD_STRING)
+        text = unguard(text);
+    switch (field->type) {
+    case RF_FIELD_INT:
+    case RF_FIELD_REAL:
+        return add_number(field, text, object, err);
+    case RF_FIELD_LIST:
+        return add_loras(text, object, err);
+    case RF_FIELD_SEED:
+        if (!spell_seed(text, err))
+            return false;
+        break;
+    case RF_FIELD_SIZE:
+        drop_blanks(text);
+        break;
+    case RF_FIELD_CHOICE:
+        for (char *at = text; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        break;
+    default:
+        for (char *at = text; strcmp(field->name, "image") == 0 && (at = strchr(at, '\\'));)
+            *at = '/';
+    }
+    return cJSON_AddStringToObject(object, field->name, text) || rf_batch_fail_memory(err);
+}
