@@ -55,7 +55,8 @@ class Storm:
 
     def strike(self, kind, stage, number=0):
         draw = random.Random(f"{self.seed} fault {number}")
-        for _ in range(MOST_MISSES):
+        for misses in range(MOST_MISSES):
+            time.sleep(0.1 * misses)  # the farm may be without a leader for a while
             began = time_of_day()
             victim = FAULTS[kind][0](self, draw, stage)
             outcome = victim or "(missed)"
