@@ -7,8 +7,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { ROUNDS = 3 };
+enum { ROUNDS = 3, MOST_ROUNDS = 2000 };
 
+/* For the device's clock to rise. On an H100, a third of this is not always enough. */
+static const double least_seconds = 0.3;
 /* Of a longer dispatch only so much is timed. */
 static const double most_timed_flop = 1.5e12;
 /* A tiling must gain more than a measurement's noise on those that are listed before it. */
@@ -98,34 +100,34 @@ static bool ask(const rf_dispatch *tilings, uint32_t count, rf_sha256 *question,
     return rf_sha256_bytes(&facts, sizeof facts, question, err);
 }
 
-static bool time_tiling(rf_dispatch d, rf_stopwatch stopwatch, double *seconds, rf_error *err) {
+static bool time_part(rf_dispatch d, rf_stopwatch stopwatch, double *share, double *seconds,
+                      rf_error *err) {
     double groups = ceil((double)d.groups * fmin(1, most_timed_flop / d.flop));
-    double share = groups / (double)d.groups;
+    *share = groups / (double)d.groups;
     d.label = "tuning";
     d.groups = (uint64_t)groups;
-    d.flop *= share;
-    if (!stopwatch.time(stopwatch.context, &d, seconds, err))
-        return false;
-    *seconds /= share;
-    return true;
+    d.flop *= *share;
+    return stopwatch.time(stopwatch.context, &d, seconds, err);
 }
 
 static double median(const double v[3]) {
     return fmax(fmin(v[0], v[1]), fmin(fmax(v[0], v[1]), v[2]));
 }
 
-/* A GPU's clock can change fivefold between two rounds, and its timer can jump. So a tiling is
- * judged by the median of its times relative to the first's in the same round. Before the rounds
- * each runs once, since the device idles while they compile. */
+/* A GPU's clock falls fivefold while the tilings compile, and a slow clock favours other tiles. So
+ * only the last rounds count. A timer can jump too, so a tiling is judged by the median of its
+ * times relative to the first's in the same round. */
 static bool find_fastest(const rf_dispatch *tilings, uint32_t count, rf_stopwatch stopwatch,
                          uint8_t *fastest, rf_error *err) {
-    double seconds[RF_MAX_TILINGS], relative[RF_MAX_TILINGS][ROUNDS];
-    for (int round = -1; round < ROUNDS; round++)
+    double seconds[RF_MAX_TILINGS], relative[RF_MAX_TILINGS][ROUNDS], spent = 0;
+    for (int round = 0; round <= ROUNDS || (spent < least_seconds && round < MOST_ROUNDS); round++)
         for (uint32_t i = 0; i < count; i++) {
-            if (!time_tiling(tilings[i], stopwatch, &seconds[i], err))
+            double share;
+            if (!time_part(tilings[i], stopwatch, &share, &seconds[i], err))
                 return false;
-            if (round >= 0)
-                relative[i][round] = seconds[i] / seconds[0];
+            spent += seconds[i];
+            seconds[i] /= share;
+            relative[i][round % ROUNDS] = seconds[i] / seconds[0];
         }
     *fastest = 0;
     for (uint32_t i = 1; i < count; i++)

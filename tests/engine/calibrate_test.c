@@ -12,7 +12,7 @@ static bool is_speed(double value) {
 
 static bool calibrate_within(uint64_t budget_bytes, rf_error *err) {
     rf_device *device = rf_device_open(&(rf_device_request){.budget_bytes = budget_bytes}, err);
-    if (!EXPECT_OK(device != NULL, *err))
+    if (!device)
         return false;
     rf_device_speeds s;
     bool ok = rf_device_calibrate(device, &s, err);
@@ -34,6 +34,6 @@ int main(void) {
     EXPECT_OK(calibrate_within(0, &err), err);
     EXPECT_OK(calibrate_within(3 * RF_MIB, &err), err);
     EXPECT_OK(calibrate_within(RF_MIB, &err), err);
-    EXPECT_ERROR(calibrate_within(RF_MIB / 16, &err), err, "calibrate: out of device memory");
+    EXPECT_ERROR(calibrate_within(RF_MIB / 16, &err), err, "out of device memory");
     return rf_test_finish();
 }

@@ -34,6 +34,17 @@ static bool time_tiling(void *context, const rf_dispatch *d, double *seconds, rf
     return *seconds > 0 || rf_fail(err, RF_STOPPED, "stopped");
 }
 
+/* The last tiling wins only while the clock is slow. */
+static bool time_on_a_rising_clock(void *context, const rf_dispatch *d, double *seconds,
+                                   rf_error *err) {
+    (void)err;
+    static const double slow[] = {5e-3, 5e-3, 4e-3}, risen[] = {1.1e-3, 1e-3, 1.3e-3};
+    double *elapsed = context;
+    *seconds = (*elapsed < 0.2 ? slow : risen)[d->kernel.constants[0]];
+    *elapsed += *seconds;
+    return true;
+}
+
 static rf_tuner *open_tuner(const rf_device *device, const char *folder) {
     rf_error err;
     rf_tuner *t = rf_tuner_create(device, folder, &err);
@@ -73,6 +84,17 @@ static void test_choices(const rf_device *device) {
     tiling_count = 2;
     EXPECT(choose(t, 2, 1e12, &third) == 1 && third.calls > 0);
     tiling_count = 3;
+    rf_tuner_destroy(t);
+}
+
+static void test_it_waits_for_the_clock(const rf_device *device) {
+    rf_tuner *t = open_tuner(device, NULL);
+    rf_dispatch d = {
+        .kernel = {&rf_shader_gemm_plain}, .groups = 1000, .flop = 1e12, .retile = retile};
+    rf_error err;
+    double elapsed = 0;
+    EXPECT_OK(rf_tuner_choose(t, &d, (rf_stopwatch){time_on_a_rising_clock, &elapsed}, &err), err);
+    EXPECT(d.kernel.constants[0] == 1 && elapsed < 0.5);
     rf_tuner_destroy(t);
 }
 
@@ -116,6 +138,7 @@ int main(void) {
         return rf_test_finish();
     rf_device_target(device)->tuned_flop = 1e10;
     test_choices(device);
+    test_it_waits_for_the_clock(device);
     test_file(device);
     rf_device_close(device);
     return rf_test_finish();
