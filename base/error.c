@@ -12,11 +12,9 @@ void rf_error_set(rf_error *err, rf_error_kind kind, const char *format, ...) {
     va_start(args, format);
     vsnprintf(raw, sizeof raw, format, args);
     va_end(args);
-    for (char *at = raw; *at; at++)
-        if ((unsigned char)*at < ' ')
-            *at = ' ';
     *err = (rf_error){.kind = kind};
     RF_TEXT_SET(err->message, raw);
+    rf_text_defuse(err->message);
 }
 
 void rf_error_prefix(rf_error *err, const char *format, ...) {

@@ -1,5 +1,7 @@
 #include "base/log.h"
 
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
@@ -20,9 +22,7 @@ void rf_log(rf_log_level level, const char *format, ...) {
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
     /* Messages quote users' input, which must not forge a line or steer the terminal. */
-    for (char *c = message; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == '\x7f')
-            *c = ' ';
+    rf_text_defuse(message);
 
     char stamp[32] = "";
     if (show_time) {

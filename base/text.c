@@ -30,6 +30,37 @@ void rf_text_copy(char *buffer, size_t size, const char *text) {
     rf_text_clip(buffer, size, text, strlen(text));
 }
 
+bool rf_is_steering(int32_t character) {
+    static const struct {
+        int32_t first, last;
+    } ranges[] = {
+        {0x00, 0x1f},     /* C0 controls */
+        {0x7f, 0x9f},     /* DEL and C1 controls */
+        {0x061c, 0x061c}, /* the Arabic letter mark */
+        {0x200e, 0x200f}, /* directional marks */
+        {0x2028, 0x202e}, /* line and paragraph separators, embeddings and overrides */
+        {0x2066, 0x2069}, /* isolates */
+    };
+    for (size_t i = 0; i < RF_COUNT(ranges); i++)
+        if (character >= ranges[i].first && character <= ranges[i].last)
+            return true;
+    return false;
+}
+
+void rf_text_defuse(char *text) {
+    char *to = text;
+    for (const char *from = text, *end = text + strlen(text); from < end;) {
+        utf8proc_int32_t c;
+        utf8proc_ssize_t width = utf8proc_iterate((const utf8proc_uint8_t *)from, end - from, &c);
+        if (width > 0 && !rf_is_steering(c))
+            to = (char *)memmove(to, from, (size_t)width) + width;
+        else
+            *to++ = width > 0 ? ' ' : '?';
+        from += RF_MAX(width, 1);
+    }
+    *to = '\0';
+}
+
 rf_phrase rf_bytes(int64_t count) {
     rf_phrase phrase;
     if (count < (int64_t)RF_GIB)

@@ -15,6 +15,12 @@ void rf_text_clip(char *buffer, size_t size, const char *bytes, size_t length);
 void rf_text_copy(char *buffer, size_t size, const char *text);
 #define RF_TEXT_SET(array, text) rf_text_copy((array), sizeof(array), (text))
 
+/* Whether a character could steer a terminal, break a line or reorder the text around it. */
+bool rf_is_steering(int32_t character);
+/* Makes text safe to show, in place: such a character becomes a space, and a byte that is not UTF-8
+ * becomes '?'. */
+void rf_text_defuse(char *text);
+
 typedef struct {
     char text[24];
 } rf_phrase;

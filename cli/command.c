@@ -2,6 +2,13 @@
 
 #include "base/alloc.h"
 #include "base/environment.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+#include <string.h>
+#include <utf8proc.h>
+
+enum { REPLACEMENT_CHARACTER = 0xfffd };
 
 const rf_option rf_json_options[] = {
     {RF_OPTION("json", SWITCH, json), .flag_only = true, .help = "Print the result as JSON."},
@@ -33,12 +40,26 @@ const rf_option rf_listen_options[] = {
     {0},
 };
 
+/* cJSON escapes only the controls that JSON forbids. The others can be only within strings. */
+static void print_escaped(const char *json) {
+    for (const char *end = json + strlen(json); json < end;) {
+        utf8proc_int32_t c;
+        utf8proc_ssize_t width = utf8proc_iterate((const utf8proc_uint8_t *)json, end - json, &c);
+        if (width > 0 && !rf_is_steering(c))
+            fwrite(json, 1, (size_t)width, stdout);
+        else
+            printf("\\u%04x", width > 0 ? (unsigned)c : REPLACEMENT_CHARACTER);
+        json += RF_MAX(width, 1);
+    }
+    putchar('\n');
+}
+
 bool rf_print_json(cJSON *value, rf_error *err) {
     char *text = cJSON_PrintUnformatted(value);
     cJSON_Delete(value);
     if (!text)
         return rf_fail(err, RF_FATAL, "out of host memory for JSON");
-    puts(text);
+    print_escaped(text);
     free(text);
     return true;
 }

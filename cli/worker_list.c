@@ -35,12 +35,14 @@ static void print_table(const rf_listed_worker *workers, size_t count) {
            "TFLOP/S", "DEVICE");
     for (size_t i = 0; i < count; i++) {
         const rf_worker_report *w = &workers[i].report;
-        char speeds[48];
+        char speeds[48], device[sizeof w->device];
+        RF_TEXT_SET(device, w->device);
+        rf_text_defuse(device);
         snprintf(speeds, sizeof speeds, "%.3g/%.3g", w->tflops[RF_STAGE_DENOISE],
                  w->tflops[RF_STAGE_DECODE]);
         printf("%-24s %-12s %-11s %-8s %10s %15s  %s\n", w->id, rf_worker_pool(w),
                rf_worker_state(&workers[i]), rf_kernels_names[w->kernels],
-               rf_bytes(w->budget_bytes).text, speeds, w->device);
+               rf_bytes(w->budget_bytes).text, speeds, device);
     }
     for (size_t i = 0; i < count; i++)
         if (*workers[i].report.quarantine)

@@ -23,6 +23,10 @@ int main(void) {
     EXPECT_TEXT(buffer, "x??y?");
     EXPECT(rf_text_is_utf8("狐") && !rf_text_is_utf8("caf\xe9"));
 
+    char hostile[] = "\x1b[2J\r\n\x7f|\xc2\x9b|\x9b|\u2028\u200f|\u0627\u200d狐\xe7";
+    rf_text_defuse(hostile);
+    EXPECT_TEXT(hostile, " [2J   | |?|  |\u0627\u200d狐?");
+
     EXPECT_TEXT(rf_bytes(3 << 19).text, "1.5 MiB");
     EXPECT_TEXT(rf_bytes((int64_t)5 << 29).text, "2.50 GiB");
     EXPECT_TEXT(rf_duration(4.2).text, "4.2s");
