@@ -12,7 +12,7 @@ enum { RF_ANY_DEVICE = -1, RF_MAX_REQUEST_FLAGS = 21 };
 /* Texts are NULL unless given. */
 typedef struct {
     rf_operands operands;
-    bool json, wait, no_wait, undo;
+    bool json, wait, no_wait, no_metadata, undo;
     const char *output, *latent_out, *model_path;
     const char *text_encoder, *tokenizer, *vae, *image_encoder, *second_expert;
     const char *request[RF_MAX_REQUEST_FLAGS]; /* as typed; see cli/request_flags.h */
@@ -53,7 +53,9 @@ extern const rf_command rf_render_command, rf_devices_command, rf_plan_command,
     rf_scheduler_command, rf_worker_command, rf_model_push_command, rf_model_pull_command,
     rf_model_list_command, rf_submit_command, rf_status_command, rf_get_command, rf_pools_command,
     rf_workers_command, rf_drain_command, rf_cancel_command, rf_pause_command, rf_resume_command,
-    rf_retry_command, rf_delete_command;
+    rf_retry_command, rf_delete_command, rf_watch_command, rf_manual_command, rf_completion_command;
+/* All of them, and then NULL. */
+extern const rf_command *const rf_commands[];
 
 /* Tables that several commands take. */
 extern const rf_option rf_json_options[], rf_kafka_options[], rf_redis_options[],

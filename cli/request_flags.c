@@ -23,6 +23,8 @@ const rf_option rf_video_options[] = {
      .help = "Apply FILE[:STRENGTH][:high|:low]; on a farm, a pushed NAME. Repeatable."},
     FLAG(2, "seed", "N", "Seed of the noise; drawn if absent."),
     FLAG(3, "precision", "NAME", "reference, or fast: int8 products, if the device has them."),
+    {RF_OPTION("no-metadata", SWITCH, no_metadata),
+     .help = "Leave the prompt, seed, model and settings out of the MP4."},
     {0},
 };
 
@@ -63,7 +65,7 @@ static cJSON *value_of(const char *name, const char *text) {
 
 static bool add_flags(const rf_args *args, const rf_option *options, cJSON *object, rf_error *err) {
     for (const rf_option *option = options; option->name; option++) {
-        if (option->type == RF_OPT_LIST)
+        if (option->type != RF_OPT_TEXT)
             continue;
         const char *text = *(const char *const *)((const char *)args + option->offset);
         if (!text)
@@ -96,7 +98,7 @@ static bool add_loras(const rf_text_list *flags, cJSON *object, rf_error *err) {
 
 cJSON *rf_request_flags_json(const rf_args *args, rf_error *err) {
     cJSON *object = cJSON_CreateObject();
-    if (!object)
+    if (!object || (args->no_metadata && !cJSON_AddStringToObject(object, "metadata", "none")))
         rf_fail(err, RF_FATAL, "out of host memory for JSON");
     else if (add_flags(args, rf_video_options, object, err) &&
              add_flags(args, rf_recipe_options, object, err) &&

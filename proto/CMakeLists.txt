@@ -7,6 +7,7 @@ add_library(rf_proto STATIC
     manifest.c
     outlook.c
     place.c
+    provenance.c
     record.c
     request.c
     request_names.c

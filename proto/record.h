@@ -33,6 +33,7 @@ typedef struct rf_field {
     const char *name; /* NULL ends a table */
     rf_field_type type;
     bool optional; /* may be absent, and is left out while it is empty or 0 */
+    bool is_tacit; /* an optional choice that is left out too, while it is the first */
     size_t offset, size;
     struct {
         double least, most;

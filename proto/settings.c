@@ -8,6 +8,7 @@ enum { MAX_PROMPT_BYTES = 16384 };
 const char *const rf_sampling_names[] = {"unipc", "euler", "renoise", "fastwan", NULL};
 const char *const rf_lora_target_names[] = {"both", "high", "low", NULL};
 const char *const rf_precision_names[] = {"reference", "fast", NULL};
+static const char *const metadata_names[] = {"full", "none", NULL};
 
 #define IMAGE(kind, json_name, member)                                                             \
     .name = (json_name), .type = RF_FIELD_##kind, RF_AT(rf_settings, image.member), .optional = true
@@ -32,6 +33,8 @@ const char *const rf_precision_names[] = {"reference", "fast", NULL};
     {RF_FIELD(CHOICE, rf_settings, sampler), .choices = rf_sampling_names},                        \
     {RF_FIELD(SEED, rf_settings, seed)},                                                           \
     {RF_FIELD(CHOICE, rf_settings, precision), .choices = rf_precision_names},                     \
+    {RF_FIELD(CHOICE, rf_settings, metadata), .optional = true, .is_tacit = true,                  \
+     .choices = metadata_names},                                                                   \
     {RF_FIELD(LIST, rf_settings, loras), .optional = true, .fields = (lora_fields),                \
      .count = RF_SETTINGS_MAX_LORAS, .length_offset = offsetof(rf_settings, lora_count)},          \
     {IMAGE(STRING, "image", name), .range = {1, PATH_MAX}}
@@ -66,7 +69,8 @@ bool rf_settings_equal(const rf_settings *a, const rf_settings *b) {
            a->steps == b->steps && a->cfg == b->cfg && a->cfg2 == b->cfg2 &&
            a->cfg_cache_stride == b->cfg_cache_stride && a->shift == b->shift &&
            a->sampler == b->sampler && a->seed == b->seed && a->precision == b->precision &&
-           rf_sha256_equal(&a->image.sha256, &b->image.sha256) && loras_equal(a, b);
+           a->metadata == b->metadata && rf_sha256_equal(&a->image.sha256, &b->image.sha256) &&
+           loras_equal(a, b);
 }
 
 void rf_settings_free(rf_settings *settings) {

@@ -1,4 +1,4 @@
-/* All that decides a video's pixels, besides the model. */
+/* All that decides a video, besides the model. */
 #ifndef RF_PROTO_SETTINGS_H
 #define RF_PROTO_SETTINGS_H
 
@@ -16,6 +16,7 @@ typedef enum {
     RF_SAMPLING_FASTWAN,
 } rf_sampling;
 typedef enum { RF_PRECISION_REFERENCE, RF_PRECISION_FAST } rf_precision;
+typedef enum { RF_METADATA_FULL, RF_METADATA_NONE } rf_metadata;
 /* The engine's choices of an expert, in its order. */
 typedef enum { RF_FOR_BOTH, RF_FOR_HIGH_NOISE, RF_FOR_LOW_NOISE } rf_lora_target;
 
@@ -49,6 +50,7 @@ typedef struct {
     rf_precision precision;
     rf_lora_use loras[RF_SETTINGS_MAX_LORAS];
     size_t lora_count;
+    rf_metadata metadata; /* in the MP4 */
 } rf_settings;
 
 /* What a request or a recipe may say, and the same with what admission pins. */

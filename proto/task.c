@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 const char *const rf_task_phase_names[] = {"fetch",  "load",   "text", "sample",
@@ -22,6 +23,9 @@ static const rf_field task_fields[] = {
     {RF_FIELD(CHARS, rf_task, kernels), .optional = true},
     {RF_FIELD(LIST, rf_task, checkpoints), .optional = true, .fields = rf_checkpoint_ref_fields,
      .count = RF_MAX_CHECKPOINTS, .length_offset = offsetof(rf_task, checkpoint_count)},
+    {RF_FIELD(NAME, rf_task, model), .optional = true},
+    {RF_FIELD(CHARS, rf_task, denoise_kernels), .optional = true},
+    {RF_FIELD(CHARS, rf_task, denoise_precision), .optional = true},
     {0},
 };
 
@@ -52,6 +56,26 @@ static const rf_field task_report_fields[] = {
 const rf_format_spec rf_task_format = {"task", 1, task_fields};
 const rf_format_spec rf_task_report_format = {"task-report", 1, task_report_fields};
 
+static bool ran_on(const rf_job_stage *stage, const char *tier) {
+    for (size_t i = 0; i < stage->leg_count; i++)
+        if (strcmp(stage->ran_on[i].kernels, tier) == 0)
+            return true;
+    return stage->leg_count == 0 && strcmp(stage->kernels, tier) == 0;
+}
+
+static void describe_latent(const rf_job *job, rf_task *task) {
+    const rf_job_stage *denoise = &job->stages[RF_STAGE_DENOISE];
+    rf_job_output_key(job, RF_STAGE_DENOISE, task->input);
+    RF_TEXT_SET(task->model, job->labels.model);
+    RF_TEXT_SET(task->denoise_precision, denoise->precision);
+    char *tiers = task->denoise_kernels;
+    for (const char *const *tier = rf_kernels_names; *tier; tier++) {
+        size_t length = strlen(tiers);
+        if (ran_on(denoise, *tier))
+            snprintf(tiers + length, RF_TIERS_SIZE - length, "%s%s", length ? "," : "", *tier);
+    }
+}
+
 rf_task rf_task_of(const rf_job *job) {
     rf_task task = {.stage = job->stage, .manifest = job->manifest, .settings = job->settings};
     RF_TEXT_SET(task.id, job->labels.id);
@@ -60,7 +84,7 @@ rf_task rf_task_of(const rf_job *job) {
     RF_TEXT_SET(task.kernels, job->stages[job->stage].most_kernels);
     task.settings.precision = rf_job_precision(job);
     if (job->stage == RF_STAGE_DECODE)
-        rf_job_output_key(job, RF_STAGE_DENOISE, task.input);
+        describe_latent(job, &task);
     rf_job_output_key(job, job->stage, task.output);
     memcpy(task.checkpoints, job->checkpoints, sizeof task.checkpoints);
     task.checkpoint_count = job->checkpoint_count;

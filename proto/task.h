@@ -4,6 +4,8 @@
 
 #include "proto/worker.h"
 
+enum { RF_TIERS_SIZE = 32 }; /* holds the names of all tiers, with commas */
+
 /* One stage of one job, assigned to one worker. A decoded task owns its settings. */
 typedef struct {
     char id[RF_ID_SIZE];
@@ -17,6 +19,8 @@ typedef struct {
     rf_checkpoint_ref
         checkpoints[RF_MAX_CHECKPOINTS]; /* for a denoise to resume from, as the job's */
     size_t checkpoint_count;
+    /* For a decode to write into the MP4. */
+    char model[RF_ID_SIZE], denoise_kernels[RF_TIERS_SIZE], denoise_precision[16];
 } rf_task;
 
 /* The job's current assignment. Borrows the job's settings. */

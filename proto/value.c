@@ -215,6 +215,8 @@ bool rf_value_is_empty(const rf_field *field, const void *place) {
     case RF_FIELD_INT:
     case RF_FIELD_REAL:
         return number_at(field, place) == 0;
+    case RF_FIELD_CHOICE:
+        return field->is_tacit && *(const int *)place == 0;
     default:
         return false;
     }

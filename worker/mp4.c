@@ -17,6 +17,7 @@ struct rf_mp4 {
     int width, height;
     double fps;
     rf_draft draft;
+    AVDictionary *tags;
     const AVCodec *codec;
     AVFormatContext *muxer;
     AVStream *stream;
@@ -118,6 +119,7 @@ static bool open_muxer(rf_mp4 *mp4, rf_error *err) {
     bool ok = url &&
               rf_libav_check(avformat_alloc_output_context2(&mp4->muxer, NULL, "mp4", url), "start",
                              err) &&
+              rf_libav_check(av_dict_copy(&mp4->muxer->metadata, mp4->tags, 0), "tag", err) &&
               add_stream(mp4, err) && set_muxer_options(mp4, err) &&
               check_write(avio_open(&mp4->muxer->pb, url, AVIO_FLAG_WRITE), err) &&
               check_write(avformat_write_header(mp4->muxer, NULL), err);
@@ -136,6 +138,18 @@ rf_mp4 *rf_mp4_open(const char *path, int width, int height, double fps, rf_erro
     rf_mp4_close(mp4);
     rf_wrap(err, "start the MP4");
     return NULL;
+}
+
+static bool set_tag(rf_mp4 *mp4, const char *name, const char *text, rf_error *err) {
+    return rf_libav_check(av_dict_set(&mp4->tags, name, text, 0), "tag the MP4", err);
+}
+
+bool rf_mp4_tag(rf_mp4 *mp4, const rf_provenance *provenance, rf_error *err) {
+    char *record = rf_record_encode(&rf_provenance_format, provenance, err);
+    bool ok = record && set_tag(mp4, "comment", record, err) &&
+              set_tag(mp4, "description", provenance->settings.prompt, err);
+    free(record);
+    return ok;
 }
 
 /* With the first frame, and so on the thread that encodes, while the device is at work. */
@@ -198,6 +212,7 @@ void rf_mp4_close(rf_mp4 *mp4) {
     if (mp4->muxer)
         avio_closep(&mp4->muxer->pb);
     avformat_free_context(mp4->muxer);
+    av_dict_free(&mp4->tags);
     avcodec_free_context(&mp4->encoder);
     sws_freeContext(mp4->converter);
     av_frame_free(&mp4->rgb);

@@ -104,15 +104,22 @@ static bool decode_into(rf_frame_sink sink, rf_resident *resident, const rf_sett
     return ok;
 }
 
-static bool decode(rf_resident *resident, const rf_settings *settings, const rf_stage_files *files,
+static bool tag(rf_mp4 *mp4, const rf_device *device, const rf_task *task, rf_error *err) {
+    rf_provenance made = rf_provenance_of(task, rf_tier_name(rf_device_describe(device)->tier));
+    return task->settings.metadata == RF_METADATA_NONE || rf_mp4_tag(mp4, &made, err);
+}
+
+static bool decode(const rf_rig *rig, const rf_task *task, const rf_stage_files *files,
                    rf_tracker *tracker, rf_stage_rest *rest, rf_error *err) {
+    rf_resident *resident = rig->resident;
+    const rf_settings *settings = &task->settings;
     rf_size size = settings->size;
     if (files->is_still) {
         rf_still still = {files->video, size.width, size.height};
         return decode_into(rf_still_sink(&still), resident, settings, files, tracker, err);
     }
     rest->mp4 = rf_mp4_open(files->video, size.width, size.height, settings->fps, err);
-    if (!rest->mp4)
+    if (!rest->mp4 || !tag(rest->mp4, rig->device, task, err))
         return false;
     size_t frame_bytes = (size_t)size.width * (size_t)size.height * 4;
     rest->frames =
@@ -150,7 +157,7 @@ bool rf_stage_run(rf_rig *rig, const rf_task *task, const rf_stage_files *files,
     settings.precision = precision_for(rig->device, task);
     bool ok = task->stage == RF_STAGE_DENOISE
                   ? denoise(rig->resident, &settings, files, tracker, err)
-                  : decode(rig->resident, &settings, files, tracker, rest, err);
+                  : decode(rig, task, files, tracker, rest, err);
     rf_tracker_note_usage(tracker, settings.precision, rig->resident->peak_bytes,
                           rf_device_take_busy_seconds(rig->device));
     if (!ok)

@@ -152,6 +152,19 @@ static void test_flat_video_redoes_the_decode_and_then_the_denoise(void) {
     EXPECT_ACTS(intend(RF_INTENT_RETRY, "a"), "announce a queued; ");
 }
 
+static void test_a_decode_is_told_every_tier_that_made_its_latent(void) {
+    start(RF_PRECISION_REFERENCE, RF_KERNELS_COOP);
+    save("a", 10);
+    fail("a", RF_FAILURE_NOT_FINITE);
+    tick(RETRY_MS);
+    rf_task_report success = new_report("a", RF_TASK_SUCCEEDED);
+    success.resumed_from_step = 10;
+    deliver(success);
+    tick(0);
+    rf_task decode = rf_task_of(a);
+    EXPECT_TEXT(decode.denoise_kernels, "plain,coop");
+}
+
 static void test_a_lost_latent_is_made_again_but_not_for_ever(void) {
     start(RF_PRECISION_FAST, RF_KERNELS_COOP);
     fail_the_decode(RF_FAILURE_LATENT_LOST);
@@ -226,6 +239,7 @@ int main(void) {
         test_least_kernels_forbids_a_lower_tier,
         test_an_older_worker_gets_no_lowered_task,
         test_flat_video_redoes_the_decode_and_then_the_denoise,
+        test_a_decode_is_told_every_tier_that_made_its_latent,
         test_a_lost_latent_is_made_again_but_not_for_ever,
         test_a_job_that_keeps_killing_workers_fails_with_its_history,
         test_progress_excuses_only_so_many_lost_devices,

@@ -19,6 +19,7 @@ def test_a_job_renders_what_it_was_admitted_with(farm, pair):
         "--model",
         pair,
         *flags(SHOT),
+        "--no-metadata",
         "--image",
         photo,
         f"--lora={lora}:0.5:low",
@@ -29,7 +30,7 @@ def test_a_job_renders_what_it_was_admitted_with(farm, pair):
     run("model", "push", "ink", lora, "--fps=12")
     url = f"{farm.store}/uploads/a fox.jpg"
     farm.s3.put_object(**farm.locate(url), Body=photo.read_bytes())
-    shot = {**SHOT, "model": "pair", "fps": 16}
+    shot = {**SHOT, "model": "pair", "fps": 16, "metadata": "none"}
     shot["loras"] = [{"name": "ink", "strength": 0.5, "expert": "low"}]
     farm.scheduler()
 

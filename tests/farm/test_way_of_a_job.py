@@ -68,9 +68,10 @@ def test_result_has_the_values_used_and_they_repeat_the_video(farm):
     assert (result["tenant"], result["batch"]) == ("trailers", "night-12")
     assert (result["settings"]["size"], result["settings"]["frames"]) == ("32x48", 5)
     assert "30x50 became 32x48" in result["warning"]
-    local = farm.folder / "local.mp4"
+    local, farmed = farm.folder / "local.mp4", farm.folder / "farmed.mp4"
     farm.program.run("render", "--model", DEMO_MODEL, *flags(result["settings"]), "-o", local)
-    assert local.read_bytes() == farm.download(result["video"])
+    farmed.write_bytes(farm.download(result["video"]))
+    assert (read_mp4(local) == read_mp4(farmed)).all()
 
 
 def test_bad_messages_go_to_the_dead_topic_and_block_nothing(farm):

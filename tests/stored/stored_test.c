@@ -7,6 +7,7 @@
 #include "proto/intent.h"
 #include "proto/manifest.h"
 #include "proto/outlook.h"
+#include "proto/provenance.h"
 #include "proto/task.h"
 #include "proto/tombstone.h"
 #include "tests/support/test.h"
@@ -30,6 +31,7 @@ static char *through_record(const rf_format_spec *format, const char *text, size
         rf_dead_letter letter;
         rf_pool_outlook pool;
         rf_tombstone tombstone;
+        rf_provenance provenance;
     } record;
     memset(&record, 0, sizeof record);
     if (!rf_record_decode(format, text, size, &record, err))
@@ -119,11 +121,11 @@ static void check_bookmark(void) {
 }
 
 int main(void) {
-    const rf_format_spec *formats[] = {&rf_job_format,           &rf_result_format,
-                                       &rf_event_format,         &rf_task_format,
-                                       &rf_task_report_format,   &rf_worker_report_format,
-                                       &rf_worker_orders_format, &rf_dead_letter_format,
-                                       &rf_pool_outlook_format,  &rf_tombstone_format};
+    const rf_format_spec *formats[] = {
+        &rf_job_format,           &rf_result_format,      &rf_event_format,
+        &rf_task_format,          &rf_task_report_format, &rf_worker_report_format,
+        &rf_worker_orders_format, &rf_dead_letter_format, &rf_pool_outlook_format,
+        &rf_tombstone_format,     &rf_provenance_format};
     for (size_t i = 0; i < RF_COUNT(formats); i++)
         check_samples(formats[i]->name, formats[i], through_record);
     check_samples("request", NULL, through_request);

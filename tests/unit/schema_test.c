@@ -4,6 +4,7 @@
 #include "proto/dead_letter.h"
 #include "proto/intent.h"
 #include "proto/outlook.h"
+#include "proto/provenance.h"
 #include "proto/task.h"
 #include "proto/tombstone.h"
 #include "tests/support/test.h"
@@ -145,7 +146,7 @@ int main(void) {
         &rf_job_format,           &rf_result_format,      &rf_event_format,
         &rf_task_format,          &rf_task_report_format, &rf_worker_report_format,
         &rf_worker_orders_format, &rf_dead_letter_format, &rf_pool_outlook_format,
-        &rf_intent_format,        &rf_tombstone_format};
+        &rf_intent_format,        &rf_tombstone_format,   &rf_provenance_format};
     for (size_t i = 0; i < RF_COUNT(formats); i++)
         check_format(formats[i]);
     check_request();

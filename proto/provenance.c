@@ -1,0 +1,26 @@
+#include "proto/provenance.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+static const rf_field fields[] = {
+    {RF_FIELD(NAME, rf_provenance, model), .optional = true},
+    {RF_FIELD(HASH, rf_provenance, manifest)},
+    {RF_FIELD(CHARS, rf_provenance, denoise_kernels), .optional = true},
+    {RF_FIELD(CHARS, rf_provenance, decode_kernels)},
+    {RF_FIELD(RECORD, rf_provenance, settings), .fields = rf_settings_fields},
+    {0},
+};
+
+const rf_format_spec rf_provenance_format = {"provenance", 1, fields};
+
+rf_provenance rf_provenance_of(const rf_task *decode, const char *kernels) {
+    rf_provenance p = {.manifest = decode->manifest, .settings = decode->settings};
+    RF_TEXT_SET(p.model, decode->model);
+    RF_TEXT_SET(p.denoise_kernels, decode->denoise_kernels);
+    RF_TEXT_SET(p.decode_kernels, kernels);
+    if (strcmp(decode->denoise_precision, rf_precision_names[RF_PRECISION_REFERENCE]) == 0)
+        p.settings.precision = RF_PRECISION_REFERENCE;
+    return p;
+}

@@ -1,0 +1,20 @@
+"""What an MP4 from `render` says of how it was made."""
+
+import json
+from pathlib import Path
+
+import av
+from support.program import DEMO_MODEL, QUICK, checked, write_batch
+
+
+def test_tags_have_the_values_used_until_they_are_unwanted(reelfarm):
+    row = {**QUICK, "id": "a", "prompt": "a secret circle", "frames": 6, "precision": "fast"}
+    render = ("render", write_batch(Path("b.jsonl"), row), "--model", DEMO_MODEL, "-o", "out")
+    result = reelfarm.json(*render, "--kernels=plain")
+    with av.open("out/a.mp4") as video:
+        made = checked("provenance", json.loads(video.metadata["comment"]))
+    assert made["settings"] == result["settings"] | {"frames": 5, "precision": "reference"}
+    assert (made["manifest"], made["denoise_kernels"]) == (result["manifest"], "plain")
+
+    reelfarm.run(*render, "--no-metadata", "--kernels=plain")
+    assert b"secret" not in Path("out/a.mp4").read_bytes()
