@@ -163,6 +163,20 @@ bool rf_options_parse(const rf_option *const *tables, void *values, char **words
     return true;
 }
 
+rf_option_terms rf_option_terms_of(const rf_option *option) {
+    rf_option_terms terms = {0};
+    if (option->flag_only)
+        return terms;
+    char variable[NAME_SIZE], range[NAME_SIZE] = "";
+    variable_name(option, variable);
+    if (option->type == RF_OPT_INT || option->type == RF_OPT_REAL)
+        snprintf(range, sizeof range, "; %.15g to %.15g", option->range.least, option->range.most);
+    snprintf(terms.text, sizeof terms.text, "%s%s%s%s%s", variable, range,
+             option->fallback ? "; default " : "", option->fallback ? option->fallback : "",
+             option->required ? "; required" : "");
+    return terms;
+}
+
 static void print_option(const rf_option *option, FILE *out) {
     int column = fprintf(out, "  ");
     if (option->letter)
@@ -171,17 +185,8 @@ static void print_option(const rf_option *option, FILE *out) {
     if (option->value)
         column += fprintf(out, " %s", option->value);
     fprintf(out, "%*s%s\n", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", option->help);
-    if (option->flag_only)
-        return;
-
-    char variable[NAME_SIZE];
-    variable_name(option, variable);
-    fprintf(out, "%*s(%s", HELP_COLUMN, "", variable);
-    if (option->type == RF_OPT_INT || option->type == RF_OPT_REAL)
-        fprintf(out, "; %.15g to %.15g", option->range.least, option->range.most);
-    if (option->fallback)
-        fprintf(out, "; default %s", option->fallback);
-    fprintf(out, "%s)\n", option->required ? "; required" : "");
+    if (!option->flag_only)
+        fprintf(out, "%*s(%s)\n", HELP_COLUMN, "", rf_option_terms_of(option).text);
 }
 
 void rf_options_print_help(const rf_option *const *tables, FILE *out) {

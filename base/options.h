@@ -46,6 +46,12 @@ typedef struct {
 bool rf_options_parse(const rf_option *const *tables, void *values, char **words, int count,
                       rf_operands *operands, rf_error *err);
 
+typedef struct {
+    char text[160];
+} rf_option_terms;
+
+/* "REELFARM_LEASE_MS; 1000 to 600000; default 30000", or "" for one that only a flag sets. */
+rf_option_terms rf_option_terms_of(const rf_option *option);
 void rf_options_print_help(const rf_option *const *tables, FILE *out);
 
 #endif

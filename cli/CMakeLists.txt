@@ -3,6 +3,7 @@ add_subdirectory(batch)
 add_executable(reelfarm
     batch.c
     command.c
+    completion.c
     devices.c
     drain.c
     embedded.c
@@ -13,11 +14,13 @@ add_executable(reelfarm
     intents.c
     job_file.c
     job_list.c
+    job_view.c
     local.c
     local_inputs.c
     local_lane.c
     lookup.c
     main.c
+    manual.c
     meter.c
     model_download.c
     model_list.c
@@ -35,18 +38,26 @@ add_executable(reelfarm
     render.c
     receipt.c
     request_flags.c
+    results_sheet.c
     scheduler.c
     scheduler_policy.c
     seeds.c
     status.c
     submit.c
     uploads.c
+    watch.c
+    watch_table.c
     worker.c
     worker_list.c
     workers.c
 )
 target_compile_definitions(reelfarm PRIVATE RF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(reelfarm PRIVATE rf_api rf_batch_reader rf_scheduler rf_worker)
+if(NOT REELFARM_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+    add_custom_command(TARGET reelfarm POST_BUILD
+        COMMAND reelfarm manual > ${PROJECT_BINARY_DIR}/reelfarm.1
+        COMMAND reelfarm completion > ${PROJECT_BINARY_DIR}/reelfarm.bash)
+endif()
 
 # The system's FFmpeg would load older copies of these than the software Vulkan driver can work
 # with. They are linked from a folder of their own, so that nothing else is taken from the driver's.

@@ -12,5 +12,7 @@ typedef struct {
 
 /* A batch's, or for NULL all. The caller frees the listing, even after a failure. */
 bool rf_job_list_read(rf_live *live, const char *batch, rf_listing *jobs, rf_error *err);
+/* The same for the job with this id, if there is one. */
+bool rf_job_list_read_one(rf_live *live, const char *id, rf_listing *jobs, rf_error *err);
 
 #endif

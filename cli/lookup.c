@@ -5,6 +5,12 @@
 
 enum { TRIES = 20, PAUSE_MS = 100 };
 
+bool rf_check_id_or_batch(const rf_args *args, const char *command, rf_error *err) {
+    if (args->batch && args->operands.count)
+        return rf_fail(err, RF_INVALID, "%s takes an ID or a --batch, not both", command);
+    return !args->batch || rf_name_check("--batch", args->batch, RF_LABEL_SIZE, err);
+}
+
 bool rf_lookup_job(rf_live *live, rf_store *store, const char *id, rf_job *job, rf_error *err) {
     for (int i = 0; i < TRIES; i++) {
         if (!rf_live_get_job(live, id, job, err))

@@ -2,8 +2,12 @@
 #ifndef RF_CLI_LOOKUP_H
 #define RF_CLI_LOOKUP_H
 
+#include "cli/command.h"
 #include "io/live.h"
 #include "io/store.h"
+
+/* For a command that takes an ID or a --batch. */
+bool rf_check_id_or_batch(const rf_args *args, const char *command, rf_error *err);
 
 /* Allows a moment for a request that was just submitted to be admitted. With a store, which may be
  * NULL, it also finds a job whose result has outlived its record. The caller frees the job. */

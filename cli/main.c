@@ -1,5 +1,4 @@
 #include "base/log.h"
-#include "base/numbers.h"
 #include "cli/command.h"
 
 #include <signal.h>
@@ -8,12 +7,30 @@
 
 enum { EXIT_USAGE = 2 };
 
-static const rf_command *const commands[] = {
-    &rf_render_command, &rf_devices_command,    &rf_plan_command,       &rf_scheduler_command,
-    &rf_worker_command, &rf_model_push_command, &rf_model_pull_command, &rf_model_list_command,
-    &rf_submit_command, &rf_status_command,     &rf_get_command,        &rf_cancel_command,
-    &rf_pause_command,  &rf_resume_command,     &rf_retry_command,      &rf_delete_command,
-    &rf_pools_command,  &rf_workers_command,    &rf_drain_command,
+const rf_command *const rf_commands[] = {
+    &rf_render_command,
+    &rf_devices_command,
+    &rf_plan_command,
+    &rf_scheduler_command,
+    &rf_worker_command,
+    &rf_model_push_command,
+    &rf_model_pull_command,
+    &rf_model_list_command,
+    &rf_submit_command,
+    &rf_status_command,
+    &rf_watch_command,
+    &rf_get_command,
+    &rf_cancel_command,
+    &rf_pause_command,
+    &rf_resume_command,
+    &rf_retry_command,
+    &rf_delete_command,
+    &rf_pools_command,
+    &rf_workers_command,
+    &rf_drain_command,
+    &rf_manual_command,
+    &rf_completion_command,
+    NULL,
 };
 
 static void print_overview(FILE *out) {
@@ -22,15 +39,16 @@ static void print_overview(FILE *out) {
           "       reelfarm COMMAND --help\n"
           "       reelfarm --version\n\n",
           out);
-    for (size_t i = 0; i < RF_COUNT(commands); i++)
-        fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; rf_commands[i]; i++)
+        fprintf(out, "  %-12s%s\n", rf_commands[i]->name, rf_commands[i]->summary);
 }
 
 static void print_help(const rf_command *command) {
     printf("usage: reelfarm %s %s%s[OPTIONS]\n\n%s\n\n", command->name, command->operands,
            *command->operands ? " " : "", command->summary);
     rf_options_print_help(command->options, stdout);
-    printf("\nexample: reelfarm %s %s\n", command->name, command->example);
+    printf("%sexample: reelfarm %s %s\n", *command->options ? "\n" : "", command->name,
+           command->example);
 }
 
 static bool asks_for_help(char **words, int count) {
@@ -80,10 +98,10 @@ static int run(const rf_command *command, char **words, int count) {
 }
 
 static int dispatch(char **words, int count) {
-    for (size_t i = 0; count > 0 && i < RF_COUNT(commands); i++) {
-        int used = match(commands[i], words, count);
+    for (size_t i = 0; count > 0 && rf_commands[i]; i++) {
+        int used = match(rf_commands[i], words, count);
         if (used)
-            return run(commands[i], words + used, count - used);
+            return run(rf_commands[i], words + used, count - used);
     }
     if (count > 0 && strcmp(words[0], "--version") == 0) {
         puts("reelfarm " RF_VERSION);

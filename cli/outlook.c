@@ -8,14 +8,18 @@ static double seconds_between(int64_t earlier_ms, int64_t later_ms) {
     return (double)RF_MAX(later_ms - earlier_ms, 0) / 1000;
 }
 
+void rf_outlook_warn(rf_outlook_age age) {
+    if (age.forecast_ms && !age.has_leader)
+        rf_log(RF_LOG_WARNING, "no scheduler leads, and the last forecast is %s old",
+               rf_duration(seconds_between(age.forecast_ms, rf_clock_unix_ms())).text);
+}
+
 bool rf_outlook_check(rf_live *live, int64_t *forecast_ms, rf_error *err) {
     rf_outlook_age age;
     if (!rf_live_get_outlook_age(live, &age, err))
         return false;
     *forecast_ms = age.forecast_ms;
-    if (age.forecast_ms && !age.has_leader)
-        rf_log(RF_LOG_WARNING, "no scheduler leads, and the last forecast is %s old",
-               rf_duration(seconds_between(age.forecast_ms, rf_clock_unix_ms())).text);
+    rf_outlook_warn(age);
     return true;
 }
 

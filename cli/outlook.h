@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "io/live_outlook.h"
 
-/* Says when the forecast began, or 0 if there is none. Warns of one that nobody keeps current. */
+/* Warns of a forecast that nobody keeps current. */
+void rf_outlook_warn(rf_outlook_age age);
+/* The same, and says when the forecast began, or 0 if there is none. */
 bool rf_outlook_check(rf_live *live, int64_t *forecast_ms, rf_error *err);
 
 /* The time from now on; "due" once it has passed, and "-" for an ETA of 0. */
