@@ -90,7 +90,7 @@ def test_bad_messages_go_to_the_dead_topic_and_block_nothing(farm):
         (json.dumps({"prompt": "a red circle"}), "model is missing"),
         (json.dumps({**good, "image": "s3://in/fox.png"}), "from text alone"),
         (json.dumps({**good, "size": "4096x4096", "frames": 1025}), "too large"),
-        (json.dumps({"action": "cancel", "id": "taken"}), "action is not supported"),
+        (json.dumps({"action": "cancel", "id": "nobody"}), "there is no such job"),
         (json.dumps({**good, "id": "taken", "steps": 2}), "belongs to another request"),
     ]
     for message, _ in bad:
