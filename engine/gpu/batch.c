@@ -60,7 +60,7 @@ bool rf_batch_open(rf_batch *b, rf_profile *profile, rf_error *err) {
     b->profile = has_timestamps(b) ? profile : NULL;
     b->command_count = b->stamp_count = 0;
     b->staged_bytes = 0;
-    b->cost = 0;
+    b->cost = b->sure_cost = 0;
     if (has_timestamps(b))
         vkCmdResetQueryPool(b->buffer, b->timestamps, 0, MAX_STAMPS);
     stamp(b);
@@ -81,6 +81,7 @@ void rf_batch_note(rf_batch *b, rf_command command) {
     b->commands[b->command_count++] = command;
     b->staged_bytes += command.staged_bytes;
     b->cost += command.work.cost;
+    b->sure_cost += command.may_idle ? 0 : command.work.cost;
     if (b->profile)
         stamp(b);
 }

@@ -9,6 +9,7 @@ enum { RF_BATCH_COMMANDS = 512, RF_BATCH_STAGING_BYTES = 32 << 20 };
 
 typedef struct {
     rf_work work;
+    bool may_idle;     /* a redo, which mostly ends at once */
     void *download_to; /* NULL for all but downloads */
     uint64_t staged_at, staged_bytes;
 } rf_command;
@@ -27,6 +28,7 @@ typedef struct {
     uint32_t command_count, stamp_count;
     uint64_t staged_bytes;
     double cost;
+    double sure_cost; /* of the commands that cannot idle */
     double submitted_at;
     double seconds; /* that the device took, once collected */
 } rf_batch;

@@ -57,10 +57,13 @@ void rf_queue_destroy(rf_queue *q) {
     free(q);
 }
 
-/* A short batch is mostly overhead and understates the device, so it may only raise the pace. */
+/* A short batch is mostly overhead and understates the device, so it may only raise the pace, and
+ * only by the work that it surely did. */
 static void adjust_pace(rf_queue *q, const rf_batch *b) {
-    double pace = fmin(b->cost * batch_seconds / fmax(b->seconds, 1e-6), 8 * b->cost);
-    if (b->seconds > batch_seconds || pace > q->batch_cost)
+    bool too_long = b->seconds > batch_seconds;
+    double cost = too_long ? b->cost : b->sure_cost;
+    double pace = fmin(cost * batch_seconds / fmax(b->seconds, 1e-6), 8 * cost);
+    if (too_long || pace > q->batch_cost)
         q->batch_cost = fmax(pace, first_batch_cost);
 }
 
@@ -142,7 +145,7 @@ bool rf_queue_dispatch(rf_queue *q, const rf_kernel *kernel, rf_kernel_arguments
         vkCmdPushConstants(b->buffer, rf_pipelines_layout(q->device->pipelines),
                            VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof arguments, &arguments);
         vkCmdDispatch(b->buffer, count, 1, 1);
-        rf_batch_note(b, (rf_command){.work = part});
+        rf_batch_note(b, (rf_command){part, .may_idle = arguments.redo});
         arguments.first_group += count;
     }
     return true;
