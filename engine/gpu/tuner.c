@@ -11,8 +11,8 @@ enum { ROUNDS = 3, MOST_ROUNDS = 2000 };
 
 /* For the device's clock to rise. On an H100, a third of this is not always enough. */
 static const double least_seconds = 0.3;
-/* Of a longer dispatch only so much is timed. */
-static const double most_timed_flop = 1.5e12;
+/* Of a longer dispatch only so much is timed, and on a slow device less. */
+static const double most_timed_flop = 1.5e12, most_timed_seconds = 0.1;
 /* A tiling must gain more than a measurement's noise on those that are listed before it. */
 static const double least_gain = 0.01;
 
@@ -100,9 +100,9 @@ static bool ask(const rf_dispatch *tilings, uint32_t count, rf_sha256 *question,
     return rf_sha256_bytes(&facts, sizeof facts, question, err);
 }
 
-static bool time_part(rf_dispatch d, rf_stopwatch stopwatch, double *share, double *seconds,
-                      rf_error *err) {
-    double groups = ceil((double)d.groups * fmin(1, most_timed_flop / d.flop));
+static bool time_part(rf_dispatch d, double flop, rf_stopwatch stopwatch, double *share,
+                      double *seconds, rf_error *err) {
+    double groups = ceil((double)d.groups * fmin(1, flop / d.flop));
     *share = groups / (double)d.groups;
     d.label = "tuning";
     d.groups = (uint64_t)groups;
@@ -120,13 +120,15 @@ static double median(const double v[3]) {
 static bool find_fastest(const rf_dispatch *tilings, uint32_t count, rf_stopwatch stopwatch,
                          uint8_t *fastest, rf_error *err) {
     double seconds[RF_MAX_TILINGS], relative[RF_MAX_TILINGS][ROUNDS], spent = 0;
+    double flop = most_timed_flop;
     for (int round = 0; round <= ROUNDS || (spent < least_seconds && round < MOST_ROUNDS); round++)
         for (uint32_t i = 0; i < count; i++) {
             double share;
-            if (!time_part(tilings[i], stopwatch, &share, &seconds[i], err))
+            if (!time_part(tilings[i], flop, stopwatch, &share, &seconds[i], err))
                 return false;
             spent += seconds[i];
             seconds[i] /= share;
+            flop = fmin(most_timed_flop, tilings[i].flop * most_timed_seconds / seconds[i]);
             relative[i][round % ROUNDS] = seconds[i] / seconds[0];
         }
     *fastest = 0;

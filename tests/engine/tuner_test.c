@@ -98,6 +98,27 @@ static void test_it_waits_for_the_clock(const rf_device *device) {
     rf_tuner_destroy(t);
 }
 
+/* At 1 TFLOP/s, or twice that with the second tiling. */
+static bool time_on_a_slow_device(void *context, const rf_dispatch *d, double *seconds,
+                                  rf_error *err) {
+    (void)err;
+    *seconds = d->flop / (d->kernel.constants[0] == 1 ? 2e12 : 1e12);
+    *(double *)context += *seconds;
+    return true;
+}
+
+static void test_it_is_short_on_a_slow_device(const rf_device *device) {
+    rf_tuner *t = open_tuner(device, NULL);
+    rf_dispatch d = {
+        .kernel = {&rf_shader_gemm_plain}, .groups = 1000, .flop = 3e12, .retile = retile};
+    rf_error err;
+    double elapsed = 0;
+    EXPECT_OK(rf_tuner_choose(t, &d, (rf_stopwatch){time_on_a_slow_device, &elapsed}, &err), err);
+    EXPECT(d.kernel.constants[0] == 1);
+    EXPECT_THAT(elapsed < 3, "tuning took %.1f s", elapsed);
+    rf_tuner_destroy(t);
+}
+
 static void damage_the_file(void) {
     glob_t found;
     rf_error err;
@@ -139,6 +160,7 @@ int main(void) {
     rf_device_target(device)->tuned_flop = 1e10;
     test_choices(device);
     test_it_waits_for_the_clock(device);
+    test_it_is_short_on_a_slow_device(device);
     test_file(device);
     rf_device_close(device);
     return rf_test_finish();

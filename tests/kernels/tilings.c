@@ -6,11 +6,12 @@
 
 #include <stdlib.h>
 
-enum { WIDTH = 19, ROWS = WIDTH * 15 };
+enum { WIDTH = 19, ROWS = WIDTH * 15, HEADER_BYTES = 256 };
 
 typedef struct {
     rf_layer_shape shape;
     bool int8;
+    bool rescaled; /* the result is an operand beyond f16's range, and so is written twice */
 } tiling_case;
 
 static bool note_progress(void *context, double fraction) {
@@ -28,8 +29,10 @@ static void multiply(rf_check *t, tiling_case c, float *result) {
         rf_check_layer(t, rf_check_random(t, (size_t)s.outputs * s.inputs * s.taps, 0.07F), s);
     layer.bias = rf_check_upload(t, rf_check_random(t, s.outputs, 0.3F), 1, s.outputs);
     layer.int8 = c.int8;
-    rf_tensor x =
-        rf_check_upload(t, rf_check_random(t, (size_t)ROWS * s.inputs, 0.9F), ROWS, s.inputs);
+    float *values = rf_check_random(t, (size_t)ROWS * s.inputs, 0.9F);
+    if (c.rescaled)
+        rf_check_add_outliers(values, ROWS, s.inputs);
+    rf_tensor x = rf_check_upload(t, values, ROWS, s.inputs);
     rf_bands whole = rf_bands_of(x, WIDTH);
     rf_operand input = s.taps == 9 ? rf_image(t->g, &whole, 0, (rf_row_steps){0})
                                    : rf_input_for(t->g, rf_operand_of(t->g, x), &layer);
@@ -37,7 +40,12 @@ static void multiply(rf_check *t, tiling_case c, float *result) {
         RF_GELU_TANH, layer.bias,
         .residual = rf_check_upload(t, rf_check_random(t, (size_t)ROWS * s.outputs, 0.7F), ROWS,
                                     s.outputs)};
-    rf_tensor_download(t->g, result, rf_convolve(t->g, &input, &layer, epilogue));
+    if (c.rescaled) {
+        rf_operand y = rf_linear_operand(t->g, input, &layer, epilogue);
+        rf_graph_download(t->g, result, y.at, HEADER_BYTES + 2UL * y.stride * y.cols);
+    } else {
+        rf_tensor_download(t->g, result, rf_convolve(t->g, &input, &layer, epilogue));
+    }
     rf_error err;
     double progress = 0;
     EXPECT_OK(rf_graph_run(t->g, (rf_watch){note_progress, &progress}, &err), err);
@@ -58,7 +66,7 @@ static void check_tilings(rf_check *t, tiling_case c) {
     uint32_t count = count_tilings(target, c);
     EXPECT_THAT(count >= 2 && count <= RF_MAX_TILINGS, "%u tilings", count);
     size_t bytes = sizeof(float) * ROWS * c.shape.outputs;
-    float *want = malloc(bytes), *got = malloc(bytes);
+    float *want = calloc(1, bytes), *got = calloc(1, bytes);
     if (EXPECT(want && got)) {
         multiply(t, c, want);
         for (uint32_t n = 1; n <= count; n++) {
@@ -77,6 +85,7 @@ static void check_tilings(rf_check *t, tiling_case c) {
 void rf_check_tilings(rf_check *t) {
     const rf_target *target = rf_device_target(t->device);
     check_tilings(t, (tiling_case){{768, 192, .frames = 1, .taps = 1}, .int8 = false});
+    check_tilings(t, (tiling_case){{768, 64, .frames = 1, .taps = 1}, .rescaled = true});
     if (target->software) /* which takes a second to compile each */
         return;
     check_tilings(t, (tiling_case){{192, 64, .frames = 1, .taps = 9}, .int8 = false});
