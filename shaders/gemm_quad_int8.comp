@@ -3,7 +3,8 @@
  *           weights are filled, and x, which all subgroups read, passes through shared memory.
  * Tiling:   all TILE_ROWS by 16 * ACROSS columns of the result per subgroup, TOGETHER slices at a
  *           time. The next slices of both are fetched while these are multiplied.
- * Requires: a linear layer, whose slices TOGETHER divides; TILE_ROWS of 16 * DOWN. */
+ * Requires: a linear layer, whose slices TOGETHER divides; TILE_ROWS of 16 * DOWN; up to 40 KiB of
+ *           shared memory, where NVIDIA's GPUs have 48. */
 #version 460
 #include "coop.glsl"
 #include "gemm.glsl"

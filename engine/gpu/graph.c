@@ -35,7 +35,7 @@ rf_graph *rf_graph_create(rf_device *device, rf_error *err) {
 }
 
 rf_graph *rf_graph_create_dry(rf_tier tier, rf_error *err) {
-    /* Memory depends on neither the subgroup nor the fragment, so any will do. */
+    /* Memory depends on no fragment, and is the same for all subgroups of 16 or more. */
     return create(NULL,
                   (rf_target){tier, .subgroup_size = 32, .fragment = {16, 16, 16},
                               .int8_depth = tier == RF_TIER_PLAIN ? 0 : 32},
