@@ -7,6 +7,23 @@
 
 #define NUMBER_START "-0123456789"
 
+enum { MAX_VALUES = 1000000 };
+
+/* A value takes two bytes of text and forty times that in a tree, so they are counted first. */
+static bool check_count(const char *text, size_t size, rf_error *err) {
+    size_t values = 0;
+    bool in_string = false;
+    for (size_t at = 0; at < size; at++)
+        if (text[at] == '\\')
+            at++;
+        else if (text[at] == '"')
+            in_string = !in_string;
+        else if (!in_string)
+            values += text[at] == ',' || text[at] == '[' || text[at] == '{';
+    return values <= MAX_VALUES ||
+           rf_fail(err, RF_INVALID, "it has over %d values, which is the limit", MAX_VALUES);
+}
+
 /* In valid JSON. Moves *text past the number. */
 static const char *next_number(const char **text) {
     const char *c = *text;
@@ -35,7 +52,8 @@ static bool keep_seeds(cJSON *value, const char **text, rf_error *err) {
 
 cJSON *rf_body_parse(const rf_http_call *http, rf_error *err) {
     const char *text = http->body.data;
-    cJSON *body = rf_json_parse(text, http->body.size, err);
+    size_t size = http->body.size;
+    cJSON *body = check_count(text, size, err) ? rf_json_parse(text, size, err) : NULL;
     if (body && (cJSON_IsObject(body) || rf_fail(err, RF_INVALID, "it must be one JSON object")) &&
         keep_seeds(body, &text, err))
         return body;

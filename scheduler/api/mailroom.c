@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { POLL_MS = 20, TURN_SECONDS = 15, PATIENCE_SECONDS = 60 };
+enum { POLL_MS = 20, RETRY_MS = 250, TURN_SECONDS = 15, PATIENCE_SECONDS = 60 };
 
 typedef struct {
     rf_mailroom *room;
@@ -15,7 +15,7 @@ typedef struct {
     rf_delivery *delivery;
     int64_t first, end;           /* offsets between which the messages lie */
     int64_t dead_first, dead_end; /* and their dead letters */
-    int64_t committed;
+    bool is_committed;
 } errand;
 
 void rf_mailroom_close(rf_mailroom *room) {
@@ -64,24 +64,27 @@ static bool send_all(errand *e, rf_error *err) {
     return ok && rf_kafka_flush(writer, err) && find_end(e, RF_TOPIC_REQUESTS, &e->end, err);
 }
 
-static bool find_committed(errand *e, rf_error *err) {
-    return rf_kafka_find_committed(e->room->requests, &e->committed, err);
-}
-
-static bool find_effects(errand *e, rf_error *err) {
-    return find_end(e, RF_TOPIC_DEAD, &e->dead_end, err) &&
-           find_end(e, RF_TOPIC_JOBS, &e->delivery->jobs_end, err);
-}
-
 /* An offset is committed only once Kafka has the message's effects, or its dead letter. */
+static bool look_for_commit(errand *e, rf_error *err) {
+    int64_t committed;
+    if (!rf_kafka_find_committed(e->room->requests, &committed, err))
+        return false;
+    e->is_committed = committed >= e->end && find_end(e, RF_TOPIC_DEAD, &e->dead_end, err) &&
+                      find_end(e, RF_TOPIC_JOBS, &e->delivery->jobs_end, err);
+    return e->is_committed || committed < e->end;
+}
+
+/* Through failures too: a broker that has just started can't answer this for a while. */
 static bool await_commit(errand *e, rf_error *err) {
-    double deadline = rf_clock_seconds() + PATIENCE_SECONDS;
-    while (e->committed < e->end) {
+    for (double deadline = rf_clock_seconds() + PATIENCE_SECONDS; !e->is_committed;) {
         if (rf_clock_seconds() > deadline)
             return rf_fail(err, RF_TRANSIENT, "no scheduler took it within %d s", PATIENCE_SECONDS);
         rf_stop_sleep(POLL_MS);
-        if (!take_turn(e, find_committed, err))
+        if (take_turn(e, look_for_commit, err))
+            continue;
+        if (err->kind != RF_TRANSIENT || rf_clock_seconds() > deadline)
             return false;
+        rf_stop_sleep(RETRY_MS);
     }
     return true;
 }
@@ -122,6 +125,6 @@ bool rf_mailroom_deliver(rf_mailroom *room, const rf_message *messages, size_t c
     *delivery = (rf_delivery){0};
     errand e = {room, messages, count, .delivery = delivery};
     return take_turn(&e, send_all, err) && await_commit(&e, err) &&
-           take_turn(&e, find_effects, err) &&
+
            (e.dead_end == e.dead_first || read_letters(&e, err));
 }

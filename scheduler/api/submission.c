@@ -127,6 +127,14 @@ static bool give_id(const rf_api_call *call, char id[RF_ID_SIZE], rf_error *err)
     return rf_entropy(&drawn, err) && snprintf(id, RF_ID_SIZE, "job-%016" PRIx64, drawn) > 0;
 }
 
+/* A 503 would have the client send it again. */
+static bool find_job(rf_api_call *call, const char *id, rf_sighting *sighting, rf_error *err) {
+    if (rf_sighting_find(call, id, sighting, err))
+        return true;
+    rf_wrap(err, "job %s was admitted, but can't be read", id);
+    return rf_api_blame(call, call->refusal ? call->refusal : RF_API_UNCONFIRMED);
+}
+
 bool rf_submission_run(rf_api_call *call, cJSON *fields, rf_sighting *sighting, bool *is_new,
                        rf_error *err) {
     *sighting = (rf_sighting){0};
@@ -136,7 +144,7 @@ bool rf_submission_run(rf_api_call *call, cJSON *fields, rf_sighting *sighting, 
     submission s = {call, &request, .count = 1};
     bool has_id = *request.labels.id;
     bool ok = (has_id || give_id(call, request.labels.id, err)) && submit(&s, err) &&
-              rf_sighting_find(call, request.labels.id, sighting, err);
+              find_job(call, request.labels.id, sighting, err);
     if (!has_id && call->refusal == RF_API_CONFLICT)
         rf_fail(err, RF_INVALID, "this Idempotency-Key belongs to another request, the job %s",
                 request.labels.id);

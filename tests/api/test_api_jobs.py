@@ -3,7 +3,9 @@
 import base64
 import hashlib
 import io
+import os
 import random
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -124,6 +126,12 @@ def test_lists_come_in_pages_on_any_scheduler(api, farm):
     for query in ("limit=0", "limit=1001", "order=up", "state=lost", "after=absent", "batch=/"):
         assert query.partition("=")[0] in api.refusal(400, "GET", f"/v1/jobs?{query}")
 
+    events, unheard = api.follow(), set(ids)
+    assert next(iter(events))[0] == "sync"
+    api.ok("DELETE", "/v1/batches/b")
+    events.until(lambda name, data: name == "sync" or unheard.discard(data["id"]) or not unheard)
+    assert api.ids() == ["by-kafka"]
+
 
 def test_the_pool_the_models_and_the_etas(api, farm):
     (model,) = api.get("/v1/models")["data"]
@@ -211,3 +219,17 @@ def test_it_names_a_redis_that_is_away_and_outlasts_one_that_lost_its_data(api, 
     assert api.get("/v1/jobs/a")["state"] == "queued"
     farm.redis.delete(*farm.redis.keys(farm.key("*")))
     assert api.ids() == ["a"]
+
+
+def test_while_kafka_is_away_jobs_can_be_read_and_none_is_half_sent(api, stack_dir):
+    api.submit("a")
+    assert api.ids() == ["a"]
+    kafka = int((stack_dir / "kafka" / "pid").read_text())
+    os.kill(kafka, signal.SIGSTOP)
+    try:
+        assert "Kafka at" in api.refusal(503, "POST", "/v1/jobs", request("refused"))
+        assert api.ids() == ["a"]
+    finally:
+        os.kill(kafka, signal.SIGCONT)
+    wait_for(lambda: api.call("POST", "/v1/jobs", request("b")).status == 201, "Kafka's return")
+    assert api.ids() == ["b", "a"]

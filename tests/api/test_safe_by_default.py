@@ -179,6 +179,7 @@ def test_limits_are_refused_by_name(api, farm, pair):
     refused_both_ways(api, farm, causes)
     api.submit(prompt="é" * 8192, size="4096x16", frames=1025, steps=1000)
 
+    assert "1000000 values" in api.refusal(400, "POST", "/v1/batches", {"requests": [0] * 10**6})
     text = json.dumps(request()).encode()
     api.ok("POST", "/v1/jobs", text.ljust(BODY_LIMIT))
     too_long = text.ljust(BODY_LIMIT + 1)
