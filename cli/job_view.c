@@ -35,11 +35,7 @@ bool rf_job_view_complete(rf_job_view *view, rf_live *live, rf_error *err) {
 }
 
 int rf_job_view_step(const rf_listed_job *listed) {
-    if (listed->job.stage != RF_STAGE_DENOISE || listed->report.phase > RF_DOING_SAMPLE)
-        return listed->job.settings.steps;
-    if (listed->report.phase == RF_DOING_SAMPLE)
-        return (int)listed->report.done;
-    return rf_job_saved_step(&listed->job);
+    return rf_task_step(&listed->job, &listed->report);
 }
 
 cJSON *rf_job_view_describe(const rf_job_view *view, const rf_listed_job *listed, rf_error *err) {

@@ -427,6 +427,7 @@ components:
         seed: {$ref: "request.schema.json#/properties/seed"}
         loras: {$ref: "request.schema.json#/properties/loras"}
         precision: {$ref: "request.schema.json#/properties/precision"}
+        metadata: {$ref: "request.schema.json#/properties/metadata"}
         image:
           type: string
           description: >-

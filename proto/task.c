@@ -90,3 +90,10 @@ rf_task rf_task_of(const rf_job *job) {
     task.checkpoint_count = job->checkpoint_count;
     return task;
 }
+
+int rf_task_step(const rf_job *job, const rf_task_report *report) {
+    if (job->state == RF_JOB_DONE || job->stage != RF_STAGE_DENOISE ||
+        report->phase > RF_DOING_SAMPLE)
+        return job->settings.steps;
+    return report->phase == RF_DOING_SAMPLE ? (int)report->done : rf_job_saved_step(job);
+}

@@ -68,6 +68,9 @@ typedef struct {
     char error[RF_REASON_SIZE];
 } rf_task_report;
 
+/* The sampling steps that a job has behind it. The report is of its lease, or zeroed. */
+int rf_task_step(const rf_job *job, const rf_task_report *report);
+
 /* One on its device, and one that has left it. */
 enum { RF_TASKS_PER_WORKER = 2 };
 

@@ -64,13 +64,6 @@ void rf_sighting_free(rf_sighting *sighting) {
     rf_job_free(&sighting->job);
 }
 
-static int step_of(const rf_sighting *s) {
-    if (s->job.state == RF_JOB_DONE || s->job.stage != RF_STAGE_DENOISE ||
-        s->report.phase > RF_DOING_SAMPLE)
-        return s->job.settings.steps;
-    return s->report.phase == RF_DOING_SAMPLE ? (int)s->report.done : rf_job_saved_step(&s->job);
-}
-
 int rf_sighting_percent(const rf_sighting *sighting) {
     const rf_task_report *report = &sighting->report;
     if (sighting->job.state == RF_JOB_DONE)
@@ -80,7 +73,8 @@ int rf_sighting_percent(const rf_sighting *sighting) {
         decoded = 1;
     else if (report->phase == RF_DOING_DECODE && report->total > 0)
         decoded = RF_MIN(report->done / (double)report->total, 1);
-    return SAMPLING_PERCENT * step_of(sighting) / sighting->job.settings.steps +
+    return SAMPLING_PERCENT * rf_task_step(&sighting->job, &sighting->report) /
+               sighting->job.settings.steps +
            (int)(DECODING_PERCENT * decoded);
 }
 
@@ -95,7 +89,7 @@ void rf_sighting_add_eta(cJSON *object, int64_t eta_ms) {
 cJSON *rf_sighting_json(const rf_sighting *sighting, rf_error *err) {
     const rf_job *job = &sighting->job;
     cJSON *object = rf_record_json(&rf_job_format, job, err);
-    cJSON_AddNumberToObject(object, "step", step_of(sighting));
+    cJSON_AddNumberToObject(object, "step", rf_task_step(&sighting->job, &sighting->report));
     cJSON_AddNumberToObject(object, "steps", job->settings.steps);
     cJSON_AddNumberToObject(object, "resumed_from_step",
                             job->stages[RF_STAGE_DENOISE].resumed_from_step);

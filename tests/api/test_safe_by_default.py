@@ -186,3 +186,21 @@ def test_limits_are_refused_by_name(api, farm, pair):
     only_announced = (b"", {"Content-Length": str(1 << 40)})
     for body, headers in ((too_long, None), (iter([too_long]), None), only_announced):
         assert "limit of 32 MiB" in api.refusal(413, "POST", "/v1/jobs", body, headers)
+
+
+def test_prompts_stay_text_in_logs_and_on_the_terminal(api, farm):
+    steering = "\x1b\x9b\x7f\x07\r\u202e"
+    prompt = f"<script>{steering}\nforged line"
+    assert api.submit("a", prompt=prompt)["settings"]["prompt"] == prompt
+    assert farm.program.json("status", "a")["settings"]["prompt"] == prompt
+    for fields in ({"prompt": prompt * 999}, {prompt: 1}, {"loras": [{"name": prompt}]}):
+        farm.send(json.dumps(request(**fields)))
+    api.service.wait_for_log("(?s)(refused the request.*){3}")
+
+    refused = farm.program.run("submit", "--model=demo", f"--prompt={prompt * 999}", code=2)
+    shown = [api.service.log_path.read_bytes().decode(), refused.stderr]
+    assert all("<script>" in text for text in shown)
+    shown += [farm.program.run("status", *args).stdout for args in ([], ["a"], ["a", "--json"])]
+    for text in shown:
+        assert not set(text) & set(steering)
+        assert "\nforged" not in text
