@@ -1,0 +1,47 @@
+// Whatever comes from the farm reaches the page through these, and so as text.
+
+export const $ = (selector, root = document) => root.querySelector(selector);
+
+/** Leaves text that has not changed alone, so that a selection lasts and no reader repeats it. */
+export function setText(element, text) {
+  if (element.textContent !== String(text)) element.textContent = text;
+}
+
+/** Sets the text of each element under `root` whose data-slot is a key of `texts`. */
+export function fill(root, texts) {
+  for (const [slot, text] of Object.entries(texts)) {
+    setText($(`[data-slot="${slot}"]`, root), text ?? "");
+  }
+}
+
+export const copyOf = (template) => $(`#${template}-template`).content.cloneNode(true);
+
+/** Unlike `disabled`, this lets a button keep the keyboard's focus. */
+export const setEnabled = (button, enabled) => button.setAttribute("aria-disabled", !enabled);
+export const isEnabled = (button) => button.getAttribute("aria-disabled") !== "true";
+
+/** Makes `parent` show `items`. One that stays keeps its element, with its focus and its video. */
+export function showAll(parent, items, template, update, keyOf = (item) => item.id) {
+  const wanted = new Set(items.map(keyOf));
+  const kept = new Map();
+  for (const child of [...parent.children]) {
+    if (wanted.has(child.dataset.key)) kept.set(child.dataset.key, child);
+    else child.remove();
+  }
+  items.forEach((item, index) => {
+    const element = kept.get(keyOf(item)) ?? copyOf(template).firstElementChild;
+    element.dataset.key = keyOf(item);
+    update(element, item);
+    const there = parent.children[index] ?? null;
+    if (there !== element) parent.insertBefore(element, there);
+  });
+}
+
+const TOAST_MS = 6000;
+let toastTimer;
+
+export function announce(message) {
+  $("#toast").textContent = message;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => ($("#toast").textContent = ""), TOAST_MS);
+}

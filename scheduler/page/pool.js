@@ -1,0 +1,36 @@
+// The workers, and the work that lies before them.
+import { get } from "./api.js";
+import { $, fill, showAll } from "./dom.js";
+import { count, duration, gibibytes, list } from "./words.js";
+
+const pool = $("#pool");
+
+function updateWorker(item, worker) {
+  item.dataset.state = worker.state;
+  fill(item, {
+    id: worker.id,
+    state: worker.state,
+    device: worker.device,
+    facts: list(
+      gibibytes(worker.budget_bytes),
+      `${worker.kernels} kernels`,
+      worker.software && "on the CPU",
+      worker.pool !== "default" && worker.pool,
+    ),
+    quarantine: worker.quarantine,
+  });
+}
+
+export async function refreshPool() {
+  const [{ data: workers }, { data: pools }] = await Promise.all([get("workers"), get("pools")]);
+  const backlog = pools.reduce((sum, { gpu_seconds }) => sum + gpu_seconds, 0);
+  showAll($("ul", pool), workers, "worker", updateWorker);
+  fill(pool, {
+    summary: list(
+      `${count(workers.length)} worker${workers.length === 1 ? "" : "s"}`,
+      backlog > 0 && `${duration(backlog)} of GPU work`,
+    ),
+  });
+  $("ul", pool).hidden = workers.length === 0;
+  $(".empty", pool).hidden = workers.length > 0;
+}
