@@ -81,7 +81,9 @@ export async function keepSession() {
 
 /** Leaves out the parameters that have no value. */
 export function get(path, parameters = {}) {
-  const query = String(new URLSearchParams(Object.entries(parameters).filter(([, value]) => value)));
+  const query = String(
+    new URLSearchParams(Object.entries(parameters).filter(([, value]) => value)),
+  );
   return signedIn(() => send("GET", query ? `${path}?${query}` : path));
 }
 

@@ -78,7 +78,9 @@ export async function refreshModels() {
   if (models.length === 0) tell("The farm has no model yet: add one with reelfarm model push.");
   if (models.map(({ id }) => id).join() !== before) {
     const chosen = fields.model.value;
-    fields.model.replaceChildren(...models.map(({ id }) => new Option(id, id, false, id === chosen)));
+    fields.model.replaceChildren(
+      ...models.map(({ id }) => new Option(id, id, false, id === chosen)),
+    );
     if (!before) tell("");
   }
   followModel();

@@ -16,7 +16,14 @@ function play(job) {
   fill(player, {
     id: job.id,
     prompt,
-    settings: list(job.model, size, `${frames} frames at ${fps} fps`, `${steps} steps`, `guidance ${cfg}`, `seed ${seed}`),
+    settings: list(
+      job.model,
+      size,
+      `${frames} frames at ${fps} fps`,
+      `${steps} steps`,
+      `guidance ${cfg}`,
+      `seed ${seed}`,
+    ),
     warning: job.warning,
   });
   $("video", player).src = $("a", player).href = job.content_url;

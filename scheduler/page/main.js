@@ -1,5 +1,5 @@
-// Reads the farm once a second while the page is in view. Each read is of a bounded size, so the
-// page costs the same with ten jobs as with a hundred thousand.
+// Reads the farm once a second while the page is in view. Each read is of a bounded size,
+// however many jobs there are.
 import { get, keepSession } from "./api.js";
 import { refreshBatches } from "./batches.js";
 import { $, fill, setText } from "./dom.js";
@@ -23,7 +23,15 @@ async function refreshCounts() {
   if (!has_leader) throw new Error("no scheduler leads the farm");
 }
 
-const parts = [refreshCounts, refreshQueue, refreshPool, refreshBatches, refreshGallery, refreshStopped, refreshModels];
+const parts = [
+  refreshCounts,
+  refreshQueue,
+  refreshPool,
+  refreshBatches,
+  refreshGallery,
+  refreshStopped,
+  refreshModels,
+];
 
 /** One part's trouble holds up no other. */
 async function refresh() {
@@ -39,7 +47,8 @@ async function refresh() {
 }
 
 let wake;
-for (const type of ["refresh", "hashchange", "visibilitychange"]) addEventListener(type, () => wake());
+for (const type of ["refresh", "hashchange", "visibilitychange"])
+  addEventListener(type, () => wake());
 
 for (;;) {
   const woken = new Promise((resolve) => (wake = resolve));

@@ -35,9 +35,11 @@ export class Pager {
   /** Goes back from a page whose jobs have all left, or whose start has been deleted. */
   async read() {
     const after = this.#trail.at(-1);
-    const page = await get("jobs", { ...this.#query, batch: chosenBatch(), after }).catch((error) => {
-      if (!after || !(error instanceof Refusal) || error.status >= 500) throw error;
-    });
+    const page = await get("jobs", { ...this.#query, batch: chosenBatch(), after }).catch(
+      (error) => {
+        if (!after || !(error instanceof Refusal) || error.status >= 500) throw error;
+      },
+    );
     if (after !== this.#trail.at(-1)) return this.read();
     if (after && !page?.data.length) {
       this.#trail.pop();

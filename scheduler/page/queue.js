@@ -8,11 +8,20 @@ import { eta, list } from "./words.js";
 
 const MOST_RUNNING = 200;
 const PAGE_ROWS = 6;
-const PHASES = { fetch: "fetching the model", load: "loading", text: "reading the prompt", upload: "uploading" };
+const PHASES = {
+  fetch: "fetching the model",
+  load: "loading",
+  text: "reading the prompt",
+  upload: "uploading",
+};
 
 const queue = $("#queue");
 const stopped = $("#stopped");
-const waitingPages = new Pager($("nav", queue), { state: "queued,paused", order: "asc", limit: PAGE_ROWS });
+const waitingPages = new Pager($("nav", queue), {
+  state: "queued,paused",
+  order: "asc",
+  limit: PAGE_ROWS,
+});
 const stoppedPages = new Pager($("nav", stopped), { state: "failed,cancelled", limit: PAGE_ROWS });
 
 function updateRow(row, job, actions) {
@@ -50,7 +59,12 @@ function updateOpenRow(row, job) {
 
 export async function refreshQueue() {
   const [{ data: running }, waiting] = await Promise.all([
-    get("jobs", { state: "denoising,decoding", order: "asc", limit: MOST_RUNNING, batch: chosenBatch() }),
+    get("jobs", {
+      state: "denoising,decoding",
+      order: "asc",
+      limit: MOST_RUNNING,
+      batch: chosenBatch(),
+    }),
     waitingPages.read(),
   ]);
   // A job that started between the two reads is in both.

@@ -9,7 +9,9 @@ export function duration(seconds) {
   const minutes = Math.floor(whole / 60);
   const two = (number) => String(number % 60).padStart(2, "0");
   if (whole < 60) return `${whole}s`;
-  return minutes < 60 ? `${minutes}m ${two(whole)}s` : `${Math.floor(minutes / 60)}h ${two(minutes)}m`;
+  return minutes < 60
+    ? `${minutes}m ${two(whole)}s`
+    : `${Math.floor(minutes / 60)}h ${two(minutes)}m`;
 }
 
 export function eta(seconds) {
