@@ -17,6 +17,7 @@ add_library(rf_base STATIC
     sha256.c
     spelling.c
     stop.c
+    supervisor.c
     text.c
     transfer.c
     waiting.c

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/numbers.h"
+#include "base/supervisor.h"
 #include "io/keepsakes.h"
 #include "scheduler/salvage.h"
 
@@ -93,6 +94,7 @@ static bool rebuild_job(const rebuild *r, const rf_archived *record, rf_job *job
 }
 
 static bool rebuild_record(const rebuild *r, const rf_archived *record, rf_error *err) {
+    rf_supervisor_feed_watchdog();
     size_t size = strlen(record->text);
     if (record->is_tombstone) {
         rf_tombstone tombstone = {0};

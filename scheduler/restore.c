@@ -1,11 +1,13 @@
 #include "scheduler/restore.h"
 
 #include "base/numbers.h"
+#include "base/supervisor.h"
 #include "scheduler/rebuild.h"
 
 #include <string.h>
 
 static bool step(const rf_restoration *r, rf_core_event event, rf_error *err) {
+    rf_supervisor_feed_watchdog();
     return rf_core_step(r->core, event, r->now_ms, err);
 }
 

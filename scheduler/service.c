@@ -7,6 +7,7 @@
 #include "base/entropy.h"
 #include "base/log.h"
 #include "base/stop.h"
+#include "base/supervisor.h"
 #include "base/waiting.h"
 #include "scheduler/courier.h"
 #include "scheduler/lead.h"
@@ -27,6 +28,7 @@ static bool stand_by(const service *s, rf_kafka_writer *kafka, rf_live *live, rf
     rf_topic_name requests = rf_farm_topic(&s->config->farm, RF_TOPIC_REQUESTS);
     bool won = false;
     for (unsigned claims = 1; !won; claims++) {
+        rf_supervisor_feed_watchdog();
         if (!rf_stop_sleep(CLAIM_MS))
             return rf_fail(err, RF_STOPPED, "the scheduler is stopping");
         if ((claims % CLAIMS_PER_PROBE == 0 && !rf_kafka_probe(kafka, requests.text, err)) ||
@@ -44,8 +46,10 @@ static rf_lead *take_lead(const service *s, rf_lead_claim claim, rf_error *err) 
     rf_live *live = rf_live_open_under(farm, claim, err);
     rf_kafka_writer *kafka = live ? rf_farm_open_writer(farm, err) : NULL;
     bool won;
-    bool ok = kafka && rf_live_claim_lead(live, claim.lease_ms, &won, err) &&
-              (won || stand_by(s, kafka, live, err));
+    bool ok = kafka && rf_live_claim_lead(live, claim.lease_ms, &won, err);
+    if (ok)
+        rf_supervisor_say_ready();
+    ok = ok && (won || stand_by(s, kafka, live, err));
     rf_lead *lead = ok ? rf_lead_keep(farm, claim, err) : NULL;
     rf_kafka_writer_close(kafka);
     rf_live_close(live);
@@ -61,6 +65,7 @@ static bool lead_rounds(service *s, rf_lead *lead, rf_term *term, rf_error *err)
         if (!rf_term_run_round(term, err))
             return false;
         rf_lead_pulse(lead);
+        rf_supervisor_feed_watchdog();
         if (rf_clock_seconds() >= going_at)
             s->failures = 0;
     }
@@ -82,6 +87,7 @@ static bool run_term(service *s, rf_error *err) {
 
 static bool goes_on(void *context, uint64_t done, uint64_t total) {
     (void)context, (void)done, (void)total;
+    rf_supervisor_feed_watchdog(); /* a restart would not bring back a service that is away */
     return !rf_stop_requested();
 }
 

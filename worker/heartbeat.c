@@ -23,7 +23,7 @@ struct rf_heartbeat {
     rf_sha256 cache_stamp;
     int retry_ms; /* 0 while Redis answers */
     pthread_t thread;
-    atomic_bool told_to_drain, retired, quarantined;
+    atomic_bool told_to_drain, retired, quarantined, has_beaten;
     atomic_int tests_passed;
 
     pthread_mutex_t lock; /* of the rest */
@@ -123,12 +123,14 @@ static int pause_ms(const rf_heartbeat *h) {
 
 static void *keep_beating(void *context) {
     rf_heartbeat *h = context;
+    pthread_setname_np(pthread_self(), "heartbeat");
     pthread_mutex_lock(&h->lock);
     while (!h->has_left) {
         h->hurried = false;
         h->worker.leaving = h->stopping;
         pthread_mutex_unlock(&h->lock);
         beat(h);
+        h->has_beaten = true;
         pthread_mutex_lock(&h->lock);
         h->has_left = h->worker.leaving;
         pthread_cond_broadcast(&h->beaten);
@@ -186,6 +188,10 @@ void rf_heartbeat_set_device(rf_heartbeat *heartbeat, const rf_sha256 residents[
 
 void rf_heartbeat_count_test(rf_heartbeat *heartbeat) {
     heartbeat->tests_passed++;
+}
+
+bool rf_heartbeat_has_beaten(rf_heartbeat *heartbeat) {
+    return atomic_exchange(&heartbeat->has_beaten, false);
 }
 
 bool rf_heartbeat_is_quarantined(rf_heartbeat *heartbeat) {

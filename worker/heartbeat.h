@@ -32,6 +32,8 @@ void rf_heartbeat_set_device(rf_heartbeat *heartbeat, const rf_sha256 residents[
                              uint64_t budget_bytes);
 /* Of a known-answer test that was passed. */
 void rf_heartbeat_count_test(rf_heartbeat *heartbeat);
+/* Since the last call, whether or not Redis answered. */
+bool rf_heartbeat_has_beaten(rf_heartbeat *heartbeat);
 bool rf_heartbeat_is_quarantined(rf_heartbeat *heartbeat);
 /* Ask after the task's tracker has begun: then no task starts once a beat has said that the worker
  * is draining and has none. */

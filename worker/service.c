@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/supervisor.h"
 #include "worker/task_loop.h"
 #include "worker/watchdog.h"
 
@@ -25,6 +26,7 @@ bool rf_worker_is_wrecked(const rf_error *err) {
 static void *work(void *context) {
     worker *w = context;
     rf_task_loop *loop = &w->loop;
+    pthread_setname_np(pthread_self(), "render");
     w->ok = rf_task_loop_run(loop, &w->failure);
     w->has_run = true;
     while (!w->may_close)
@@ -54,18 +56,30 @@ static bool check_tasks(worker *w, rf_error *err) {
     return ok;
 }
 
-static bool watch_until(worker *w, const atomic_bool *condition, rf_error *err) {
-    for (; !*condition; usleep(NAP_MICROSECONDS))
-        if (!check_tasks(w, err))
-            return false;
-    return true;
-}
-
 static bool has_more_to_say(rf_task_loop *loop) {
     for (size_t i = 0; i < RF_TASKS_PER_WORKER; i++)
         if (!rf_tracker_is_settled(&loop->trackers[i]))
             return true;
     return false;
+}
+
+/* Both other threads must have got on. A task's progress is for check_tasks to judge. */
+static void feed_supervisor(rf_task_loop *loop) {
+    rf_heartbeat *heartbeat = loop->heartbeat;
+    bool renders = loop->has_turned || has_more_to_say(loop);
+    if (!renders || (heartbeat && !rf_heartbeat_has_beaten(heartbeat)))
+        return;
+    loop->has_turned = false;
+    rf_supervisor_feed_watchdog();
+}
+
+static bool watch_until(worker *w, const atomic_bool *condition, rf_error *err) {
+    for (; !*condition; usleep(NAP_MICROSECONDS)) {
+        if (!check_tasks(w, err))
+            return false;
+        feed_supervisor(&w->loop);
+    }
+    return true;
 }
 
 /* A video on its way to the store needs no device, and is seen to its end. */

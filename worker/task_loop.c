@@ -4,6 +4,7 @@
 #include "base/entropy.h"
 #include "base/log.h"
 #include "base/stop.h"
+#include "base/supervisor.h"
 #include "base/text.h"
 #include "engine/ops/proof.h"
 #include "worker/measure.h"
@@ -17,11 +18,16 @@ enum { POLL_MS = 100, TURN_MS = 10, LATENT_GRACE_MS = 500 };
 
 static const double retest_seconds = 2;
 
+static bool wait_for_service(rf_task_loop *w, rf_outage *outage, rf_error *err) {
+    w->has_turned = true;
+    return rf_outage_wait(outage, err);
+}
+
 static bool claim(rf_task_loop *w, const rf_task_report *report, bool *accepted, rf_error *err) {
     rf_outage outage = rf_outage_until_stop();
     rf_live_receipt receipt;
     while (!rf_live_report_task(w->live, report, &receipt, err))
-        if (!rf_outage_wait(&outage, err))
+        if (!wait_for_service(w, &outage, err))
             return false;
     *accepted = receipt.accepted;
     return true;
@@ -109,8 +115,9 @@ static bool use_idle_time(rf_task_loop *w, rf_error *err) {
 static bool read_message(rf_task_loop *w, rf_kafka_message *message, rf_error *err) {
     rf_outage outage = rf_outage_until_stop();
     while (!rf_kafka_read(w->tasks, POLL_MS, message, err))
-        if (!rf_outage_wait(&outage, err))
+        if (!wait_for_service(w, &outage, err))
             return false;
+    w->has_turned = true;
     return true;
 }
 
@@ -153,10 +160,11 @@ static bool join_farm(rf_task_loop *w, rf_error *err) {
             w->heartbeat = shop->heartbeat = rf_heartbeat_start(&config, &w->introduction, err);
         if (shop->heartbeat) {
             rf_log(RF_LOG_INFO, "worker %s is ready", w->introduction.id);
+            rf_supervisor_say_ready();
             return true;
         }
         rf_http_set_health(w->http, err->message);
-    } while (rf_outage_wait(&outage, err));
+    } while (wait_for_service(w, &outage, err));
     return false;
 }
 

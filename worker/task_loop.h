@@ -11,10 +11,11 @@
 
 /* Starts zeroed. */
 typedef struct {
-    /* Other threads may use these three. */
+    /* Other threads may use these four. */
     rf_tracker trackers[RF_TASKS_PER_WORKER];
     _Atomic(rf_heartbeat *) heartbeat; /* NULL until it has joined */
     atomic_bool is_halted;             /* then it takes no more tasks */
+    atomic_bool has_turned; /* set whenever it looks for a task, or waits for a service */
 
     rf_worker_config config;
     rf_http *http;

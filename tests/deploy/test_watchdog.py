@@ -1,0 +1,139 @@
+"""The NOTIFY_SOCKET protocol, with a socket of the test's own in systemd's place."""
+
+import contextlib
+import ctypes
+import os
+import socket
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+from support.farm import Service
+from support.program import PATIENCE_SECONDS, SLOW, Program
+
+WATCHDOG_SECONDS = 0.4
+PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
+ANY_THREAD = 0x40000000  # waitpid's __WALL
+
+
+class Supervisor:
+    def __init__(self, farm, name=None):
+        name = name or f"@reelfarm-{uuid.uuid4().hex}"
+        self.farm = farm
+        self.env = {"NOTIFY_SOCKET": name, "WATCHDOG_USEC": f"{WATCHDOG_SECONDS * 1e6:.0f}"}
+        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.socket.bind("\0" + name[1:] if name.startswith("@") else name)
+        self.heard = []
+
+    def start(self, *args, **env):
+        program = Program(self.farm.program.path.parent, self.farm.program.env | self.env | env)
+        log_path = self.farm.folder / f"{len(self.farm.services)}-{args[0]}.log"
+        self.farm.services.append(Service(program, log_path, args))
+        return self.farm.services[-1]
+
+    def await_message(self, message, times=1):
+        deadline, start = time.monotonic() + PATIENCE_SECONDS, len(self.heard)
+        while self.heard[start:].count(message) < times:
+            self.socket.settimeout(max(deadline - time.monotonic(), 0.001))
+            self.heard.append(self.socket.recv(4096).decode())
+
+    def listen(self, seconds):
+        """Returns what was waiting, and what comes meanwhile."""
+        deadline, start = time.monotonic() + seconds, len(self.heard)
+        self.socket.settimeout(0.05)
+        while time.monotonic() < deadline:
+            with contextlib.suppress(TimeoutError):
+                self.heard.append(self.socket.recv(4096).decode())
+        return self.heard[start:]
+
+    def await_feeding(self):
+        self.listen(WATCHDOG_SECONDS)
+        self.await_message("WATCHDOG=1", times=3)
+
+
+@contextlib.contextmanager
+def frozen_thread(process, name):
+    """Stops one thread, as a call that never returns would, and lets the others run."""
+    threads = Path(f"/proc/{process.pid}/task").iterdir()
+    named = [path for path in threads if (path / "comm").read_text().strip() == name]
+    # A thread's children inherit its name, and begin later.
+    first = min(
+        named, key=lambda path: (int((path / "stat").read_text().split()[21]), int(path.name))
+    )
+    thread = int(first.name)
+    ptrace = ctypes.CDLL(None, use_errno=True).ptrace
+    for request in (PTRACE_SEIZE, PTRACE_INTERRUPT):
+        assert ptrace(request, thread, None, None) == 0, os.strerror(ctypes.get_errno())
+    os.waitpid(thread, ANY_THREAD)
+    try:
+        yield
+    finally:
+        ptrace(PTRACE_DETACH, thread, None, None)
+
+
+@pytest.mark.parametrize(
+    ("command", "thread"),
+    [
+        ("scheduler", "reelfarm"),
+        ("worker", "reelfarm"),
+        ("worker", "render"),
+        ("worker", "heartbeat"),
+    ],
+)
+def test_one_stuck_thread_starves_the_watchdog(farm, command, thread):
+    supervisor = Supervisor(farm)
+    service = supervisor.start(command)
+    supervisor.await_message("READY=1")
+    service.wait_for_log("is ready")
+    supervisor.await_feeding()
+    with frozen_thread(service.process, thread):
+        supervisor.listen(2 * WATCHDOG_SECONDS)
+        assert len(supervisor.listen(6 * WATCHDOG_SECONDS)) <= 1, "one may have been under way"
+    supervisor.await_feeding()
+
+
+def test_a_standby_is_ready_and_fed(farm, tmp_path):
+    farm.scheduler("--lead-ms=60000")
+    supervisor = Supervisor(farm, str(tmp_path / "notify"))
+    standby = supervisor.start("scheduler")
+    supervisor.await_message("READY=1")
+    standby.wait_for_log("standing by")
+    supervisor.await_feeding()
+
+
+def test_a_worker_is_fed_through_a_long_task(farm):
+    farm.scheduler()
+    supervisor = Supervisor(farm)
+    supervisor.start("worker")
+    supervisor.await_message("READY=1")
+    farm.request("long", SLOW, steps=1000)
+    farm.wait_until_sampling("long")
+    supervisor.await_feeding()
+    assert farm.status("long")["state"] == "denoising"
+
+
+@pytest.mark.parametrize("command", ["scheduler", "worker"])
+def test_waiting_for_redis_is_alive_but_not_ready(farm, command):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        supervisor = Supervisor(farm)
+        service = supervisor.start(command, f"--redis=redis://127.0.0.1:{deaf.getsockname()[1]}")
+        service.wait_for_log("trying again")
+        supervisor.await_feeding()
+    assert "READY=1" not in supervisor.heard
+
+
+def test_another_process_s_watchdog_is_not_fed(farm):
+    supervisor = Supervisor(farm)
+    supervisor.start("scheduler", WATCHDOG_PID=str(os.getpid())).wait_for_log("is ready")
+    assert set(supervisor.listen(3 * WATCHDOG_SECONDS)) == {"READY=1"}
+
+
+@pytest.mark.parametrize("name", ["relative", "/" + "long" * 30, "{folder}/absent"])
+def test_a_useless_socket_costs_one_warning(farm, name):
+    name = name.format(folder=farm.folder)
+    service = Supervisor(farm).start("scheduler", NOTIFY_SOCKET=name)
+    service.wait_for_log("is ready")
+    assert service.stop() == 0
+    assert service.log_path.read_text().count("NOTIFY_SOCKET") == 1
