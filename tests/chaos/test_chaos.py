@@ -36,12 +36,12 @@ def test_faults_lose_nothing(build, tmp_path):
         renderings = aside.map(workload.undisturbed, workload.videos)
         with Rig(build, tmp_path) as rig:
             rig.farm.program.run("model", "push", "small", workload.model)
-            list(renderings)
             storm = Storm(rig, workload, SEED)
             try:
                 storm.run(FAULT_COUNT, JOB_COUNT)
             finally:
                 write_timeline(rig, tmp_path / "timeline.txt")
+            list(renderings)
             audit = Audit(rig, workload)
             violations = audit.violations()
 
