@@ -123,7 +123,6 @@ static bool await_verdicts(void *context, rf_error *err) {
         return rf_aide_bear(&publisher->aide, err);
     }
     rf_aide_recover(&publisher->aide);
-    publisher->caught_up = true;
     rf_bell_wait(&publisher->aide.bell, INT_MAX);
     return true;
 }

@@ -21,7 +21,6 @@ void rf_job_list_free(rf_job_list *list);
 /* Starts zeroed. Stop it even if it failed to start. Ring its aide's bell after a verdict. */
 typedef struct {
     rf_aide aide;
-    atomic_bool caught_up; /* with the verdicts that the last leader left */
 
     rf_ledger ledger;
     rf_bell *mail;

@@ -11,15 +11,19 @@ static bool step(const rf_restoration *r, rf_core_event event, rf_error *err) {
     return rf_core_step(r->core, event, r->now_ms, err);
 }
 
-static bool restore_job(void *context, const char *record, rf_error *err) {
-    const rf_restoration *r = context;
+static bool step_with_job(const rf_restoration *r, int kind, const char *record, rf_error *err) {
     rf_job job = {0};
     if (!rf_record_decode(&rf_job_format, record, strlen(record), &job, err))
         return rf_ledger_pass_over(err);
-    bool ok = rf_core_sequence(r->core, job.labels.id) >= job.sequence ||
-              step(r, (rf_core_event){RF_ON_RESTORE, .job = &job}, err);
-    rf_job_free(&job);
-    return ok;
+    return step(r, (rf_core_event){kind, .job = &job}, err);
+}
+
+static bool restore_job(void *context, const char *record, rf_error *err) {
+    return step_with_job(context, RF_ON_RESTORE, record, err);
+}
+
+static bool restore_verdict(void *context, const char *record, rf_error *err) {
+    return step_with_job(context, RF_ON_VERDICT, record, err);
 }
 
 static bool restore_tombstone(void *context, const char *record, rf_error *err) {
@@ -38,8 +42,7 @@ static bool restore_profile(void *context, const char *record, rf_error *err) {
 
 static bool restore_from_redis(rf_restoration r, rf_error *err) {
     rf_live *live = r.ledger->live;
-    return rf_live_each(live, RF_LIVE_VERDICTS, restore_job, &r, err) &&
-           rf_live_each(live, RF_LIVE_JOBS, restore_job, &r, err) &&
+    return rf_live_each(live, RF_LIVE_JOBS, restore_job, &r, err) &&
            rf_live_each(live, RF_LIVE_TOMBSTONES, restore_tombstone, &r, err);
 }
 
@@ -72,13 +75,15 @@ static bool detect_loss(rf_live *live, const rf_archive *topic, bool *lost, rf_e
     return ok;
 }
 
+/* Verdicts come last, since Redis drops one with any later record of its job. */
 bool rf_restore(const rf_restoration *restoration, rf_error *err) {
     rf_restoration r = *restoration;
     rf_archive archive = {0};
     bool lost;
     bool ok = rf_live_each(r.ledger->live, RF_LIVE_PROFILES, restore_profile, &r, err) &&
               read_topic(&r, &archive, err) && detect_loss(r.ledger->live, &archive, &lost, err) &&
-              (lost ? rf_rebuild(&r, &archive, err) : restore_from_redis(r, err));
+              (lost ? rf_rebuild(&r, &archive, err) : restore_from_redis(r, err)) &&
+              rf_live_each(r.ledger->live, RF_LIVE_VERDICTS, restore_verdict, &r, err);
     rf_archive_free(&archive);
     return ok;
 }

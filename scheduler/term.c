@@ -88,13 +88,8 @@ static bool obey(rf_term *t, rf_application *a, rf_error *err) {
            step(t, (rf_core_event){RF_ON_INTENT, .intent = &a->intent, .place = a->place}, err);
 }
 
-/* The core takes the verdicts that it was restored with for published. */
 static bool must_wait(const rf_term *t, const rf_application *a) {
-    if (!a->is_intent || *a->letter.reason)
-        return false;
-    bool follows_result =
-        a->intent.action == RF_INTENT_RETRY || a->intent.action == RF_INTENT_DELETE;
-    return (follows_result && !t->publisher.caught_up) || !rf_core_can_take(t->core, &a->intent);
+    return a->is_intent && !*a->letter.reason && !rf_core_can_take(t->core, &a->intent);
 }
 
 static bool flush(rf_term *t, rf_error *err) {

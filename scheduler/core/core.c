@@ -168,6 +168,8 @@ bool rf_core_step(rf_core *core, rf_core_event event, int64_t now_ms, rf_error *
         return rf_lifecycle_admit(core, event.job, err);
     case RF_ON_RESTORE:
         return rf_lifecycle_restore(core, event.job, err);
+    case RF_ON_VERDICT:
+        return rf_lifecycle_restore_verdict(core, event.job, err);
     case RF_ON_WORKER:
         return on_worker(core, event.worker, err);
     case RF_ON_PROFILE:

@@ -20,6 +20,7 @@ typedef struct {
         RF_ON_INTENT,  /* `intent`, which lay at `place`, and which the core can take */
         RF_ON_RESULT,  /* a `job` as its stored result has it, which beats the core's verdict */
         RF_ON_TOMBSTONE, /* a `tombstone` as it was recorded; replaces the job with its id */
+        RF_ON_VERDICT,   /* as RF_ON_RESTORE, of a `job` that is over and awaits RF_ON_RESULT */
     } kind;
     rf_job *job; /* the core takes what it owns, and leaves it zeroed */
     const rf_worker_report *worker;

@@ -176,6 +176,14 @@ bool rf_lifecycle_restore(rf_core *core, rf_job *job, rf_error *err) {
     return entry->job.state == RF_JOB_PAUSED || rf_standing_enqueue(core, entry, err);
 }
 
+bool rf_lifecycle_restore_verdict(rf_core *core, rf_job *job, rf_error *err) {
+    clear_id(core, job->labels.id);
+    rf_entry *entry = rf_book_add(&core->book, job, err);
+    if (entry)
+        rf_standing_await_result(core, entry);
+    return entry != NULL;
+}
+
 bool rf_lifecycle_take_result(rf_core *core, rf_job *job, rf_error *err) {
     const rf_job *known = rf_core_find(core, job->labels.id);
     if (!known || job->generation < known->generation || !rf_job_is_over(job)) {

@@ -91,13 +91,17 @@ bool rf_standing_wait(rf_core *core, rf_entry *entry, int64_t delay_ms, int kind
            rf_standing_commit(core, entry, kind, err);
 }
 
+void rf_standing_await_result(rf_core *core, rf_entry *entry) {
+    entry->standing = RF_ENTRY_UNPUBLISHED;
+    TAILQ_INSERT_TAIL(&core->unpublished, entry, siblings);
+}
+
 bool rf_standing_finish(rf_core *core, rf_entry *entry, rf_job_state state, rf_error *err) {
     rf_standing_set_apart(core, entry);
     if (!rf_book_set_state(&core->book, entry, state, err))
         return false;
     entry->job.pending = RF_PENDING_NOTHING;
-    entry->standing = RF_ENTRY_UNPUBLISHED;
-    TAILQ_INSERT_TAIL(&core->unpublished, entry, siblings);
+    rf_standing_await_result(core, entry);
     return rf_standing_commit(core, entry, RF_DO_PUBLISH, err);
 }
 

@@ -20,6 +20,8 @@ void rf_standing_drop_lease(rf_core *core, rf_entry *entry);
 /* Has an entry without a lease wait for a worker, or pauses it if that is pending. Commits it. */
 bool rf_standing_wait(rf_core *core, rf_entry *entry, int64_t delay_ms, int kind, rf_error *err);
 bool rf_standing_finish(rf_core *core, rf_entry *entry, rf_job_state state, rf_error *err);
+/* For an entry that stands apart, and whose job is over. */
+void rf_standing_await_result(rf_core *core, rf_entry *entry);
 /* Frees it. */
 void rf_standing_remove(rf_core *core, rf_entry *entry);
 

@@ -199,6 +199,20 @@ static void test_only_what_is_over_and_stored_is_forgotten(void) {
     EXPECT(rf_core_sequence(core, "stored") == -1 && rf_core_sequence(core, "deleted") == -1);
 }
 
+static void test_an_inherited_verdict_awaits_its_result(void) {
+    admit(new_job("a", 1, 1));
+    intend(RF_INTENT_CANCEL, "a");
+    rf_job verdict = recorded("a");
+    restart();
+    EXPECT_ACTS(step((rf_core_event){RF_ON_VERDICT, .job = &verdict}), "");
+    rf_intent retry = {RF_INTENT_RETRY, .id = "a"};
+    EXPECT(!rf_core_can_take(core, &retry));
+    EXPECT_ACTS(tick(RETENTION_MS), "");
+    store_result("a");
+    EXPECT(rf_core_can_take(core, &retry));
+    EXPECT_ACTS(tick(1), "forget job a; ");
+}
+
 static void test_a_tick_forgets_only_a_few(void) {
     enum { MANY = 1000 };
     char ids[MANY][8];
@@ -234,6 +248,7 @@ int main(void) {
         test_a_deleted_job_stays_deleted,
         test_the_stored_result_wins,
         test_only_what_is_over_and_stored_is_forgotten,
+        test_an_inherited_verdict_awaits_its_result,
         test_a_tick_forgets_only_a_few,
     };
     return run_tests(tests, RF_COUNT(tests), LEASE_MS);

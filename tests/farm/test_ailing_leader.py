@@ -75,3 +75,25 @@ def test_a_leader_that_hangs_loses_the_lead(farm):
     finally:
         hung.kill()
         hung.communicate()
+
+
+def test_a_job_is_not_forgotten_before_the_store_has_its_result(farm):
+    with Tampering(farm) as store:
+        store.spoil["late/result"] = refuse(503, "SlowDown")
+        first = farm.scheduler()
+        farm.request("late")
+        farm.program.run("cancel", "late", "--no-wait")
+        first.wait_for_log("SlowDown.*trying again")
+        assert first.stop() == 0
+
+        heir = farm.scheduler("--keep-days=0.00000001")
+        farm.request("other")
+        farm.send(json.dumps({"action": "delete", "id": "other"}))
+        heir.wait_for_log("job other: queued")
+        assert farm.redis.hexists(farm.key("verdicts"), "late")
+        heir.wait_for_log("job other: deleted")
+        store.spoil.clear()
+        heir.wait_for_log("job late: cancelled")
+        assert json.loads(farm.download(farm.result_url("late")))["state"] == "cancelled"
+        wait_for(lambda: not farm.redis.hexists(farm.key("jobs"), "late"), "it to be forgotten")
+        assert heir.stop() == 0
