@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,16 @@ static bool load(rf_store *store, const char *key, const rf_format_spec *format,
 
 static void name_tombstone(const char *id, char key[RF_KEY_SIZE]) {
     snprintf(key, RF_KEY_SIZE, RF_TOMBSTONES_PREFIX "%s.json", id);
+}
+
+bool rf_keepsake_is_tombstone_key(const char *key) {
+    const char *slash = strrchr(key, '/'), *dot = strrchr(key, '.');
+    if (!slash || !dot || dot < slash)
+        return false;
+    char id[RF_ID_SIZE], own_key[RF_KEY_SIZE];
+    rf_text_clip(id, sizeof id, slash + 1, (size_t)(dot - slash - 1));
+    name_tombstone(id, own_key);
+    return strcmp(key, own_key) == 0;
 }
 
 bool rf_keepsake_save_tombstone(rf_store *store, const rf_tombstone *tombstone, rf_error *err) {

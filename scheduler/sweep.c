@@ -154,8 +154,10 @@ static bool sweep_tombstones(const rf_sweeper *s, size_t *count, rf_error *err) 
     survey v = {0};
     bool ok =
         rf_store_list(s->store, RF_TOMBSTONES_PREFIX, &v.listing, err) && survey_begin(&v, err);
-    for (size_t i = 0; ok && i < v.listing.count; i++)
-        v.doomed[i] = v.listing.entries[i].written_ms < old_ms;
+    for (size_t i = 0; ok && i < v.listing.count; i++) {
+        const rf_store_entry *entry = &v.listing.entries[i];
+        v.doomed[i] = entry->written_ms < old_ms && rf_keepsake_is_tombstone_key(entry->key);
+    }
     ok = ok && delete_doomed(s, &v, count, err);
     survey_free(&v);
     return ok;
