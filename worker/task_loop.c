@@ -60,9 +60,17 @@ static bool free_device(rf_task_loop *w, rf_error *err) {
     return check_lane(l, err);
 }
 
+/* Until that task's first beat, Redis would take a second claim for a retry of the first. */
+static bool is_in_back_lane(const rf_task_loop *w, const rf_task *task) {
+    const rf_task *other = &w->back->task;
+    return strcmp(task->id, other->id) == 0 && strcmp(task->lease, other->lease) == 0;
+}
+
 static bool run_task(rf_task_loop *w, rf_error *err) {
     rf_lane *l = w->front;
     const rf_task *task = &l->task;
+    if (is_in_back_lane(w, task))
+        return true;
     rf_task_report first = rf_tracker_claim(task);
     bool accepted;
     if (!claim(w, &first, &accepted, err))

@@ -35,7 +35,9 @@ class Dispatcher:
         self.farm.program.run("model", "push", name, folder)
         return bytes(weights)
 
-    def assign(self, worker, job_id, settings=QUICK, model="demo", stage="denoise", **fields):
+    def assign(
+        self, worker, job_id, settings=QUICK, model="demo", stage="denoise", copies=1, **fields
+    ):
         """Sends it to every partition, of which the worker reads one. Returns the lease."""
         self.leases += 1
         lease = f"{self.leases}-test"
@@ -53,7 +55,7 @@ class Dispatcher:
         self.farm.redis.hdel(self.farm.key("reports"), job_id)
         self.farm.redis.hset(self.farm.key("leases"), job_id, lease)
         text = json.dumps(checked("task", task))
-        for partition in range(TASK_PARTITIONS):
+        for partition in [*range(TASK_PARTITIONS)] * copies:
             self.farm.producer.produce(f"{self.farm.name}.tasks", text, partition=partition)
         self.farm.producer.flush()
         return lease

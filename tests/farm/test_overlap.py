@@ -56,3 +56,20 @@ def test_a_stopped_worker_sees_an_upload_to_its_end(farm, store):
     gate.set()
     assert worker.process.wait() == 0
     assert farm.outcome("a")["stages"][1]["attempt"] == 1
+
+
+def test_a_task_that_comes_again_during_its_upload_runs_once(farm):
+    """A decode that is shorter than a beat has nothing in Redis but its claim."""
+    dispatcher = Dispatcher(farm)
+    with Tampering(farm) as store:
+        worker = farm.worker("one")
+        dispatcher.assign(worker, "latent")
+        dispatcher.last_report("latent")
+        for job_id in "abcdefghijkl":
+            gate = store.hold(f"{job_id}/decode")
+            dispatcher.assign(worker, job_id, stage="decode", input="jobs/latent/denoise", copies=2)
+            dispatcher.task_report(job_id, lambda report: report["beat"] > 1)
+            gate.set()
+            assert dispatcher.last_report(job_id)["status"] == "succeeded"
+        assert worker.stop() == 0
+    assert worker.log_path.read_text().count("decode begins") == 12
