@@ -88,7 +88,8 @@ def test_stored_jobs_run_to_their_end(farm):
     farm.send(sample("intent.cancel.json"))
     wait_for(lambda: farm.status("paused")["state"] == "cancelled", "the intent's effect")
     assert farm.status("paused")["history"] == paused["history"]
-    assert not farm.read("dead", "dead-letter")
+    farm.send("the only bad message")
+    assert farm.dead_letters(1)[0]["message"] == "the only bad message"
 
     # Another CPU rounds differently, and H.264 adds to that.
     pixels = [frames(farm.download(result["video"])) for result in (resumed, decoded)]
