@@ -23,7 +23,7 @@ const rf_option rf_kafka_options[] = {
 
 const rf_option rf_redis_options[] = {
     {RF_OPTION("redis", TEXT, farm.redis), .value = "URL", .required = true,
-     .help = "redis://[[user]:password@]host[:port][/database]."},
+     .help = "redis://[[user]:password@]host[:port][/database], or rediss:// for TLS."},
     {RF_OPTION("farm", TEXT, farm.name), .value = "NAME", .fallback = "reelfarm",
      .help = "What the farm's topics and Redis keys begin with."},
     {0},

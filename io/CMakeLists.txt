@@ -20,6 +20,9 @@ add_library(rf_io STATIC
     image_survey.c
     job_files.c
     kafka.c
+    kafka_client.c
+    kafka_settings.c
+    kafka_topics.c
     keepsakes.c
     libav.c
     listing.c
@@ -29,19 +32,23 @@ add_library(rf_io STATIC
     live_leader.c
     live_outlook.c
     redis.c
+    redis_settings.c
     s3/abandoned.c
     s3/client.c
     s3/exchange.c
+    s3/identity.c
     s3/settings.c
     s3/text.c
     s3/upload.c
+    secret_file.c
     store.c
     store_folder.c
     store_s3.c
+    tls.c
 )
 target_link_libraries(rf_io PUBLIC rf_proto)
 target_link_libraries(rf_io PRIVATE dep::avcodec dep::avutil dep::swscale)
-target_link_libraries(rf_io PRIVATE dep::curl)
+target_link_libraries(rf_io PRIVATE dep::crypto dep::curl dep::ssl)
 target_link_libraries(rf_io PRIVATE dep::hiredis dep::microhttpd dep::rdkafka)
 
 # Each script becomes a header that holds the names of the keys and its text, as <name>_lua.

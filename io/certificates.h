@@ -1,5 +1,5 @@
-/* Whom TLS trusts. libcurl's own default lies where it was installed, which a bundle leaves behind.
- */
+/* Whom TLS trusts. A library's own default lies where it was installed, which a bundle leaves
+ * behind. */
 #ifndef RF_IO_CERTIFICATES_H
 #define RF_IO_CERTIFICATES_H
 

@@ -24,6 +24,10 @@ rf_topic_name rf_farm_topic(const rf_farm *farm, rf_topic topic) {
     return name;
 }
 
+const rf_kafka_topic *rf_farm_topic_shape(rf_topic topic) {
+    return &topics[topic];
+}
+
 int rf_farm_task_partition(const char *worker_id) {
     uint32_t hash = 2166136261u; /* FNV-1a */
     for (const char *c = worker_id; *c; c++)

@@ -25,6 +25,8 @@ typedef struct {
 
 bool rf_farm_check_name(const rf_farm *farm, rf_error *err);
 rf_topic_name rf_farm_topic(const rf_farm *farm, rf_topic topic);
+/* As the farm needs it. Its name lacks the farm's. */
+const rf_kafka_topic *rf_farm_topic_shape(rf_topic topic);
 /* The partition of the tasks topic that a worker reads. All other topics have only partition 0. */
 int rf_farm_task_partition(const char *worker_id);
 

@@ -14,12 +14,23 @@ typedef struct {
     bool compacted;
 } rf_kafka_topic;
 
+typedef struct {
+    int partitions, replicas; /* both 0 while the topic is missing */
+} rf_kafka_layout;
+
 typedef struct rf_kafka_writer rf_kafka_writer;
 
-/* `brokers` is host:port, or several with commas. Sends nothing yet. */
+/* `brokers` is host:port, or several with commas. Further properties, such as those of TLS and
+ * SASL, come from the environment, as io/kafka_settings.h says. Sends nothing yet. */
 rf_kafka_writer *rf_kafka_writer_open(const char *brokers, rf_error *err);
-/* Creates the topic if it is missing. One with another number of partitions is RF_FATAL. */
+/* Creates the topic if it is missing. One with another number of partitions is RF_FATAL, as is a
+ * refused password, certificate or permission. */
 bool rf_kafka_ensure_topic(rf_kafka_writer *writer, const rf_kafka_topic *topic, rf_error *err);
+bool rf_kafka_look_up(rf_kafka_writer *writer, const char *topic, rf_kafka_layout *layout,
+                      rf_error *err);
+/* The topic's cleanup.policy, such as "compact". */
+bool rf_kafka_find_policy(rf_kafka_writer *writer, const char *topic, char *policy, size_t size,
+                          rf_error *err);
 /* Whether a broker answers a question about the topic. */
 bool rf_kafka_probe(rf_kafka_writer *writer, const char *topic, rf_error *err);
 /* The offset after all that the partition holds. */

@@ -1,80 +1,73 @@
 #include "io/redis.h"
 
 #include "base/alloc.h"
+#include "io/redis_settings.h"
 
-#include <curl/curl.h>
 #include <string.h>
 #include <sys/time.h>
+
+enum { TLS_RECORD_BYTES = 16384 };
 
 static const struct timeval timeout = {.tv_sec = 5};
 
 struct rf_redis {
-    char *host, *port, *user, *password, *path; /* libcurl's; NULL where the URL has none */
+    rf_redis_settings settings;
     redisContext *connection;
+    rf_tls *tls; /* over the connection's socket, or NULL */
     redisReply *reply;
+    bool has_answered; /* ever, without TLS */
 };
-
-static char *url_part(CURLU *url, CURLUPart part) {
-    char *text = NULL;
-    curl_url_get(url, part, &text, CURLU_URLDECODE);
-    return text;
-}
-
-static bool parse_url(rf_redis *redis, const char *text, rf_error *err) {
-    if (strncmp(text, "rediss://", strlen("rediss://")) == 0)
-        return rf_fail(err, RF_INVALID, "Redis over TLS (rediss://) is not supported");
-    CURLU *url = curl_url();
-    if (strncmp(text, "redis://", strlen("redis://")) == 0 &&
-        curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK) {
-        redis->host = url_part(url, CURLUPART_HOST);
-        redis->port = url_part(url, CURLUPART_PORT);
-        redis->user = url_part(url, CURLUPART_USER);
-        redis->password = url_part(url, CURLUPART_PASSWORD);
-        redis->path = url_part(url, CURLUPART_PATH);
-    }
-    curl_url_cleanup(url);
-    if (!redis->host || !redis->path || redis->path[strspn(redis->path, "/0123456789")])
-        return rf_fail(err, RF_INVALID,
-                       "the Redis URL must be redis://[[user]:password@]host[:port][/database]");
-    if (redis->host[0] == '[') { /* IPv6 */
-        size_t length = strlen(redis->host) - 2;
-        memmove(redis->host, redis->host + 1, length);
-        redis->host[length] = '\0';
-    }
-    return true;
-}
 
 rf_redis *rf_redis_open(const char *url, rf_error *err) {
     rf_redis *redis = rf_calloc(1, sizeof *redis, err);
-    if (redis && parse_url(redis, url, err))
+    if (redis && rf_redis_settings_read(url, &redis->settings, err))
         return redis;
     rf_redis_close(redis);
     return NULL;
+}
+
+static void hang_up(rf_redis *redis) {
+    rf_tls_close(redis->tls);
+    redisFree(redis->connection);
+    redis->tls = NULL;
+    redis->connection = NULL;
 }
 
 void rf_redis_close(rf_redis *redis) {
     if (!redis)
         return;
     freeReplyObject(redis->reply);
-    redisFree(redis->connection);
-    curl_free(redis->host);
-    curl_free(redis->port);
-    curl_free(redis->user);
-    curl_free(redis->password);
-    curl_free(redis->path);
+    hang_up(redis);
+    rf_redis_settings_free(&redis->settings);
     free(redis);
 }
 
-static int port_number(const rf_redis *redis) {
-    return redis->port ? (int)strtol(redis->port, NULL, 10) : 6379;
+static bool ask_in_clear(rf_redis *redis, int count, const char **words, rf_error *err) {
+    redis->reply = redisCommandArgv(redis->connection, count, words, NULL);
+    redis->has_answered = redis->has_answered || redis->reply;
+    return redis->reply || rf_fail(err, RF_TRANSIENT, "%s%s", redis->connection->errstr,
+                                   redis->has_answered ? "" : "; if it wants TLS, use rediss://");
 }
 
-/* A connection is of no use after a timeout, and may be a demoted server's after an error. */
-static bool hang_up(rf_redis *redis, rf_error_kind kind, const char *cause, rf_error *err) {
-    rf_fail(err, kind, "Redis at %s:%d: %s", redis->host, port_number(redis), cause);
-    redisFree(redis->connection);
-    redis->connection = NULL;
-    return false;
+/* hiredis is packaged without TLS, so here it only spells the command and parses the reply. */
+static bool ask_over_tls(rf_redis *redis, int count, const char **words, rf_error *err) {
+    char *command;
+    long long length = redisFormatCommandArgv(&command, count, words, NULL);
+    if (length < 0)
+        return rf_fail(err, RF_TRANSIENT, "out of host memory");
+    bool ok = rf_tls_send(redis->tls, command, (size_t)length, err);
+    redisFreeCommand(command);
+    redisReader *reader = redis->connection->reader;
+    void *reply = NULL;
+    while (ok && !reply) {
+        char bytes[TLS_RECORD_BYTES];
+        size_t size;
+        ok = rf_tls_receive(redis->tls, bytes, sizeof bytes, &size, err);
+        if (ok && (redisReaderFeed(reader, bytes, size) || redisReaderGetReply(reader, &reply)))
+            ok = rf_fail(err, RF_TRANSIENT, "%s", reader->errstr);
+    }
+    redis->reply = reply;
+    return ok;
 }
 
 static bool is_denial(const char *error) {
@@ -82,35 +75,55 @@ static bool is_denial(const char *error) {
            strstr(error, "ERR AUTH") || strstr(error, "ERR DB index");
 }
 
+static bool fail_as_refused(const char *error, rf_error *err) {
+    /* A server repeats the arguments of a command that it does not know, AUTH's among them. */
+    const char *arguments = strstr(error, ", with args");
+    size_t length = arguments ? (size_t)(arguments - error) : strlen(error);
+    return rf_fail(err, is_denial(error) ? RF_FATAL : RF_TRANSIENT, "%.*s", (int)length, error);
+}
+
 static bool exchange(rf_redis *redis, const char **words, rf_error *err) {
     int count = 0;
     while (words[count])
         count++;
     freeReplyObject(redis->reply);
-    redis->reply = redisCommandArgv(redis->connection, count, words, NULL);
-    if (!redis->reply)
-        return hang_up(redis, RF_TRANSIENT, redis->connection->errstr, err);
-    if (redis->reply->type != REDIS_REPLY_ERROR)
-        return true;
-    const char *error = redis->reply->str;
-    return hang_up(redis, is_denial(error) ? RF_FATAL : RF_TRANSIENT, error, err);
+    redis->reply = NULL;
+    return (redis->tls ? ask_over_tls : ask_in_clear)(redis, count, words, err) &&
+           (redis->reply->type != REDIS_REPLY_ERROR || fail_as_refused(redis->reply->str, err));
+}
+
+static bool log_in(rf_redis *redis, rf_error *err) {
+    const char *user = rf_redis_user(&redis->settings);
+    char *password;
+    bool ok = rf_redis_password(&redis->settings, &password, err) &&
+              (!password || exchange(redis, (const char *[]){"AUTH", user, password, NULL}, err));
+    free(password);
+    return ok;
 }
 
 static bool dial(rf_redis *redis, rf_error *err) {
-    redisContext *c = redisConnectWithTimeout(redis->host, port_number(redis), timeout);
+    const rf_redis_settings *settings = &redis->settings;
+    redisContext *c = redisConnectWithTimeout(settings->host, settings->port, timeout);
     redis->connection = c;
     if (!c || c->err || redisSetTimeout(c, timeout) != REDIS_OK)
-        return hang_up(redis, RF_TRANSIENT, c ? c->errstr : "out of host memory", err);
-    const char *user = redis->user && *redis->user ? redis->user : "default";
-    const char *database = redis->path + 1;
-    return (!redis->password ||
-            exchange(redis, (const char *[]){"AUTH", user, redis->password, NULL}, err)) &&
+        return rf_fail(err, RF_TRANSIENT, "%s", c ? c->errstr : "out of host memory");
+    if (settings->uses_tls) {
+        redis->tls = rf_tls_open(c->fd, settings->host, &settings->tls, err);
+        if (!redis->tls)
+            return false;
+    }
+    const char *database = settings->path + 1;
+    return log_in(redis, err) &&
            (!*database || exchange(redis, (const char *[]){"SELECT", database, NULL}, err));
 }
 
 const redisReply *rf_redis_call(rf_redis *redis, const char **words, rf_error *err) {
-    return (redis->connection || dial(redis, err)) && exchange(redis, words, err) ? redis->reply
-                                                                                  : NULL;
+    if ((redis->connection || dial(redis, err)) && exchange(redis, words, err))
+        return redis->reply;
+    /* A connection is of no use after a timeout, and may be a demoted server's after an error. */
+    hang_up(redis);
+    rf_wrap(err, "Redis at %s:%d", redis->settings.host, redis->settings.port);
+    return NULL;
 }
 
 redisReply *rf_redis_take_reply(rf_redis *redis) {

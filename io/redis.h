@@ -9,7 +9,8 @@
 
 typedef struct rf_redis rf_redis;
 
-/* `url` is redis://[[user]:password@]host[:port][/database]. Sends nothing yet. */
+/* `url` is redis://[[user]:password@]host[:port][/database], or rediss:// for TLS. What it leaves
+ * out comes from the REELFARM_REDIS_* variables. Sends nothing yet. */
 rf_redis *rf_redis_open(const char *url, rf_error *err);
 /* Accepts NULL. */
 void rf_redis_close(rf_redis *redis);

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/numbers.h"
 #include "base/waiting.h"
+#include "io/s3/identity.h"
 #include "io/s3/text.h"
 
 #include <pthread.h>
@@ -13,6 +14,7 @@ enum { MAX_IDLE = 8 };
 
 struct rf_s3 {
     rf_s3_settings settings;
+    rf_s3_identity identity; /* used if the settings have a role */
     atomic_bool interrupted;
     pthread_mutex_t lock; /* guards what follows */
     CURL *idle[MAX_IDLE]; /* each keeps its connection open */
@@ -30,6 +32,7 @@ rf_s3 *rf_s3_open(const char *location, rf_error *err) {
         return NULL;
     }
     pthread_mutex_init(&s3->lock, NULL);
+    pthread_mutex_init(&s3->identity.lock, NULL);
     if (rf_s3_settings_read(location, &s3->settings, err))
         return s3;
     rf_s3_close(s3);
@@ -45,6 +48,7 @@ void rf_s3_close(rf_s3 *s3) {
         return;
     for (size_t i = 0; i < s3->idle_count; i++)
         curl_easy_cleanup(s3->idle[i]);
+    pthread_mutex_destroy(&s3->identity.lock);
     pthread_mutex_destroy(&s3->lock);
     rf_s3_settings_free(&s3->settings);
     free(s3);
@@ -84,18 +88,27 @@ static bool may_pass(long status, const char *code) {
            (status >= 500 && status != 501);
 }
 
-static bool quotes_secret(const char *text, const rf_s3_settings *settings) {
-    return strstr(text, settings->secret_key) ||
-           (*settings->session_token && strstr(text, settings->session_token));
+static bool disowns_keys(const char *code) {
+    static const char *const codes[] = {"ExpiredToken", "InvalidAccessKeyId", "InvalidToken",
+                                        "InvalidTokenId", "TokenRefreshRequired"};
+    for (size_t i = 0; i < RF_COUNT(codes); i++)
+        if (strcmp(code, codes[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool quotes_secret(const char *text, const rf_s3_keys *keys) {
+    return strstr(text, keys->secret) ||
+           (*keys->session_token && strstr(text, keys->session_token));
 }
 
 /* Quotes only the code and the message: other elements repeat the request, token included. */
-static bool fail_as_refused(const rf_s3 *s3, rf_s3_reply *reply, rf_error *err) {
+static bool fail_as_refused(const rf_s3_keys *keys, rf_s3_reply *reply, rf_error *err) {
     const rf_s3_answer *answer = &reply->answer;
     char message[400];
     rf_s3_xml_text(answer->body.data, "Code", reply->code, sizeof reply->code);
     rf_s3_xml_text(answer->body.data, "Message", message, sizeof message);
-    if (quotes_secret(message, &s3->settings))
+    if (quotes_secret(message, keys))
         message[0] = '\0';
     return rf_fail(err, may_pass(answer->status, reply->code) ? RF_TRANSIENT : RF_FATAL,
                    "%s (HTTP %ld)%s%s%s", *reply->code ? reply->code : "not an S3 answer",
@@ -103,18 +116,37 @@ static bool fail_as_refused(const rf_s3 *s3, rf_s3_reply *reply, rf_error *err) 
                    answer->status / 100 == 3 ? "; check AWS_REGION and AWS_ENDPOINT_URL" : "");
 }
 
-static bool attempt(const rf_s3 *s3, CURL *curl, const rf_s3_request *request, rf_s3_reply *reply,
-                    rf_error *err) {
+static bool send_signed(const rf_s3_settings *settings, const rf_s3_keys *keys, CURL *curl,
+                        const rf_s3_request *request, rf_s3_reply *reply, rf_error *err) {
     rf_s3_answer *answer = &reply->answer;
-    reply->attempts++;
-    reply->code[0] = '\0';
-    if (!rf_s3_exchange(curl, &s3->settings, request, answer, err))
+    rf_s3_peer bucket = {settings->bucket_url, keys};
+    if (!rf_s3_exchange(curl, settings, bucket, request, answer, err))
         return false;
     bool has_result = !request->result || strstr(answer->body.data, request->result);
-    return (answer->status / 100 == 2 && has_result) || fail_as_refused(s3, reply, err);
+    return (answer->status / 100 == 2 && has_result) || fail_as_refused(keys, reply, err);
 }
 
-static bool send_with_retries(const rf_s3 *s3, CURL *curl, const rf_s3_request *request,
+static bool attempt(rf_s3 *s3, CURL *curl, const rf_s3_request *request, rf_s3_reply *reply,
+                    rf_error *err) {
+    const rf_s3_settings *settings = &s3->settings;
+    reply->attempts++;
+    reply->code[0] = '\0';
+    reply->answer.status = 0;
+    if (!settings->role.arn)
+        return send_signed(settings, &settings->keys, curl, request, reply, err);
+    rf_s3_keys keys;
+    if (!rf_s3_identity_keys(&s3->identity, curl, settings, request, &keys, err))
+        return false;
+    if (send_signed(settings, &keys, curl, request, reply, err))
+        return true;
+    if (disowns_keys(reply->code)) {
+        rf_s3_identity_discard(&s3->identity, &keys);
+        err->kind = RF_TRANSIENT;
+    }
+    return false;
+}
+
+static bool send_with_retries(rf_s3 *s3, CURL *curl, const rf_s3_request *request,
                               rf_s3_reply *reply, rf_error *err) {
     const rf_s3_answer *answer = &reply->answer;
     int max_attempts = request->best_effort ? 1 : s3->settings.max_attempts;

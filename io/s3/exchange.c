@@ -16,6 +16,7 @@ enum { BEST_EFFORT_STALL_SECONDS = 3, RECEIVE_BUFFER = 1 << 19 };
 typedef struct {
     CURL *curl;
     const rf_s3_settings *settings;
+    rf_s3_peer peer;
     const rf_s3_request *request;
     rf_s3_answer *answer;
     struct curl_slist *headers;
@@ -23,6 +24,7 @@ typedef struct {
     curl_off_t moved; /* bytes, either way */
     double moved_at;
     bool callback_failed; /* and has filled err */
+    char cause[CURL_ERROR_SIZE];
     rf_error *err;
 } exchange;
 
@@ -95,7 +97,7 @@ static bool check_movement(exchange *x, curl_off_t moved) {
     }
     int limit = x->request->best_effort ? BEST_EFFORT_STALL_SECONDS : x->settings->stall_seconds;
     return now - x->moved_at < limit ||
-           rf_fail(x->err, RF_TRANSIENT, "%s stalled for %d s", x->settings->bucket_url, limit);
+           rf_fail(x->err, RF_TRANSIENT, "%s stalled for %d s", x->peer.url, limit);
 }
 
 static int on_progress(void *context, curl_off_t to_receive, curl_off_t received,
@@ -144,16 +146,18 @@ static bool add_headers(exchange *x) {
     rf_sha256 hash;
     return rf_sha256_bytes(request->body, request->body_size, &hash, x->err) &&
            add_header(x, "x-amz-content-sha256: ", hash.hex) &&
-           add_header(x, "x-amz-security-token: ", x->settings->session_token) &&
+           add_header(
+               x, "x-amz-security-token: ", x->peer.keys ? x->peer.keys->session_token : NULL) &&
            add_header(x, "Content-Type: ", request->content_type) &&
            add_header(x, "", request->header) && add_range_headers(x);
 }
 
-static char *make_url(const rf_s3_settings *settings, const rf_s3_request *request, rf_error *err) {
-    char *path =
-        request->key ? rf_format(err, "%s%s", settings->prefix, request->key) : rf_strdup("", err);
+static char *make_url(const exchange *x, rf_error *err) {
+    const rf_s3_request *request = x->request;
+    char *path = request->key ? rf_format(err, "%s%s", x->settings->prefix, request->key)
+                              : rf_strdup("", err);
     char *encoded = path ? rf_s3_encode_path(path, err) : NULL;
-    char *url = encoded ? rf_format(err, "%s/%s%s%s", settings->bucket_url, encoded,
+    char *url = encoded ? rf_format(err, "%s/%s%s%s", x->peer.url, encoded,
                                     request->query ? "?" : "", request->query ? request->query : "")
                         : NULL;
     free(encoded);
@@ -163,13 +167,16 @@ static char *make_url(const rf_s3_settings *settings, const rf_s3_request *reque
 
 /* Redirects stay off, since the session token would follow them to any host. */
 static bool set_signature(const exchange *x) {
-    const rf_s3_settings *settings = x->settings;
     char scope[128];
-    snprintf(scope, sizeof scope, "aws:amz:%s:s3", settings->region);
+    snprintf(scope, sizeof scope, "aws:amz:%s:s3", x->settings->region);
     return !curl_easy_setopt(x->curl, CURLOPT_AWS_SIGV4, scope) &&
-           !curl_easy_setopt(x->curl, CURLOPT_USERNAME, settings->access_key) &&
-           !curl_easy_setopt(x->curl, CURLOPT_PASSWORD, settings->secret_key) &&
-           (!*settings->ca_file || !curl_easy_setopt(x->curl, CURLOPT_CAINFO, settings->ca_file));
+           !curl_easy_setopt(x->curl, CURLOPT_USERNAME, x->peer.keys->access) &&
+           !curl_easy_setopt(x->curl, CURLOPT_PASSWORD, x->peer.keys->secret);
+}
+
+static bool set_trust(const exchange *x) {
+    const char *file = x->settings->ca_file;
+    return !*file || !curl_easy_setopt(x->curl, CURLOPT_CAINFO, file);
 }
 
 /* S3 refuses a chunked body, so its length is given. */
@@ -195,7 +202,9 @@ static bool set_options(exchange *x, const char *url) {
               !curl_easy_setopt(x->curl, CURLOPT_USERAGENT, "reelfarm") &&
               !curl_easy_setopt(x->curl, CURLOPT_NOSIGNAL, 1L) &&
               !curl_easy_setopt(x->curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER) &&
-              set_signature(x) && set_callbacks(x) && (!x->request->content_type || set_body(x));
+              !curl_easy_setopt(x->curl, CURLOPT_ERRORBUFFER, x->cause) && set_trust(x) &&
+              (!x->peer.keys || set_signature(x)) && set_callbacks(x) &&
+              (!x->request->content_type || set_body(x));
     return ok || rf_fail(x->err, RF_FATAL, "libcurl refuses an option that S3 needs");
 }
 
@@ -207,21 +216,22 @@ static bool perform(exchange *x) {
         return read_head(x);
     bool lasting = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
                    code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL;
-    return rf_fail(x->err, lasting ? RF_FATAL : RF_TRANSIENT, "%s: %s", x->settings->bucket_url,
-                   curl_easy_strerror(code));
+    return rf_fail(x->err, lasting ? RF_FATAL : RF_TRANSIENT, "%s: %s", x->peer.url,
+                   lasting && *x->cause ? x->cause : curl_easy_strerror(code));
 }
 
-bool rf_s3_exchange(CURL *curl, const rf_s3_settings *settings, const rf_s3_request *request,
-                    rf_s3_answer *answer, rf_error *err) {
+bool rf_s3_exchange(CURL *curl, const rf_s3_settings *settings, rf_s3_peer peer,
+                    const rf_s3_request *request, rf_s3_answer *answer, rf_error *err) {
     exchange x = {.curl = curl,
                   .settings = settings,
+                  .peer = peer,
                   .request = request,
                   .answer = answer,
                   .moved_at = rf_clock_seconds(),
                   .err = err};
     answer->body.size = 0;
     answer->body.limit = MAX_ANSWER_BODY;
-    char *url = make_url(settings, request, err);
+    char *url = make_url(&x, err);
     bool ok = url && rf_buffer_append(&answer->body, "", 0, err) && add_headers(&x) &&
               set_options(&x, url) && perform(&x);
     if (!ok)

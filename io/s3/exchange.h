@@ -1,4 +1,4 @@
-/* One signed HTTP request to a bucket, and its answer. */
+/* One HTTP request to a bucket or to STS, and its answer. */
 #ifndef RF_IO_S3_EXCHANGE_H
 #define RF_IO_S3_EXCHANGE_H
 
@@ -7,6 +7,11 @@
 #include "io/s3/settings.h"
 
 #include <curl/curl.h>
+
+typedef struct {
+    const char *url;        /* not ending in a slash */
+    const rf_s3_keys *keys; /* NULL leaves the request unsigned */
+} rf_s3_peer;
 
 typedef struct {
     const char *method;
@@ -36,7 +41,7 @@ typedef struct {
 
 /* True if a whole answer came, whatever its status. Given the answer of an exchange that broke off,
  * it goes on from there, so that the sink sees each byte once. */
-bool rf_s3_exchange(CURL *curl, const rf_s3_settings *settings, const rf_s3_request *request,
-                    rf_s3_answer *answer, rf_error *err);
+bool rf_s3_exchange(CURL *curl, const rf_s3_settings *settings, rf_s3_peer peer,
+                    const rf_s3_request *request, rf_s3_answer *answer, rf_error *err);
 
 #endif

@@ -3,6 +3,15 @@
 #define RF_IO_S3_SETTINGS_H
 
 #include "base/error.h"
+#include "io/s3/keys.h"
+
+#define RF_S3_TOKEN_FILE_VARIABLE "AWS_WEB_IDENTITY_TOKEN_FILE"
+
+/* What a web identity token is traded for, and where. */
+typedef struct {
+    char *sts_url; /* not ending in a slash */
+    char *arn, *session_name;
+} rf_s3_role;
 
 /* Owns its strings. */
 typedef struct {
@@ -10,9 +19,9 @@ typedef struct {
     char *prefix;     /* empty, or ending in a slash */
     char *bucket_url; /* not ending in one */
     char *region;
-    char *access_key, *secret_key;
-    char *session_token; /* may be empty */
-    char *ca_file;       /* empty for libcurl's own */
+    rf_s3_keys keys; /* the environment's, or else empty */
+    rf_s3_role role; /* zeroed if the environment has keys */
+    char *ca_file;   /* empty for libcurl's own */
     int max_attempts;
     int stall_seconds;
 } rf_s3_settings;

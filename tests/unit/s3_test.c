@@ -35,6 +35,46 @@ static void test_bucket_urls(void) {
     }
 }
 
+static void test_addressing(void) {
+    static const struct {
+        const char *endpoint, *style, *url;
+    } cases[] = {
+        {"", "path", "https://s3.us-east-1.amazonaws.com/farm"},
+        {"https://s3.test:9000/", "virtual", "https://farm.s3.test:9000"},
+        {"https://1.s3.test", "virtual", "https://farm.1.s3.test"},
+    };
+    for (size_t i = 0; i < RF_COUNT(cases); i++) {
+        set_environment("AWS_ENDPOINT_URL", cases[i].endpoint);
+        setenv("REELFARM_S3_ADDRESSING", cases[i].style, 1);
+        rf_error err = {0};
+        rf_s3_settings settings;
+        if (EXPECT_OK(rf_s3_settings_read("s3://farm", &settings, &err), err))
+            EXPECT_TEXT(settings.bucket_url, cases[i].url);
+        rf_s3_settings_free(&settings);
+    }
+}
+
+static void test_sts_urls(void) {
+    static const struct {
+        const char *variable, *value, *url;
+    } cases[] = {
+        {"AWS_REGION", "eu-west-1", "https://sts.eu-west-1.amazonaws.com"},
+        {"AWS_ENDPOINT_URL", "https://all.test/", "https://all.test"},
+        {"AWS_ENDPOINT_URL_STS", "https://sts.test", "https://sts.test"},
+    };
+    for (size_t i = 0; i < RF_COUNT(cases); i++) {
+        set_environment(cases[i].variable, cases[i].value);
+        unsetenv("AWS_ACCESS_KEY_ID");
+        setenv("AWS_WEB_IDENTITY_TOKEN_FILE", "token", 1);
+        setenv("AWS_ROLE_ARN", "role", 1);
+        rf_error err = {0};
+        rf_s3_settings settings;
+        if (EXPECT_OK(rf_s3_settings_read("s3://farm", &settings, &err), err))
+            EXPECT_TEXT(settings.role.sts_url, cases[i].url);
+        rf_s3_settings_free(&settings);
+    }
+}
+
 static void test_bad_settings(void) {
     static const struct {
         const char *location, *variable, *value, *cause;
@@ -50,6 +90,8 @@ static void test_bad_settings(void) {
         {"s3://farm", "AWS_ENDPOINT_URL", "http://key:hunter2@s3.test", "AWS_ENDPOINT_URL must be"},
         {"s3://farm", "AWS_SECRET_ACCESS_KEY", "", "AWS_SECRET_ACCESS_KEY is not set"},
         {"s3://farm", "AWS_SESSION_TOKEN", "hunter2\n", "AWS_SESSION_TOKEN holds a line break"},
+        {"s3://farm", "AWS_ACCESS_KEY_ID", "", "nor is AWS_WEB_IDENTITY_TOKEN_FILE"},
+        {"s3://farm", "REELFARM_S3_ADDRESSING", "host", "must be path or virtual"},
         {"s3://farm", "AWS_MAX_ATTEMPTS", "0", "must be 1 to 100"},
     };
     for (size_t i = 0; i < RF_COUNT(cases); i++) {
@@ -73,6 +115,8 @@ static void test_xml(void) {
 
 int main(void) {
     test_bucket_urls();
+    test_addressing();
+    test_sts_urls();
     test_bad_settings();
     test_xml();
     return rf_test_finish();

@@ -1,0 +1,64 @@
+#include "io/kafka_client.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "io/kafka_settings.h"
+
+#include <string.h>
+
+bool rf_kafka_check(rf_kafka_client *c, rd_kafka_resp_err_t code, const char *action,
+                    const char *topic, rf_error *err) {
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
+        return true;
+    rd_kafka_poll(c->handle, 0);
+    /* Codes below 0 are the library's own. It makes no complaint when a broker just hangs up. */
+    const char *cause = *c->complaint && code < 0 ? c->complaint : rd_kafka_err2str(code);
+    bool hung_up = !*c->complaint && code == RD_KAFKA_RESP_ERR__TRANSPORT;
+    return rf_fail(err, RF_TRANSIENT, "Kafka at %s: cannot %s %s: %s%s", c->brokers, action, topic,
+                   cause, hung_up ? "; if it wants TLS or SASL, set security.protocol" : "");
+}
+
+/* The library has one code for a refusal and for a connection that broke during the handshake. */
+bool rf_kafka_tells_of_refusal(const char *message) {
+    static const char *const signs[] = {"Authentication failed", "Unsupported SASL mechanism",
+                                        "certificate verify failed", "authorization failed"};
+    for (size_t i = 0; i < RF_COUNT(signs); i++)
+        if (strstr(message, signs[i]))
+            return true;
+    return false;
+}
+
+static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opaque) {
+    (void)handle;
+    rf_kafka_client *c = opaque;
+    /* A summary would hide the cause, as would a host's other address that nobody listens on. */
+    if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN && !rf_kafka_tells_of_refusal(c->complaint))
+        RF_TEXT_SET(c->complaint, reason);
+}
+
+static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *opaque) {
+    (void)handle;
+    rf_kafka_client *c = opaque;
+    if (!c->delivered)
+        c->delivered = message->err;
+}
+
+bool rf_kafka_client_open(rf_kafka_client *c, const char *brokers, const char *group,
+                          rf_error *err) {
+    RF_TEXT_SET(c->brokers, brokers);
+    rd_kafka_conf_t *conf = rf_kafka_settings_read(brokers, group, err);
+    if (!conf)
+        return false;
+    rd_kafka_conf_set_opaque(conf, c);
+    rd_kafka_conf_set_log_cb(conf, NULL); /* whoever handles an error logs it */
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    if (!group)
+        rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    char cause[512];
+    c->handle =
+        rd_kafka_new(group ? RD_KAFKA_CONSUMER : RD_KAFKA_PRODUCER, conf, cause, sizeof cause);
+    if (c->handle)
+        return true;
+    rd_kafka_conf_destroy(conf);
+    return rf_fail(err, RF_FATAL, "Kafka at %s: %s", brokers, cause);
+}

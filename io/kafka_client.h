@@ -1,0 +1,31 @@
+/* What Kafka's writers and readers share: a librdkafka handle, and errors that name the cause. */
+#ifndef RF_IO_KAFKA_CLIENT_H
+#define RF_IO_KAFKA_CLIENT_H
+
+#include "io/kafka.h"
+
+#include <librdkafka/rdkafka.h>
+
+enum { RF_KAFKA_TIMEOUT_MS = 10000 };
+
+typedef struct {
+    rd_kafka_t *handle;
+    char brokers[256];
+    char complaint[512];           /* the library's last, which says more than a timeout does */
+    rd_kafka_resp_err_t delivered; /* the first failure, if any */
+} rf_kafka_client;
+
+struct rf_kafka_writer {
+    rf_kafka_client client;
+};
+
+/* `c` starts zeroed, and stays where it is. `group` is NULL for a writer. */
+bool rf_kafka_client_open(rf_kafka_client *c, const char *brokers, const char *group,
+                          rf_error *err);
+/* Any code but success is RF_TRANSIENT. */
+bool rf_kafka_check(rf_kafka_client *c, rd_kafka_resp_err_t code, const char *action,
+                    const char *topic, rf_error *err);
+/* Whether the message is of a password, a certificate or a permission that was refused. */
+bool rf_kafka_tells_of_refusal(const char *message);
+
+#endif
