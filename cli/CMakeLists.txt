@@ -5,6 +5,12 @@ add_executable(reelfarm
     command.c
     completion.c
     devices.c
+    doctor.c
+    doctor_host.c
+    doctor_kafka.c
+    doctor_redis.c
+    doctor_report.c
+    doctor_store.c
     drain.c
     embedded.c
     estimate.c

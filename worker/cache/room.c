@@ -103,3 +103,16 @@ bool rf_cache_make_room(const char *cache_dir, uint64_t max_bytes, uint64_t want
     free(path);
     return ok;
 }
+
+bool rf_cache_measure(const char *cache_dir, uint64_t *bytes, rf_error *err) {
+    char *path = rf_format(err, "%s/shards", cache_dir);
+    DIR *shards = path ? open_folder(path, err) : NULL;
+    survey s = {0};
+    bool ok = shards && take_survey(shards, &s, err);
+    *bytes = s.bytes;
+    free(s.entries);
+    if (shards)
+        closedir(shards);
+    free(path);
+    return ok;
+}

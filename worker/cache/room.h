@@ -15,5 +15,7 @@ typedef struct {
  * (0 for no limit), and on the disk with some to spare for the tasks' own files. */
 bool rf_cache_make_room(const char *cache_dir, uint64_t max_bytes, uint64_t wanted,
                         rf_cache_lack *lack, rf_error *err);
+/* What the shards take. This alone needs no lock. */
+bool rf_cache_measure(const char *cache_dir, uint64_t *bytes, rf_error *err);
 
 #endif
