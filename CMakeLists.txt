@@ -34,6 +34,7 @@ add_subdirectory(io)
 add_subdirectory(scheduler)
 add_subdirectory(worker)
 add_subdirectory(cli)
+include(cmake/packaging.cmake)
 
 enable_testing()
 add_subdirectory(tests)

@@ -10,7 +10,7 @@ PYTEST = OMP_NUM_THREADS=1 LP_NUM_THREADS=0 $(REELFARM_TOOLS)/python/bin/pytest 
 	--numprocesses 3 --dist loadfile
 SANITIZED = build/sanitized
 
-.PHONY: all demo test test-setup test-programs test-sanitized fuzz lint clean
+.PHONY: all demo package test test-setup test-programs test-sanitized fuzz lint clean
 .NOTPARALLEL:
 
 all:
@@ -20,6 +20,9 @@ all:
 
 demo: all
 	build/reelfarm render examples/batch.jsonl --model examples/demo-model -o out
+
+package: all
+	cpack --config build/CPackConfig.cmake
 
 test: lint fuzz test-sanitized test-programs
 
