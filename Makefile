@@ -10,7 +10,7 @@ PYTEST = OMP_NUM_THREADS=1 LP_NUM_THREADS=0 $(REELFARM_TOOLS)/python/bin/pytest 
 	--numprocesses 3 --dist loadfile
 SANITIZED = build/sanitized
 
-.PHONY: all demo package test test-setup test-programs test-sanitized fuzz lint clean
+.PHONY: all demo farm farm-down package test test-setup test-programs test-sanitized fuzz lint clean
 .NOTPARALLEL:
 
 all:
@@ -20,6 +20,14 @@ all:
 
 demo: all
 	build/reelfarm render examples/batch.jsonl --model examples/demo-model -o out
+
+# A whole farm on this machine, which runs on until `make farm-down`.
+farm: all
+	@scripts/setup farm
+	scripts/farm up out/farm
+
+farm-down:
+	scripts/farm down out/farm
 
 package: all
 	cpack --config build/CPackConfig.cmake

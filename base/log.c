@@ -1,34 +1,76 @@
 #include "base/log.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
-static bool show_time;
+enum { MESSAGE_SIZE = 2048, STAMP_SIZE = 32, NAMES_SIZE = 256 };
+
+static const char *const level_names[] = {
+    [RF_LOG_INFO] = "info", [RF_LOG_WARNING] = "warning", [RF_LOG_ERROR] = "error"};
+
+static bool show_time, use_json;
+static _Thread_local rf_log_subject about;
 
 void rf_log_show_time(void) {
     show_time = true;
 }
 
-void rf_log(rf_log_level level, const char *format, ...) {
-    static const char *const labels[] = {
-        [RF_LOG_INFO] = "", [RF_LOG_WARNING] = "warning: ", [RF_LOG_ERROR] = "error: "};
+void rf_log_use_json(void) {
+    use_json = true;
+}
 
-    char message[2048];
+void rf_log_set_subject(rf_log_subject subject) {
+    about = subject;
+}
+
+static void spell_time(int64_t unix_ms, char stamp[STAMP_SIZE]) {
+    time_t seconds = unix_ms / 1000;
+    struct tm utc;
+    strftime(stamp, STAMP_SIZE, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &utc));
+}
+
+static void print_text(rf_log_level level, const char *message) {
+    char stamp[STAMP_SIZE] = "";
+    if (show_time)
+        spell_time(rf_clock_unix_ms(), stamp);
+    bool is_plain = level == RF_LOG_INFO;
+    fprintf(stderr, "%s%s%s%s%s\n", stamp, show_time ? "Z " : "",
+            is_plain ? "" : level_names[level], is_plain ? "" : ": ", message);
+}
+
+static char *add_field(char *at, const char *name, const char *text) {
+    at = stpcpy(stpcpy(stpcpy(at, ",\""), name), "\":\"");
+    return stpcpy(rf_text_escape(at, text), "\"");
+}
+
+/* Without cJSON, so that it can still tell of a lack of memory. */
+static void print_json(rf_log_level level, const char *message) {
+    char stamp[STAMP_SIZE], attempt[32] = "";
+    char fields[2 * (MESSAGE_SIZE + sizeof about.job) + NAMES_SIZE];
+    int64_t now_ms = rf_clock_unix_ms();
+    spell_time(now_ms, stamp);
+    char *at = add_field(add_field(fields, "level", level_names[level]), "message", message);
+    if (*about.job)
+        at = add_field(at, "job", about.job);
+    if (about.stage)
+        add_field(at, "stage", about.stage);
+    if (about.attempt > 0)
+        snprintf(attempt, sizeof attempt, ",\"attempt\":%d", about.attempt);
+    fprintf(stderr, "{\"time\":\"%s.%03dZ\"%s%s}\n", stamp, (int)(now_ms % 1000), fields, attempt);
+}
+
+void rf_log(rf_log_level level, const char *format, ...) {
+    char message[MESSAGE_SIZE];
     va_list args;
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
     /* Messages quote users' input, which must not forge a line or steer the terminal. */
     rf_text_defuse(message);
-
-    char stamp[32] = "";
-    if (show_time) {
-        time_t now = time(NULL);
-        struct tm utc;
-        strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ ", gmtime_r(&now, &utc));
-    }
-    fprintf(stderr, "%s%s%s\n", stamp, labels[level], message);
+    (use_json ? print_json : print_text)(level, message);
 }

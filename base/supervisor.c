@@ -20,7 +20,7 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static socklen_t address_size; /* 0 with no supervisor */
 static double feed_seconds;    /* 0 with no watchdog */
-static _Atomic double feed_at;
+static _Atomic double feed_at, alive_at;
 static atomic_bool is_failing;
 
 /* A watchdog that names another process was only inherited. */
@@ -65,7 +65,12 @@ void rf_supervisor_say_ready(void) {
         tell("READY=1");
 }
 
+double rf_supervisor_seconds_unfed(void) {
+    return rf_clock_seconds() - alive_at;
+}
+
 void rf_supervisor_feed_watchdog(void) {
+    alive_at = rf_clock_seconds();
     pthread_once(&once, read_environment);
     if (!(feed_seconds > 0) || rf_clock_seconds() < feed_at)
         return;

@@ -61,6 +61,16 @@ void rf_text_defuse(char *text) {
     *to = '\0';
 }
 
+char *rf_text_escape(char *to, const char *text) {
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\' || *text == '\n')
+            *to++ = '\\';
+        *to++ = (char)(*text == '\n' ? 'n' : *text);
+    }
+    *to = '\0';
+    return to;
+}
+
 rf_phrase rf_bytes(int64_t count) {
     rf_phrase phrase;
     if (count < (int64_t)RF_GIB)

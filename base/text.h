@@ -20,6 +20,9 @@ bool rf_is_steering(int32_t character);
 /* Makes text safe to show, in place: such a character becomes a space, and a byte that is not UTF-8
  * becomes '?'. */
 void rf_text_defuse(char *text);
+/* Writes it as it would stand between double quotes, with a backslash for `"`, `\` and a newline.
+ * `to` has room for twice its length and a NUL. Returns where that NUL is. */
+char *rf_text_escape(char *to, const char *text);
 
 typedef struct {
     char text[24];

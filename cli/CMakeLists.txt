@@ -36,6 +36,7 @@ add_executable(reelfarm
     model_pull.c
     model_push.c
     model_usage.c
+    monitoring.c
     outlook.c
     outputs.c
     plan.c

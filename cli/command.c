@@ -36,7 +36,8 @@ const rf_option rf_store_options[] = {
 };
 
 const rf_option rf_listen_options[] = {
-    {RF_OPTION("listen", TEXT, listen), .value = "HOST:PORT", .help = "Serve /healthz there."},
+    {RF_OPTION("listen", TEXT, listen), .value = "HOST:PORT",
+     .help = "Serve /metrics and the health checks there."},
     {0},
 };
 

@@ -32,7 +32,8 @@ typedef struct {
     double ageing_seconds, preempt_seconds, quarantine_seconds;
     double keep_days, sweep_seconds, abandon_hours;
     rf_text_list weights, pool_profiles, image_prefixes;
-    const char *api_token;
+    const char *api_token, *log_format;
+    double hang_seconds;
 } rf_args;
 
 /* Begins an option's row. */

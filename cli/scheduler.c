@@ -1,5 +1,6 @@
 #include "base/log.h"
 #include "base/stop.h"
+#include "cli/monitoring.h"
 #include "cli/scheduler_policy.h"
 #include "scheduler/api/api.h"
 #include "scheduler/image_sources.h"
@@ -41,7 +42,7 @@ static bool serve(const rf_args *args, const rf_scheduler_policy *policy, rf_err
     return ok;
 }
 
-static bool run(const rf_args *args, rf_error *err) {
+static bool schedule(const rf_args *args, rf_error *err) {
     rf_scheduler_policy policy;
     bool ok = rf_scheduler_policy_read(args, &policy, err) &&
               rf_image_sources_check_list(&args->image_prefixes, err) && serve(args, &policy, err);
@@ -49,9 +50,13 @@ static bool run(const rf_args *args, rf_error *err) {
     return ok;
 }
 
+static bool run(const rf_args *args, rf_error *err) {
+    return rf_run_monitored(args, schedule, err);
+}
+
 static const rf_option options[] = {
     {RF_OPTION("listen", TEXT, listen), .value = "[HOST:]PORT",
-     .help = "Serve /healthz and the HTTP API there; a bare port is on loopback."},
+     .help = "Serve the HTTP API, /metrics and health there; a bare port is on loopback."},
     {RF_OPTION("api-token", TEXT, api_token), .value = "TOKEN",
      .help = "The API's bearer token, needed beyond loopback. Prefer the variable."},
     {RF_OPTION("image-prefix", LIST, image_prefixes), .value = "URL",
@@ -90,6 +95,6 @@ const rf_command rf_scheduler_command = {
     .summary = "Admit a farm's requests, and assign their stages to workers.",
     .example = "--listen 127.0.0.1:8080",
     .options = (const rf_option *const[]){rf_kafka_options, rf_redis_options, rf_store_options,
-                                          options, NULL},
+                                          options, rf_monitoring_options, NULL},
     .run = run,
 };

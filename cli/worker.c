@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/waiting.h"
 #include "cli/local.h"
+#include "cli/monitoring.h"
 #include "worker/service.h"
 
 #include <string.h>
@@ -93,13 +94,17 @@ static bool serve(const rf_args *args, rf_http *http, rf_error *err) {
     return ok;
 }
 
-static bool run(const rf_args *args, rf_error *err) {
+static bool listen_and_serve(const rf_args *args, rf_error *err) {
     rf_log_show_time();
     rf_stop_on_signals();
     rf_http *http = args->listen ? rf_http_open(args->listen, err) : NULL;
     bool ok = (http || !args->listen) && serve(args, http, err);
     rf_http_close(http);
     return ok;
+}
+
+static bool run(const rf_args *args, rf_error *err) {
+    return rf_run_monitored(args, listen_and_serve, err);
 }
 
 static const rf_option options[] = {
@@ -123,7 +128,7 @@ const rf_command rf_worker_command = {
     .summary = "Run a farm's tasks on one device.",
     .example = "--device 1 --cache-dir /var/cache/reelfarm",
     .options = (const rf_option *const[]){rf_kafka_options, rf_redis_options, rf_store_options,
-                                          rf_listen_options, options, rf_task_options,
-                                          rf_device_options, NULL},
+                                          rf_listen_options, rf_monitoring_options, options,
+                                          rf_task_options, rf_device_options, NULL},
     .run = run,
 };

@@ -31,6 +31,9 @@ add_library(rf_io STATIC
     live_keys.c
     live_leader.c
     live_outlook.c
+    metrics.c
+    probes.c
+    readiness.c
     redis.c
     redis_settings.c
     s3/abandoned.c
@@ -45,6 +48,7 @@ add_library(rf_io STATIC
     store_folder.c
     store_s3.c
     tls.c
+    vitals.c
 )
 target_link_libraries(rf_io PUBLIC rf_proto)
 target_link_libraries(rf_io PRIVATE dep::avcodec dep::avutil dep::swscale)

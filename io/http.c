@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "io/http_socket.h"
+#include "io/vitals.h"
 
 #include <microhttpd.h>
 #include <poll.h>
@@ -31,12 +32,17 @@ static void reply_line(rf_http_call *call, unsigned status, const char *text) {
 }
 
 static void tell_health(rf_http *http, rf_http_call *call) {
+    char state[STATE_SIZE];
     pthread_mutex_lock(&http->lock);
-    if (rf_http_only_reads(call))
-        reply_line(call, http->healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, http->state);
-    else
-        reply_line(call, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
+    bool healthy = http->healthy;
+    memcpy(state, http->state, sizeof state);
     pthread_mutex_unlock(&http->lock);
+    if (!rf_http_only_reads(call))
+        reply_line(call, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
+    else if (rf_vitals_have_path(call->path))
+        rf_vitals_reply(call, healthy ? NULL : state);
+    else
+        reply_line(call, healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, state);
 }
 
 static void screen(rf_http *http, rf_http_call *call) {
@@ -44,7 +50,7 @@ static void screen(rf_http *http, rf_http_call *call) {
     uint64_t size = length ? strtoull(length, NULL, 10) : 0;
     call->is_too_large = size > call->body.limit;
     call->has_unread_body = size > 0 || rf_http_header(call, MHD_HTTP_HEADER_TRANSFER_ENCODING);
-    if (strcmp(call->path, "/healthz") == 0)
+    if (strcmp(call->path, "/healthz") == 0 || rf_vitals_have_path(call->path))
         tell_health(http, call);
     else if (http->handler.screen)
         http->handler.screen(http->handler.context, call);

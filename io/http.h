@@ -1,4 +1,5 @@
-/* A service's HTTP listener, with a thread for each connection. It answers /healthz itself. */
+/* A service's HTTP listener, with a thread for each connection. It answers /healthz and the paths
+ * of io/vitals.h itself. */
 #ifndef RF_IO_HTTP_H
 #define RF_IO_HTTP_H
 

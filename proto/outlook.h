@@ -7,6 +7,7 @@
 
 typedef struct {
     char id[RF_ID_SIZE];
+    bool is_running; /* when the forecast was taken; not stored */
     int64_t eta_ms;
 } rf_job_outlook;
 

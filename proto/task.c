@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 const char *const rf_task_phase_names[] = {"fetch",  "load",   "text", "sample",
@@ -66,7 +67,6 @@ static bool ran_on(const rf_job_stage *stage, const char *tier) {
 static void describe_latent(const rf_job *job, rf_task *task) {
     const rf_job_stage *denoise = &job->stages[RF_STAGE_DENOISE];
     rf_job_output_key(job, RF_STAGE_DENOISE, task->input);
-    RF_TEXT_SET(task->model, job->labels.model);
     RF_TEXT_SET(task->denoise_precision, denoise->precision);
     char *tiers = task->denoise_kernels;
     for (const char *const *tier = rf_kernels_names; *tier; tier++) {
@@ -79,6 +79,7 @@ static void describe_latent(const rf_job *job, rf_task *task) {
 rf_task rf_task_of(const rf_job *job) {
     rf_task task = {.stage = job->stage, .manifest = job->manifest, .settings = job->settings};
     RF_TEXT_SET(task.id, job->labels.id);
+    RF_TEXT_SET(task.model, job->labels.model);
     RF_TEXT_SET(task.lease, job->stages[job->stage].lease);
     RF_TEXT_SET(task.worker, job->stages[job->stage].worker);
     RF_TEXT_SET(task.kernels, job->stages[job->stage].most_kernels);
@@ -89,6 +90,21 @@ rf_task rf_task_of(const rf_job *job) {
     memcpy(task.checkpoints, job->checkpoints, sizeof task.checkpoints);
     task.checkpoint_count = job->checkpoint_count;
     return task;
+}
+
+/* A lease begins with its attempt's number. */
+static rf_log_subject subject_of(const char *id, const char *stage, const char *lease) {
+    rf_log_subject subject = {.stage = stage, .attempt = (int)strtol(lease, NULL, 10)};
+    RF_TEXT_SET(subject.job, id);
+    return subject;
+}
+
+rf_log_subject rf_task_subject(const rf_task *task) {
+    return subject_of(task->id, rf_stage_name(task->stage), task->lease);
+}
+
+rf_log_subject rf_report_subject(const rf_task_report *report) {
+    return subject_of(report->id, NULL, report->lease);
 }
 
 int rf_task_step(const rf_job *job, const rf_task_report *report) {

@@ -2,6 +2,7 @@
 #ifndef RF_PROTO_TASK_H
 #define RF_PROTO_TASK_H
 
+#include "base/log.h"
 #include "proto/worker.h"
 
 enum { RF_TIERS_SIZE = 32 }; /* holds the names of all tiers, with commas */
@@ -19,8 +20,9 @@ typedef struct {
     rf_checkpoint_ref
         checkpoints[RF_MAX_CHECKPOINTS]; /* for a denoise to resume from, as the job's */
     size_t checkpoint_count;
+    char model[RF_ID_SIZE];
     /* For a decode to write into the MP4. */
-    char model[RF_ID_SIZE], denoise_kernels[RF_TIERS_SIZE], denoise_precision[16];
+    char denoise_kernels[RF_TIERS_SIZE], denoise_precision[16];
 } rf_task;
 
 /* The job's current assignment. Borrows the job's settings. */
@@ -67,6 +69,10 @@ typedef struct {
     int64_t needed_bytes;   /* the least that it needs after all, if it ran out; 0 if unknown */
     char error[RF_REASON_SIZE];
 } rf_task_report;
+
+/* What the log says of an attempt. A report does not name its stage. */
+rf_log_subject rf_task_subject(const rf_task *task);
+rf_log_subject rf_report_subject(const rf_task_report *report);
 
 /* The sampling steps that a job has behind it. The report is of its lease, or zeroed. */
 int rf_task_step(const rf_job *job, const rf_task_report *report);

@@ -14,6 +14,7 @@ add_library(rf_scheduler STATIC
     lead.c
     ledger.c
     listener.c
+    metrics.c
     plan_memo.c
     publisher.c
     rebuild.c

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "io/live_outlook.h"
+#include "scheduler/metrics.h"
 
 #include <limits.h>
 
@@ -15,6 +16,8 @@ static bool play(rf_forecaster *f, rf_forecast *forecast, rf_error *err) {
     while (!outlook && !f->aide.stopping)
         if (!rf_forecast_advance(forecast, &outlook, err))
             return false;
+    if (outlook)
+        rf_scheduler_metrics_note_outlook(outlook, f->forecast_ms);
     return !outlook || rf_live_publish_outlook(f->live, outlook, f->forecast_ms, err);
 }
 

@@ -12,7 +12,7 @@
 typedef struct {
     rf_live *live;
     rf_store *store;
-    rf_buffer lines; /* for the log: each is its level, its text and a NUL */
+    rf_buffer lines; /* for the log: each is its subject, its level, its text and a NUL */
 } rf_ledger;
 
 /* Borrows the store. Close the ledger after any failure, this call's too. */

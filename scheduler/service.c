@@ -11,6 +11,7 @@
 #include "base/waiting.h"
 #include "scheduler/courier.h"
 #include "scheduler/lead.h"
+#include "scheduler/metrics.h"
 #include "scheduler/term.h"
 
 enum { CLAIM_MS = 100, CLAIMS_PER_PROBE = RF_PROBE_MS / CLAIM_MS };
@@ -82,6 +83,7 @@ static bool run_term(service *s, rf_error *err) {
         rf_http_set_health(s->http, err->message);
     rf_lead_resign(lead); /* first, as closing may have to wait for a server that is away */
     rf_term_close(term);
+    rf_scheduler_metrics_stand_down();
     return ok || err->kind == RF_STOPPED;
 }
 
@@ -94,6 +96,7 @@ static bool goes_on(void *context, uint64_t done, uint64_t total) {
 /* The pause is also a standby's chance to do better. */
 bool rf_scheduler_serve(const rf_scheduler_config *config, rf_http *http, rf_error *err) {
     service s = {.config = config, .http = http};
+    rf_scheduler_metrics_stand_down();
     while (!run_term(&s, err)) {
         if (err->kind != RF_TRANSIENT)
             return false;

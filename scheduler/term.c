@@ -11,6 +11,7 @@
 #include "scheduler/janitor.h"
 #include "scheduler/ledger.h"
 #include "scheduler/listener.h"
+#include "scheduler/metrics.h"
 #include "scheduler/publisher.h"
 #include "scheduler/restore.h"
 
@@ -189,6 +190,7 @@ static bool check_aides(const rf_term *t, rf_error *err) {
 
 bool rf_term_run_round(rf_term *term, rf_error *err) {
     rf_bell_wait(&term->news, TICK_MS);
+    rf_scheduler_metrics_note_round(term->core);
     return decide(term, false, err) &&
            rf_forecaster_offer(&term->forecaster, term->core, now_ms(term), err) &&
            check_aides(term, err);

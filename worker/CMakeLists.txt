@@ -13,11 +13,13 @@ add_library(rf_worker STATIC
     heartbeat.c
     lane.c
     measure.c
+    metrics.c
     model_cache.c
     model_manifest.c
     model_push.c
     mp4.c
     outage.c
+    pace.c
     prefetcher.c
     rig.c
     service.c

@@ -185,6 +185,7 @@ static void put_down(rf_checkpoint_saver *s, blob b, bool tries_again) {
 
 static void *keep_storing(void *context) {
     rf_checkpoint_saver *s = context;
+    rf_log_set_subject(rf_task_subject(s->config.task));
     for (bool is_last = false; !is_last;) {
         is_last = s->closing;
         blob b;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "worker/metrics.h"
 
 static void log_release(const rf_lane *l, const rf_task_report *report) {
     const char *id = l->task.id, *stage = rf_stage_name(l->task.stage);
@@ -18,9 +19,10 @@ static void log_release(const rf_lane *l, const rf_task_report *report) {
         rf_log(RF_LOG_INFO, "job %s: %s is handed back", id, stage);
 }
 
-static void log_outcome(const rf_lane *l) {
+static void record_outcome(const rf_lane *l) {
     const char *id = l->task.id, *stage = rf_stage_name(l->task.stage);
     rf_task_report report = rf_tracker_peek(l->tracker);
+    rf_worker_metrics_note_end(l->task.stage, report.status);
     if (report.status == RF_TASK_SUCCEEDED)
         rf_log(RF_LOG_INFO, "job %s: %s took %s and %s", id, stage,
                rf_duration(report.seconds).text, rf_bytes(report.peak_bytes).text);
@@ -35,7 +37,7 @@ static void report_end(rf_lane *l) {
     const rf_open_attempt *a = &l->attempt;
     bool needs_reason = a->status != RF_TASK_SUCCEEDED && a->failure.kind != RF_STOPPED;
     rf_tracker_end(l->tracker, a->status, needs_reason ? &a->failure : NULL);
-    log_outcome(l);
+    record_outcome(l);
     rf_heartbeat_hurry(a->shop->heartbeat);
     rf_heartbeat_await(a->shop->heartbeat, l->tracker);
 }
@@ -43,6 +45,7 @@ static void report_end(rf_lane *l) {
 static void *conclude(void *context) {
     rf_lane *l = context;
     rf_open_attempt *a = &l->attempt;
+    rf_log_set_subject(rf_task_subject(&l->task));
     rf_attempt_finish(a);
     if (a->status != RF_TASK_SUCCEEDED && a->failure.kind == RF_FATAL) {
         l->trouble = a->failure;
@@ -51,6 +54,7 @@ static void *conclude(void *context) {
     report_end(l);
     rf_attempt_close(a);
     rf_tracker_clear(l->tracker);
+    rf_log_set_subject((rf_log_subject){0});
     pthread_mutex_lock(&l->lock);
     l->thread_is_done = true;
     pthread_cond_signal(&l->changed);

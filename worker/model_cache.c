@@ -15,6 +15,7 @@
 #include "worker/cache/manifests.h"
 #include "worker/cache/room.h"
 #include "worker/cache/slot.h"
+#include "worker/metrics.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -148,6 +149,8 @@ static bool fill_slot(const fetch *f, const rf_cache_slot *slot, rf_error *err) 
     bool ok = rf_cache_slot_check(slot, progress, &intact, err) &&
               (intact || download(f, slot, progress, err));
     close(h.lock);
+    if (ok)
+        rf_worker_metrics_note_shard(intact, slot->shard->size);
     return ok;
 }
 

@@ -4,9 +4,12 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/supervisor.h"
+#include "io/readiness.h"
+#include "worker/metrics.h"
 #include "worker/task_loop.h"
 #include "worker/watchdog.h"
 
+#include <math.h>
 #include <unistd.h>
 
 enum { NAP_MICROSECONDS = 20000, FAREWELL_MS = 1500 };
@@ -48,9 +51,11 @@ static bool check_tasks(worker *w, rf_error *err) {
         if (loop->heartbeat)
             rf_heartbeat_retire(loop->heartbeat);
         rf_task_report report = rf_tracker_peek(t);
+        rf_log_set_subject(rf_report_subject(&report));
         if (*report.id && report.status == RF_TASK_RUNNING)
             rf_log(RF_LOG_ERROR, "job %s is given up in the phase \"%s\": %s", report.id,
                    rf_task_phase_names[report.phase], err->message);
+        rf_log_set_subject((rf_log_subject){0});
         rf_watchdog_end_task(&w->dog, t, err);
     }
     return ok;
@@ -73,17 +78,27 @@ static void feed_supervisor(rf_task_loop *loop) {
     rf_supervisor_feed_watchdog();
 }
 
+static const char *device_problem(rf_task_loop *loop) {
+    rf_heartbeat *heartbeat = loop->heartbeat;
+    if (loop->failed_its_test)
+        return "it fails its known-answer test";
+    return heartbeat && rf_heartbeat_is_quarantined(heartbeat) ? "the worker is quarantined" : NULL;
+}
+
 static bool watch_until(worker *w, const atomic_bool *condition, rf_error *err) {
     for (; !*condition; usleep(NAP_MICROSECONDS)) {
         if (!check_tasks(w, err))
             return false;
         feed_supervisor(&w->loop);
+        rf_worker_metrics_watch(w->loop.trackers);
+        rf_readiness_say(RF_NEED_DEVICE, device_problem(&w->loop), INFINITY);
     }
     return true;
 }
 
 /* A video on its way to the store needs no device, and is seen to its end. */
 static bool abandon_wreck(worker *w, rf_error *err) {
+    rf_readiness_say(RF_NEED_DEVICE, err->message, INFINITY);
     for (; err->kind != RF_STOPPED && has_more_to_say(&w->loop); usleep(NAP_MICROSECONDS))
         check_tasks(w, err);
     if (w->loop.heartbeat)

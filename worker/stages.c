@@ -9,20 +9,13 @@
 #include "worker/checkpoint_search.h"
 #include "worker/flatness.h"
 #include "worker/outage.h"
+#include "worker/pace.h"
 #include "worker/still.h"
 
 #include <stdlib.h>
 
 /* Five seconds of 720p: enough for the decoder to run ahead of a slow encoder. */
 static const size_t queued_frame_bytes = 512 * RF_MIB;
-
-static bool track(void *tracker, rf_phase phase, double done, int total) {
-    static const rf_task_phase phases[] = {[RF_PHASE_LOAD] = RF_DOING_LOAD,
-                                           [RF_PHASE_TEXT] = RF_DOING_TEXT,
-                                           [RF_PHASE_SAMPLE] = RF_DOING_SAMPLE,
-                                           [RF_PHASE_DECODE] = RF_DOING_DECODE};
-    return rf_tracker_update(tracker, phases[phase], done, total);
-}
 
 /* The caller frees the pixels. */
 static bool load_first_frame(const char *path, const rf_image_ref *image, rf_picture *picture,
@@ -65,20 +58,21 @@ static bool save_latent(const rf_latent *latent, const char *path, double second
 }
 
 static bool denoise(rf_resident *resident, const rf_settings *settings, const rf_stage_files *files,
-                    rf_tracker *tracker, rf_error *err) {
+                    rf_pace *pace, rf_error *err) {
     const rf_family *family = resident->family;
     rf_video_spec spec = RF_VIDEO_SPEC_OF(settings);
     for (size_t i = 0; i < settings->lora_count; i++)
         spec.loras[i] = (rf_lora_spec)RF_LORA_SPEC_OF(&settings->loras[i], files->loras[i]);
     double began_at = rf_clock_seconds();
-    rf_progress progress = {track, tracker};
+    rf_progress progress = rf_pace_progress(pace);
     rf_buffer resumed = {0};
     rf_latent latent = {0};
-    bool ok = (!settings->image.name ||
-               load_first_frame(files->image, &settings->image, &spec.first_frame, err)) &&
-              arrange_checkpoints(files->saver, family, &spec, &resumed, err) &&
-              family->denoise(resident, &files->model, &spec, progress, &latent, err) &&
-              save_latent(&latent, files->latent, rf_clock_seconds() - began_at, tracker, err);
+    bool ok =
+        (!settings->image.name ||
+         load_first_frame(files->image, &settings->image, &spec.first_frame, err)) &&
+        arrange_checkpoints(files->saver, family, &spec, &resumed, err) &&
+        family->denoise(resident, &files->model, &spec, progress, &latent, err) &&
+        save_latent(&latent, files->latent, rf_clock_seconds() - began_at, pace->tracker, err);
     free(spec.first_frame.pixels);
     free(resumed.data);
     free(latent.values);
@@ -92,14 +86,13 @@ static bool load_latent(const char *path, rf_latent *latent, rf_error *err) {
 }
 
 static bool decode_into(rf_frame_sink sink, rf_resident *resident, const rf_settings *settings,
-                        const rf_stage_files *files, rf_tracker *tracker, rf_error *err) {
+                        const rf_stage_files *files, rf_pace *pace, rf_error *err) {
     size_t pixels = (size_t)settings->size.width * (size_t)settings->size.height;
     rf_flatness check = {sink, pixels, .frames_left = settings->frames};
     rf_latent latent = {0};
-    bool ok =
-        load_latent(files->latent, &latent, err) &&
-        resident->family->decode(resident, &files->model, &latent, (rf_progress){track, tracker},
-                                 rf_flatness_sink(&check), err);
+    bool ok = load_latent(files->latent, &latent, err) &&
+              resident->family->decode(resident, &files->model, &latent, rf_pace_progress(pace),
+                                       rf_flatness_sink(&check), err);
     free(latent.values);
     return ok;
 }
@@ -110,13 +103,13 @@ static bool tag(rf_mp4 *mp4, const rf_device *device, const rf_task *task, rf_er
 }
 
 static bool decode(const rf_rig *rig, const rf_task *task, const rf_stage_files *files,
-                   rf_tracker *tracker, rf_stage_rest *rest, rf_error *err) {
+                   rf_pace *pace, rf_stage_rest *rest, rf_error *err) {
     rf_resident *resident = rig->resident;
     const rf_settings *settings = &task->settings;
     rf_size size = settings->size;
     if (files->is_still) {
         rf_still still = {files->video, size.width, size.height};
-        return decode_into(rf_still_sink(&still), resident, settings, files, tracker, err);
+        return decode_into(rf_still_sink(&still), resident, settings, files, pace, err);
     }
     rest->mp4 = rf_mp4_open(files->video, size.width, size.height, settings->fps, err);
     if (!rest->mp4 || !tag(rest->mp4, rig->device, task, err))
@@ -125,7 +118,7 @@ static bool decode(const rf_rig *rig, const rf_task *task, const rf_stage_files 
     rest->frames =
         rf_frame_queue_open(rf_mp4_sink(rest->mp4), frame_bytes, queued_frame_bytes, err);
     return rest->frames &&
-           decode_into(rf_frame_queue_sink(rest->frames), resident, settings, files, tracker, err);
+           decode_into(rf_frame_queue_sink(rest->frames), resident, settings, files, pace, err);
 }
 
 static void close_rest(rf_stage_rest *rest) {
@@ -155,9 +148,10 @@ bool rf_stage_run(rf_rig *rig, const rf_task *task, const rf_stage_files *files,
         return false;
     rf_settings settings = task->settings;
     settings.precision = precision_for(rig->device, task);
-    bool ok = task->stage == RF_STAGE_DENOISE
-                  ? denoise(rig->resident, &settings, files, tracker, err)
-                  : decode(rig, task, files, tracker, rest, err);
+    rf_pace pace = rf_pace_begin(task, tracker, rig->device);
+    bool ok = task->stage == RF_STAGE_DENOISE ? denoise(rig->resident, &settings, files, &pace, err)
+                                              : decode(rig, task, files, &pace, rest, err);
+    rf_pace_end(&pace, rig->resident->peak_bytes);
     rf_tracker_note_usage(tracker, settings.precision, rig->resident->peak_bytes,
                           rf_device_take_busy_seconds(rig->device));
     if (!ok)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "engine/ops/proof.h"
 #include "worker/measure.h"
+#include "worker/metrics.h"
 #include "worker/outage.h"
 
 #include <stdio.h>
@@ -85,9 +86,11 @@ static bool run_task(rf_task_loop *w, rf_error *err) {
     } else if (w->failed_its_test) {
         rf_fail(&l->attempt.failure, RF_TRANSIENT, "the worker fails its known-answer test");
     } else {
+        rf_log_set_subject(rf_task_subject(task));
         rf_log(RF_LOG_INFO, "job %s: %s begins under lease %s", task->id,
                rf_stage_name(task->stage), task->lease);
         rf_attempt_render(&l->attempt);
+        rf_log_set_subject((rf_log_subject){0});
     }
     return free_device(w, err);
 }
@@ -200,6 +203,8 @@ static bool examine_device(rf_task_loop *w, rf_error *err) {
     rf_tracker_begin(w->front->tracker, &(rf_task_report){0});
     bool ok = rf_worker_measure(w->shop.rig.device, &w->introduction, err);
     rf_tracker_clear(w->front->tracker);
+    rf_worker_metrics_begin(&w->introduction, rf_device_describe(w->shop.rig.device),
+                            w->config.checkpoint_seconds);
     return ok;
 }
 

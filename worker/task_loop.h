@@ -11,7 +11,8 @@
 
 /* Starts zeroed. */
 typedef struct {
-    /* Other threads may use these four. */
+    /* Other threads may use these five. */
+    atomic_bool failed_its_test;
     rf_tracker trackers[RF_TASKS_PER_WORKER];
     _Atomic(rf_heartbeat *) heartbeat; /* NULL until it has joined */
     atomic_bool is_halted;             /* then it takes no more tasks */
@@ -26,7 +27,6 @@ typedef struct {
     rf_lane lanes[RF_TASKS_PER_WORKER];
     rf_lane *front, *back; /* of the task on the device, and of the one that has left it */
     double tested_at;
-    bool failed_its_test;
 } rf_task_loop;
 
 /* Borrows the device, the server and the configuration's strings. */

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "worker/metrics.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -64,8 +65,9 @@ void rf_workshop_report(const rf_workshop *shop) {
         if (folder && rf_rig_holds(&shop->rig, &(rf_model_paths){.model = folder}, stage))
             residents[stage] = shop->last_models[stage].manifest;
     }
-    rf_heartbeat_set_device(shop->heartbeat, residents,
-                            rf_device_describe(shop->rig.device)->budget_bytes);
+    uint64_t budget_bytes = rf_device_describe(shop->rig.device)->budget_bytes;
+    rf_heartbeat_set_device(shop->heartbeat, residents, budget_bytes);
+    rf_worker_metrics_note_budget(budget_bytes);
 }
 
 int rf_workshop_count_hindrance(rf_workshop *shop) {

@@ -3,6 +3,7 @@ add_library(rf_core STATIC
     backlog.c
     board.c
     book.c
+    census.c
     core.c
     cost.c
     crew.c

@@ -37,6 +37,7 @@ typedef struct rf_entry {
     int64_t budget_bytes;          /* its worker's, when it began; 0 if that is not known */
     rf_yield yield;                /* with no cause unless it was told to */
     rf_timing timing;
+    double unsaved_seconds; /* of its work, by its last report */
 } rf_entry;
 
 typedef TAILQ_HEAD(rf_entry_list, rf_entry) rf_entry_list;

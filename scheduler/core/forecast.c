@@ -52,6 +52,7 @@ static bool copy_job(rf_forecast *f, const rf_entry *entry, rf_error *err) {
     t->is_waiting = !is_ending && !(is_leased && entry->holder->seat.running == &entry->ticket);
     memcpy(t->batch, labels->batch, sizeof t->batch);
     memcpy(outlook->id, labels->id, sizeof outlook->id);
+    outlook->is_running = is_leased;
     outlook->eta_ms = is_ending ? now_in_ms(f) : 0;
     return rf_backlog_name(&f->backlog, *labels->pool ? labels->pool : RF_DEFAULT_POOL, err);
 }

@@ -80,6 +80,7 @@ bool rf_lifecycle_hear(rf_core *core, const rf_task_report *report, rf_error *er
     if (!entry || !holds_lease(entry, report) || report->beat <= entry->beat)
         return true;
     entry->beat = report->beat;
+    rf_census_hear(entry, report);
     rf_standing_renew_lease(core, entry);
     if (!note_changes(core, entry, report, err))
         return false;

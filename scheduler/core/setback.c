@@ -18,6 +18,7 @@ static bool requeue(rf_core *core, rf_entry *entry, sentence s, rf_error *err) {
     int kind = rf_entry_was_taken_up(entry) ? RF_DO_ANNOUNCE : RF_DO_RECORD;
     int failures = s.costs_attempt ? rf_entry_stage(entry)->failures : 0;
     rf_key station = entry->holder->seat.id;
+    rf_census_note_retry(core, entry, s.starts_over);
     rf_standing_drop_lease(core, entry);
     if (s.starts_over)
         rf_remedy_start_over(&entry->job);

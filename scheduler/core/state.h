@@ -3,7 +3,7 @@
 #define RF_SCHEDULER_CORE_STATE_H
 
 #include "base/text.h"
-#include "scheduler/core/core.h"
+#include "scheduler/core/census.h"
 #include "scheduler/core/crew.h"
 #include "scheduler/core/graves.h"
 #include "scheduler/core/placement.h"
@@ -21,6 +21,7 @@ struct rf_core {
     rf_entry_list unpublished;
     bool has_pending; /* a job was restored with an intent that is still to be carried out */
     uint64_t nonce;
+    rf_retries retries;
 
     int64_t expire_at_ms;        /* before this, nothing expires and no delay ends */
     int64_t place_at_ms;         /* before this, no idle worker would change its mind */

@@ -6,6 +6,7 @@
 #include "worker/cache/links.h"
 #include "worker/cache/manifests.h"
 #include "worker/cache/slot.h"
+#include "worker/metrics.h"
 
 #include <dirent.h>
 #include <sys/statvfs.h>
@@ -64,7 +65,7 @@ static bool measure_lack(const char *path, const survey *s, uint64_t max_bytes, 
     return true;
 }
 
-static bool evict(DIR *shards, const survey *s, rf_cache_lack *lack) {
+static bool evict(DIR *shards, const survey *s, rf_cache_lack *lack, uint64_t *bytes) {
     bool any = false;
     for (size_t i = 0; i < s->count && (lack->over_limit > 0 || lack->short_of_disk > 0); i++) {
         const entry *e = &s->entries[i];
@@ -72,6 +73,7 @@ static bool evict(DIR *shards, const survey *s, rf_cache_lack *lack) {
             continue;
         lack->over_limit = excess(lack->over_limit, e->usage.bytes);
         lack->short_of_disk = excess(lack->short_of_disk, e->usage.bytes);
+        *bytes += e->usage.bytes;
         any = true;
     }
     return any;
@@ -93,10 +95,13 @@ bool rf_cache_make_room(const char *cache_dir, uint64_t max_bytes, uint64_t want
     survey s = {0};
     bool ok = shards && take_survey(shards, &s, err) &&
               measure_lack(path, &s, max_bytes, wanted, lack, err);
-    if (ok && evict(shards, &s, lack)) {
+    uint64_t evicted_bytes = 0;
+    if (ok && evict(shards, &s, lack, &evicted_bytes)) {
         rf_cache_sweep_links(cache_dir);
         rf_cache_sweep_manifests(cache_dir);
     }
+    if (ok)
+        rf_worker_metrics_note_cache(s.bytes - evicted_bytes + wanted, evicted_bytes);
     free(s.entries);
     if (shards)
         closedir(shards);

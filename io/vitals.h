@@ -1,0 +1,14 @@
+/* The answers to /metrics, /livez and /readyz. They cost no call to any service. */
+#ifndef RF_IO_VITALS_H
+#define RF_IO_VITALS_H
+
+#include "io/http_call.h"
+
+/* Once, before a listener opens. The process hangs when it has not fed its supervisor's watchdog
+ * for so many seconds. */
+void rf_vitals_begin(const char *version, double hang_seconds);
+bool rf_vitals_have_path(const char *path);
+/* To a GET of such a path. `problem` is the one that /healthz tells of, or NULL. */
+void rf_vitals_reply(rf_http_call *call, const char *problem);
+
+#endif

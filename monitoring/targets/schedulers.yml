@@ -1,0 +1,2 @@
+# The --listen of each scheduler, standbys too.
+- targets: ["127.0.0.1:8080"]

@@ -1,0 +1,17 @@
+/* The scheduler's metrics; docs/monitoring.md lists them. Counters run on from term to term. The
+ * gauges of the farm are there only while this scheduler leads. */
+#ifndef RF_SCHEDULER_METRICS_H
+#define RF_SCHEDULER_METRICS_H
+
+#include "proto/outlook.h"
+#include "scheduler/core/core.h"
+
+/* When the service starts, and after each term, once its threads have ended. */
+void rf_scheduler_metrics_stand_down(void);
+/* From the core's thread, once in each round. */
+void rf_scheduler_metrics_note_round(rf_core *core);
+void rf_scheduler_metrics_note_verdict(const rf_job *job);
+void rf_scheduler_metrics_note_refusal(void);
+void rf_scheduler_metrics_note_outlook(const rf_outlook *outlook, int64_t forecast_ms);
+
+#endif

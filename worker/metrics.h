@@ -1,0 +1,22 @@
+/* A worker's metrics, but for those of worker/pace.h; docs/monitoring.md lists them. Any thread may
+ * call, unless it says otherwise. */
+#ifndef RF_WORKER_METRICS_H
+#define RF_WORKER_METRICS_H
+
+#include "engine/gpu/device.h"
+#include "worker/tracker.h"
+
+/* Once the worker has tested and measured its device. */
+void rf_worker_metrics_begin(const rf_worker_report *worker, const rf_device_info *device,
+                             double checkpoint_seconds);
+/* From one thread, many times a second, with its RF_TASKS_PER_WORKER trackers. */
+void rf_worker_metrics_watch(rf_tracker *trackers);
+
+void rf_worker_metrics_note_budget(uint64_t bytes);
+void rf_worker_metrics_note_busy_time(double seconds);
+void rf_worker_metrics_note_end(rf_stage stage, rf_task_status status);
+void rf_worker_metrics_note_shard(bool was_cached, uint64_t bytes);
+/* What the cache holds now, and what has just been evicted. */
+void rf_worker_metrics_note_cache(uint64_t bytes, uint64_t evicted_bytes);
+
+#endif

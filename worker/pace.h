@@ -1,0 +1,27 @@
+/* Passes a stage's progress on to its tracker, and turns it into metrics: steps, their time, the
+ * device's busy time and the stage's ETA. A decode's steps are its frames. For the thread that
+ * renders. */
+#ifndef RF_WORKER_PACE_H
+#define RF_WORKER_PACE_H
+
+#include "engine/family.h"
+#include "worker/tracker.h"
+
+typedef struct {
+    const rf_task *task;
+    rf_tracker *tracker;
+    const rf_device *device;
+    double busy_seconds; /* the device's, when they were last counted */
+    bool is_stepping;
+    double done, done_at;  /* of the last report that got further */
+    double steps, seconds; /* counted so far */
+} rf_pace;
+
+/* Borrows all three. The device is on the tier that the stage runs on. */
+rf_pace rf_pace_begin(const rf_task *task, rf_tracker *tracker, const rf_device *device);
+/* Borrows the pace. */
+rf_progress rf_pace_progress(rf_pace *pace);
+/* Before the device's busy time is taken. */
+void rf_pace_end(rf_pace *pace, uint64_t peak_bytes);
+
+#endif
