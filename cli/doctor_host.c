@@ -122,7 +122,7 @@ static bool measure_room(const char *folder, uint64_t *bytes, rf_error *err) {
 
 void rf_doctor_cache(const rf_args *args, rf_doctor_report *report) {
     rf_error err;
-    uint64_t room, size = (uint64_t)(args->cache_size_gib * (double)RF_GIB);
+    uint64_t room = 0, size = (uint64_t)(args->cache_size_gib * (double)RF_GIB);
     char *folder = rf_cache_folder(args->cache_dir, "cache-dir", "worker", &err);
     if (!folder || !try_writing(folder, &err) || !measure_room(folder, &room, &err)) {
         rf_doctor_note(report, RF_CHECK_FAILED,

@@ -48,7 +48,7 @@ add_unit_test(request rf_proto)
 add_unit_test(schema rf_proto)
 
 add_unit_test(manifest rf_proto)
-add_unit_test(s3 rf_io)
+add_unit_test(s3 rf_io dep::curl)
 add_executable(storage_driver drivers/storage_driver.c)
 target_link_libraries(storage_driver PRIVATE rf_worker)
 set_target_properties(storage_driver PROPERTIES

@@ -67,6 +67,13 @@ def test_s3_turns_away_unsigned_requests(stack):
         client.put_object(Bucket="reelfarm", Key="unsigned", Body=b"")
 
 
+def test_a_plain_stack_does_not_pass_for_a_secure_one(repo, stack_dir):
+    command = [repo / "scripts" / "stack", "up", stack_dir, "--secure"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "was made without --secure" in done.stderr
+
+
 def test_a_missing_tool_is_named(repo, tmp_path):
     for tool in ["bash", "dirname", "realpath"]:
         (tmp_path / tool).symlink_to(shutil.which(tool))

@@ -1,5 +1,6 @@
 /* The parts of the S3 client that need no server. Nothing here sends a request. */
 #include "base/numbers.h"
+#include "io/s3/identity.h"
 #include "io/s3/settings.h"
 #include "io/s3/text.h"
 #include "io/store.h"
@@ -75,6 +76,29 @@ static void test_sts_urls(void) {
     }
 }
 
+/* With no token to read, a renewal fails before it sends anything. */
+static void test_keys_outlast_a_failed_renewal(void) {
+    clearenv();
+    rf_s3_identity identity = {PTHREAD_MUTEX_INITIALIZER, .expiry_ms = 0};
+    rf_s3_settings settings = {0};
+    rf_s3_request request = {0};
+    rf_s3_keys keys;
+    rf_error err = {0};
+    EXPECT(!rf_s3_identity_keys(&identity, NULL, &settings, &request, &keys, &err));
+    EXPECT(err.kind == RF_FATAL);
+
+    identity.keys = (rf_s3_keys){.access = "old"};
+    identity.renew_ms = 0;
+    identity.expiry_ms = INT64_MAX;
+    EXPECT_OK(rf_s3_identity_keys(&identity, NULL, &settings, &request, &keys, &err), err);
+    EXPECT_TEXT(keys.access, "old");
+    EXPECT(identity.renew_ms > 0);
+
+    rf_s3_identity_discard(&identity, &keys);
+    EXPECT(!rf_s3_identity_keys(&identity, NULL, &settings, &request, &keys, &err));
+    EXPECT(err.kind == RF_TRANSIENT);
+}
+
 static void test_bad_settings(void) {
     static const struct {
         const char *location, *variable, *value, *cause;
@@ -117,6 +141,7 @@ int main(void) {
     test_bucket_urls();
     test_addressing();
     test_sts_urls();
+    test_keys_outlast_a_failed_renewal();
     test_bad_settings();
     test_xml();
     return rf_test_finish();
