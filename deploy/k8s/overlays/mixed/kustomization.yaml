@@ -1,0 +1,14 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: reelfarm
+resources:
+  - ../../base/farm
+  - ../../pools/nvidia
+  - ../../pools/amd
+  - ../../pools/intel
+configMapGenerator:
+  - name: reelfarm
+    behavior: merge
+    literals:
+      # A guess at the card, so that a pool has a backlog before its first worker has measured one.
+      - REELFARM_POOL_PROFILE=nvidia=coop:22:50,amd=plain:22:10,intel=plain:15:5
