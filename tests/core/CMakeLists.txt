@@ -1,7 +1,7 @@
 add_library(rf_core_rig STATIC rig.c)
 target_link_libraries(rf_core_rig PUBLIC rf_sim rf_test)
 
-foreach(name failure forecast intents lifecycle order placement quarantine)
+foreach(name census failure forecast intents lifecycle order placement quarantine)
     add_executable(${name}_test ${name}_test.c)
     target_link_libraries(${name}_test PRIVATE rf_core_rig)
     set_target_properties(${name}_test PROPERTIES
