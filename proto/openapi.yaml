@@ -23,6 +23,39 @@ paths:
           description: The cause, while it starts or waits for a service.
           content: {text/plain: {schema: {type: string}}}
 
+  /livez:
+    get:
+      operationId: getLiveness
+      security: []
+      responses:
+        "200":
+          description: Its threads get on, whatever the services do.
+          content: {text/plain: {schema: {type: string}}}
+        "503":
+          description: For how long it has hung.
+          content: {text/plain: {schema: {type: string}}}
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      security: []
+      responses:
+        "200":
+          description: It leads or stands by, and Kafka, Redis and the store answer.
+          content: {text/plain: {schema: {type: string}}}
+        "503":
+          description: What it lacks.
+          content: {text/plain: {schema: {type: string}}}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      security: []
+      responses:
+        "200":
+          description: In Prometheus's text format.
+          content: {text/plain: {schema: {type: string}}}
+
   /v1/session:
     post:
       operationId: openSession

@@ -5,8 +5,8 @@ import re
 
 import pytest
 from openapi_spec_validator import validate
-from support.api import SPEC, SPEC_PATH, request
-from support.program import ROOT
+from support.api import SPEC, SPEC_PATH, VITALS, request
+from support.program import ROOT, wait_for
 
 METHODS = ("get", "post", "put", "patch", "delete")
 OPERATIONS = {
@@ -20,7 +20,7 @@ OPERATIONS = {
 def test_it_is_valid_and_has_the_routers_routes_and_a_requests_fields():
     validate(SPEC, base_uri=SPEC_PATH.as_uri())
     router = (ROOT / "scheduler" / "api" / "router.c").read_text()
-    routes = {*re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', router), ("GET", "/healthz")}
+    routes = {*re.findall(r'\{"([A-Z]+)", "(/[^"]*)"', router), *(("GET", p) for p in VITALS)}
     assert routes == {(method, re.sub(r"\{\w+\}", "*", path)) for method, path in OPERATIONS}
     fields = json.loads((ROOT / "proto" / "request.schema.json").read_text())["properties"]
     assert SPEC["components"]["schemas"]["RequestFields"]["properties"].keys() == fields.keys()
@@ -28,7 +28,8 @@ def test_it_is_valid_and_has_the_routers_routes_and_a_requests_fields():
 
 @pytest.mark.sanitize
 def test_every_success_that_it_lists_happens_and_has_its_shape(api, farm):
-    api.call("GET", "/healthz")
+    for path in VITALS:
+        wait_for(lambda path=path: api.call("GET", path).status == 200, path)
     api.call("POST", "/v1/session")
     api.ok("POST", "/v1/batches", {"name": "b", "requests": [request("waits", pool="none")]})
     farm.worker("one")

@@ -10,7 +10,7 @@ import time
 import zlib
 
 import pytest
-from support.api import SPEC, Api, request
+from support.api import SPEC, VITALS, Api, request
 from support.inputs import picture
 
 pytestmark = pytest.mark.sanitize
@@ -22,7 +22,7 @@ GUARDED = [
     (method.upper(), re.sub(r"\{\w+\}", "a", path.replace("{action}", "cancel")))
     for path, item in SPEC["paths"].items()
     for method in ("get", "post", "delete")
-    if method in item and path != "/healthz"
+    if method in item and path not in VITALS
 ]
 WRITES = [(method, path) for method, path in GUARDED if method != "GET"]
 
