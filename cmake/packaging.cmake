@@ -14,6 +14,7 @@ install(FILES ${PROJECT_BINARY_DIR}/reelfarm.bash DESTINATION share/bash-complet
         RENAME reelfarm OPTIONAL)
 install(DIRECTORY deploy/systemd/ DESTINATION lib/systemd/system FILES_MATCHING PATTERN *.service)
 install(FILES deploy/systemd/reelfarm.env DESTINATION share/reelfarm)
+install(DIRECTORY monitoring DESTINATION share/reelfarm)
 install(DIRECTORY examples/demo-model DESTINATION share/reelfarm/examples)
 install(FILES examples/batch.jsonl DESTINATION share/reelfarm/examples)
 install(FILES LICENSE README.md DESTINATION ${documents})
