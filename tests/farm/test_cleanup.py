@@ -70,6 +70,7 @@ def test_the_store_keeps_what_users_and_retries_need(farm):
     wait_for(lambda: names("cancelled") == ["result.1.json"], "the checkpoints to go")
     wait_for(lambda: farm.program.json("status") == [], "the records to go")
     assert "there is no such job" in farm.program.run("retry", "cancelled", code=2).stderr
+    assert farm.program.json("status", "done")["state"] == "done"
     farm.program.run("get", "done", "-o", farm.folder / "done.mp4")
     assert farm.program.run("delete", "done").stdout == "done deleted\n"
     assert names("done") == []
