@@ -43,7 +43,6 @@ add_executable(reelfarm
     pools.c
     progress_folder.c
     render.c
-    receipt.c
     request_flags.c
     results_sheet.c
     scheduler.c

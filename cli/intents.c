@@ -5,33 +5,40 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/job_list.h"
-#include "cli/receipt.h"
 #include "io/live_leader.h"
+#include "io/mailroom.h"
+#include "proto/intent.h"
 
 #include <limits.h>
 #include <string.h>
 
-enum { POLL_MS = 50 };
+enum { POLL_MS = 50, PATIENCE_SECONDS = 15 };
 
 typedef struct {
     const rf_args *args;
     rf_intent_action action;
     rf_live *live;
-    rf_receipt *receipts;
+    rf_mailroom mailroom;
+    rf_message *messages;
     size_t count;
     rf_listing members; /* of the batch */
 } order;
 
+/* One of the two names is "". The message borrows the id. */
+static bool add_intent(order *o, const char *id, const char *batch, rf_error *err) {
+    rf_intent intent = {.action = o->action};
+    RF_TEXT_SET(intent.id, id);
+    RF_TEXT_SET(intent.batch, batch);
+    rf_message *message = &o->messages[o->count++];
+    *message = (rf_message){id, .text = rf_record_encode(&rf_intent_format, &intent, err)};
+    return message->text != NULL;
+}
+
 static bool add_id(order *o, const char *id, rf_error *err) {
-    if (!rf_name_check("an id", id, RF_ID_SIZE, err))
-        return false;
     for (size_t i = 0; i < o->count; i++)
-        if (strcmp(o->receipts[i].intent.id, id) == 0)
+        if (strcmp(o->messages[i].id, id) == 0)
             return true;
-    rf_intent *intent = &o->receipts[o->count++].intent;
-    intent->action = o->action;
-    RF_TEXT_SET(intent->id, id);
-    return true;
+    return rf_name_check("an id", id, RF_ID_SIZE, err) && add_intent(o, id, "", err);
 }
 
 static bool write_intents(order *o, rf_error *err) {
@@ -40,16 +47,23 @@ static bool write_intents(order *o, rf_error *err) {
     if (!batch == (ids->count == 0))
         return rf_fail(err, RF_INVALID, "%s takes IDs or a --batch%s",
                        rf_intent_action_names[o->action], batch ? ", not both" : "");
-    o->receipts = rf_calloc(batch ? 1 : (size_t)ids->count, sizeof *o->receipts, err);
-    bool ok = o->receipts && (!batch || rf_name_check("--batch", batch, RF_LABEL_SIZE, err));
+    o->messages = rf_calloc(batch ? 1 : (size_t)ids->count, sizeof *o->messages, err);
+    bool ok = o->messages != NULL;
     for (int i = 0; ok && i < ids->count; i++)
         ok = add_id(o, ids->words[i], err);
-    if (ok && batch) {
-        rf_intent *intent = &o->receipts[o->count++].intent;
-        intent->action = o->action;
-        RF_TEXT_SET(intent->batch, batch);
+    return ok && (!batch || (rf_name_check("--batch", batch, RF_LABEL_SIZE, err) &&
+                             add_intent(o, "", batch, err)));
+}
+
+static bool await_answer(order *o, rf_delivery *delivery, rf_error *err) {
+    for (bool warned = false; rf_mailroom_await(&o->mailroom, delivery, PATIENCE_SECONDS, err);
+         warned = true) {
+        if (delivery->is_answered)
+            return true;
+        if (!warned)
+            rf_log(RF_LOG_WARNING, "no answer yet: is a scheduler running?");
     }
-    return ok;
+    return rf_wrap(err, "it was sent and will be carried out, but the answer is unknown");
 }
 
 /* `state` is NULL if there is no such job, and `refusal` if there is none. */
@@ -98,17 +112,17 @@ static bool report_job(const order *o, const char *id, const char *refusal, rf_e
 
 static bool report_ids(const order *o, rf_error *err) {
     size_t refused = 0;
-    for (const rf_receipt *r = o->receipts; r < o->receipts + o->count; r++) {
-        if (!report_job(o, r->intent.id, r->refusal, err))
+    for (const rf_message *m = o->messages; m < o->messages + o->count; m++) {
+        if (!report_job(o, m->id, m->refusal, err))
             return false;
-        refused += r->refusal != NULL;
+        refused += m->refusal != NULL;
     }
     return refused == 0 || rf_fail(err, RF_INVALID, "%zu of %zu refused", refused, o->count);
 }
 
 static bool report_batch(order *o, rf_error *err) {
-    if (o->receipts->refusal)
-        return rf_fail(err, RF_INVALID, "%s", o->receipts->refusal);
+    if (o->messages->refusal)
+        return rf_fail(err, RF_INVALID, "%s", o->messages->refusal);
     if (o->action != RF_INTENT_DELETE &&
         !rf_job_list_read(o->live, o->args->batch, &o->members, err))
         return false;
@@ -122,22 +136,26 @@ static bool report_batch(order *o, rf_error *err) {
 /* The jobs of a batch that is to be deleted can only be listed before. */
 static bool carry_out(order *o, rf_error *err) {
     const rf_args *args = o->args;
+    rf_delivery delivery = {.messages = o->messages, .count = o->count};
     if (args->no_wait)
-        return rf_receipts_obtain(&args->farm, o->receipts, o->count, false, err);
+        return rf_mailroom_send(&o->mailroom, &delivery, err);
     o->live = rf_live_open(&args->farm, err);
     return o->live &&
            (!args->batch || o->action != RF_INTENT_DELETE ||
             rf_job_list_read(o->live, args->batch, &o->members, err)) &&
-           rf_receipts_obtain(&args->farm, o->receipts, o->count, true, err) &&
+           rf_mailroom_send_tracked(&o->mailroom, &delivery, err) &&
+           await_answer(o, &delivery, err) &&
            (args->batch ? report_batch(o, err) : report_ids(o, err));
 }
 
 static bool run(const rf_args *args, rf_intent_action action, rf_error *err) {
-    order o = {.args = args, .action = action};
+    order o = {.args = args,
+               .action = action,
+               .mailroom = {.farm = &args->farm, .lock = PTHREAD_MUTEX_INITIALIZER}};
     bool ok = write_intents(&o, err) && carry_out(&o, err);
-    for (size_t i = 0; i < o.count; i++)
-        free(o.receipts[i].refusal);
-    free(o.receipts);
+    rf_mailroom_close(&o.mailroom);
+    rf_messages_free(o.messages, o.count);
+    free(o.messages);
     rf_listing_free(&o.members);
     rf_live_close(o.live);
     return ok;

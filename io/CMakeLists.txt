@@ -31,6 +31,7 @@ add_library(rf_io STATIC
     live_keys.c
     live_leader.c
     live_outlook.c
+    mailroom.c
     metrics.c
     probes.c
     readiness.c

@@ -16,7 +16,6 @@ add_library(rf_api STATIC
     inline_image.c
     jobs.c
     live_pool.c
-    mailroom.c
     models.c
     news.c
     paging.c

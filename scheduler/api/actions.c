@@ -22,11 +22,11 @@ static bool read_action(rf_api_call *call, rf_intent_action *action, rf_error *e
 }
 
 static bool send_intent(rf_api_call *call, const rf_intent *intent, rf_error *err) {
-    rf_message message = {intent->id, rf_record_encode(&rf_intent_format, intent, err)};
-    rf_dead_letter letter;
-    bool ok = message.text && rf_submission_deliver(call, "the order", &message, 1, &letter, err) &&
-              (!*letter.reason || rf_api_refuse(call, RF_API_CONFLICT, err, "%s", letter.reason));
-    free(message.text);
+    rf_message message = {intent->id, .text = rf_record_encode(&rf_intent_format, intent, err)};
+    bool ok =
+        message.text && rf_submission_deliver(call, "the order", &message, 1, err) &&
+        (!message.refusal || rf_api_refuse(call, RF_API_CONFLICT, err, "%s", message.refusal));
+    rf_messages_free(&message, 1);
     return ok;
 }
 

@@ -4,10 +4,10 @@
 #ifndef RF_SCHEDULER_API_CALL_H
 #define RF_SCHEDULER_API_CALL_H
 
+#include "io/mailroom.h"
 #include "scheduler/api/api.h"
 #include "scheduler/api/indexer.h"
 #include "scheduler/api/live_pool.h"
-#include "scheduler/api/mailroom.h"
 #include "scheduler/store_inputs.h"
 
 enum {

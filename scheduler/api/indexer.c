@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/condition.h"
+#include "base/numbers.h"
 #include "base/stop.h"
 #include "base/text.h"
 #include "io/live_leader.h"
@@ -110,7 +111,7 @@ void rf_indexer_stop(rf_indexer *indexer) {
 
 void rf_indexer_expect(rf_indexer *indexer, int64_t offset) {
     pthread_mutex_lock(&indexer->lock);
-    indexer->expected = offset;
+    indexer->expected = RF_MAX(indexer->expected, offset); /* calls end in any order */
     pthread_mutex_unlock(&indexer->lock);
 }
 
@@ -135,6 +136,8 @@ rf_index *rf_indexer_lock(rf_indexer *indexer, rf_error *err) {
     double end = rf_clock_seconds() + LAG_SECONDS;
     while (indexer->is_loaded && indexer->position < expected && rf_clock_seconds() < end)
         rf_condition_wait(&indexer->advanced, &indexer->lock, POLL_MS);
+    if (indexer->is_loaded && indexer->position < expected)
+        indexer->expected = 0; /* a topic that was made anew may never get there */
     if (await_load(indexer, err))
         return &indexer->index;
     pthread_mutex_unlock(&indexer->lock);

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { KEY_DIGITS = 24 };
+enum { KEY_DIGITS = 24, PATIENCE_SECONDS = 60 };
 
 typedef struct {
     rf_api_call *call;
@@ -30,14 +30,24 @@ bool rf_submission_parse(rf_api *api, cJSON *fields, const cJSON *defaults, rf_r
     return ok;
 }
 
-bool rf_submission_deliver(rf_api_call *call, const char *what, const rf_message *messages,
-                           size_t count, rf_dead_letter *letter, rf_error *err) {
-    rf_delivery delivery;
-    if (rf_mailroom_deliver(&call->api->mailroom, messages, count, &delivery, err)) {
-        rf_indexer_expect(&call->api->indexer, delivery.jobs_end);
-        *letter = delivery.letter;
+static bool await_answer(rf_api *api, rf_delivery *delivery, rf_error *err) {
+    if (!rf_mailroom_await(&api->mailroom, delivery, PATIENCE_SECONDS, err))
+        return false;
+    if (!delivery->is_answered)
+        return rf_fail(err, RF_TRANSIENT, "no scheduler took it within %d s", PATIENCE_SECONDS);
+    int64_t jobs_end;
+    if (!rf_mailroom_find_end(&api->mailroom, RF_TOPIC_JOBS, &jobs_end, err))
+        return false;
+    rf_indexer_expect(&api->indexer, jobs_end);
+    return true;
+}
+
+bool rf_submission_deliver(rf_api_call *call, const char *what, rf_message *messages, size_t count,
+                           rf_error *err) {
+    rf_delivery delivery = {.messages = messages, .count = count};
+    if (rf_mailroom_send_tracked(&call->api->mailroom, &delivery, err) &&
+        await_answer(call->api, &delivery, err))
         return true;
-    }
     if (!delivery.may_be_sent)
         return false;
     rf_wrap(err, "%s was sent and may yet take effect", what);
@@ -59,7 +69,7 @@ static bool check_request(submission *s, rf_live *live, const rf_request *reques
              refuse_taken(s->call, job.labels.id, err);
     } else {
         rf_message *message = &s->messages[s->message_count++];
-        *message = (rf_message){request->labels.id, rf_request_encode(request, err)};
+        *message = (rf_message){request->labels.id, .text = rf_request_encode(request, err)};
         ok = message->text && rf_store_inputs_prepare(&s->call->api->inputs, request, &job, err);
     }
     rf_job_free(&job);
@@ -82,28 +92,31 @@ static bool check_all(submission *s, rf_error *err) {
 }
 
 /* The leader can still refuse: another call may have taken the id, or its flags may differ. */
+static bool pass_on_refusal(submission *s, const rf_message *refused, rf_error *err) {
+    for (s->culprit = 0; s->requests[s->culprit].labels.id != refused->id;)
+        s->culprit++;
+    refuse_taken(s->call, refused->id, err);
+    return strcmp(err->message, refused->refusal) != 0 &&
+           rf_api_refuse(s->call, RF_API_INVALID, err, "%s", refused->refusal);
+}
+
 static bool send_new(submission *s, rf_error *err) {
     char what[sizeof "the request " + RF_ID_SIZE] = "the batch";
     if (s->count == 1)
         snprintf(what, sizeof what, "the request %s", s->requests->labels.id);
-    rf_dead_letter letter;
-    if (!rf_submission_deliver(s->call, what, s->messages, s->message_count, &letter, err))
+    if (!rf_submission_deliver(s->call, what, s->messages, s->message_count, err))
         return false;
-    if (!*letter.reason)
-        return true;
-    for (s->culprit = 0; strcmp(s->requests[s->culprit].labels.id, letter.id) != 0;)
-        s->culprit++;
-    refuse_taken(s->call, letter.id, err);
-    return strcmp(err->message, letter.reason) != 0 &&
-           rf_api_refuse(s->call, RF_API_INVALID, err, "%s", letter.reason);
+    for (const rf_message *m = s->messages; m < s->messages + s->message_count; m++)
+        if (m->refusal)
+            return pass_on_refusal(s, m, err);
+    return true;
 }
 
 static bool submit(submission *s, rf_error *err) {
     s->culprit = s->count;
     s->messages = rf_calloc(s->count, sizeof *s->messages, err);
     bool ok = s->messages && check_all(s, err) && (s->message_count == 0 || send_new(s, err));
-    for (size_t i = 0; s->messages && i < s->message_count; i++)
-        free(s->messages[i].text);
+    rf_messages_free(s->messages, s->message_count);
     free(s->messages);
     return ok;
 }

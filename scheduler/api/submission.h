@@ -17,8 +17,9 @@ bool rf_submission_send(rf_api_call *call, const rf_request *requests, size_t co
 bool rf_submission_run(rf_api_call *call, cJSON *fields, rf_sighting *sighting, bool *is_new,
                        rf_error *err);
 
-/* As rf_mailroom_deliver, and the lists then show the effects. Errors call the messages `what`. */
-bool rf_submission_deliver(rf_api_call *call, const char *what, const rf_message *messages,
-                           size_t count, rf_dead_letter *letter, rf_error *err);
+/* Returns once a scheduler has dealt with them for good, or has failed to for a minute. The lists
+ * then show the effects. Errors call the messages `what`. */
+bool rf_submission_deliver(rf_api_call *call, const char *what, rf_message *messages, size_t count,
+                           rf_error *err);
 
 #endif
