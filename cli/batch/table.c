@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+enum { WIDEST_TITLE = 2, MOST_FULL_TITLES = 3 };
+
 typedef struct {
     const rf_field *field; /* NULL if it has no name, or holds notes */
     bool holds_notes, is_indented;
@@ -57,10 +59,11 @@ static bool read_header(table *t, bool *is_sound, rf_error *err) {
     return true;
 }
 
-/* A sheet that was sorted with its header has requests above it, and they must not be lost. */
+/* A sheet that was sorted with its header has requests above it, and they must not be lost. In a
+ * narrow sheet a title fills its row too, so only their number tells. */
 static bool pass_titles(table *t, const char *text, rf_cursor header, rf_error *err) {
     rf_cursor cursor = {text, 1, header.separator};
-    while (cursor.at < header.at) {
+    for (size_t full_rows = 0; cursor.at < header.at;) {
         int line = cursor.line;
         size_t filled = 0;
         do {
@@ -70,7 +73,7 @@ static bool pass_titles(table *t, const char *text, rf_cursor header, rf_error *
         } while (!t->cell.is_last);
         if (filled == 0 || (line == 1 && rf_header_hint(text)))
             continue;
-        if (filled >= RF_MAX(t->named, 3))
+        if (filled >= t->named && (filled > WIDEST_TITLE || ++full_rows > MOST_FULL_TITLES))
             rf_batch_tell(t->reader, RF_LOG_ERROR, line,
                           "this looks like a request, but is above the header in line %d",
                           header.line);

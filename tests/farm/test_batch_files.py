@@ -212,6 +212,7 @@ REFUSED = {
     "b.csv:2: a cell begins with a quote, and has no closing": 'prompt,seed\n"a fox,1\nb,2',
     "b.csv:2: a cell begins with a quote, and goes on": 'prompt,seed\n"Stop" she says,1',
     "b.csv:1: this looks like a request, but is above": "a,fox,1\nid,prompt,seed\nz,cat,2",
+    "b.csv:4: this looks like a request": "a fox,1\n" * 4 + "prompt,seed\nthe cat,2",
     "b.csv: line 1 has columns, but no header": "a fox,blurry\na cat,dark",
     "b.txt: line 1 has columns, but no header": "a fox\t7",
     "b.txt: its lines have columns, but no header": "a fox,7\na cat,8",
