@@ -562,8 +562,8 @@ components:
 
     Video:
       type: object
-      required: [id, object, model, status, progress, created_at, completed_at, prompt, seconds,
-                 size, error]
+      required: [id, object, model, status, progress, created_at, completed_at, expires_at,
+                 remixed_from_video_id, prompt, seconds, size, error]
       properties:
         id: {type: string}
         object: {const: video}
@@ -574,6 +574,8 @@ components:
         progress: {type: integer, minimum: 0, maximum: 100}
         created_at: {type: integer, description: Unix seconds.}
         completed_at: {type: [integer, "null"]}
+        expires_at: {type: "null"}
+        remixed_from_video_id: {type: "null"}
         prompt: {type: string}
         seconds: {type: string}
         size: {type: string}

@@ -45,6 +45,8 @@ static cJSON *describe(const rf_sighting *s, rf_error *err) {
     cJSON_AddItemToObject(video, "created_at", unix_seconds(job->created_ms));
     cJSON_AddItemToObject(video, "completed_at",
                           rf_job_is_over(job) ? unix_seconds(job->updated_ms) : cJSON_CreateNull());
+    cJSON_AddNullToObject(video, "expires_at");
+    cJSON_AddNullToObject(video, "remixed_from_video_id");
     cJSON_AddStringToObject(video, "prompt", settings->prompt);
     cJSON_AddStringToObject(video, "seconds", seconds);
     cJSON_AddStringToObject(video, "size", size);

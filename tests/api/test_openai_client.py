@@ -35,6 +35,7 @@ def test_create_poll_download_and_delete(client, api, farm):
     extras = {**QUICK, "num_inference_steps": SLOW["steps"]}
     video = client.videos.create(prompt="a red circle", size=SLOW["size"], extra_body=extras)
     assert client.videos.retrieve(video.id) == video
+    assert video.model_fields_set == set(openai.types.Video.model_fields)
     assert (video.status, video.progress, video.model, video.size) == ("queued", 0, "demo", "64x64")
     with pytest.raises(openai.ConflictError, match="it is queued"):
         client.videos.download_content(video.id)
