@@ -19,7 +19,8 @@ struct rf_http {
     struct MHD_Daemon *daemon;
     rf_http_handler handler;
     rf_http_socket socket;
-    atomic_int calls; /* under way */
+    atomic_int calls;          /* under way */
+    atomic_size_t room_in_use; /* by their bodies */
     pthread_mutex_t lock;
     bool healthy;
     char state[STATE_SIZE];
@@ -85,6 +86,7 @@ static enum MHD_Result hear(void *context, struct MHD_Connection *connection, co
                                .path = path,
                                .body.limit = http->handler.max_body,
                                .listener = &http->socket,
+                               .room_in_use = &http->room_in_use,
                                .connection = connection};
         http->calls++;
         screen(http, call);
@@ -94,8 +96,7 @@ static enum MHD_Result hear(void *context, struct MHD_Connection *connection, co
         call->has_unread_body = false;
         return finish(http, call);
     }
-    call->is_too_large =
-        call->is_too_large || !rf_buffer_append(&call->body, piece, *piece_size, &ignored);
+    rf_http_take_piece(call, piece, *piece_size);
     *piece_size = 0;
     return MHD_YES;
 }
@@ -120,7 +121,7 @@ static void end_call(void *context, struct MHD_Connection *connection, void **st
         linger(rf_http_client_socket(call));
     if (call->response)
         MHD_destroy_response(call->response);
-    free(call->body.data);
+    rf_http_drop_body(call);
     free(call);
     http->calls--;
 }

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static_assert(RF_HTTP_END == MHD_CONTENT_READER_END_OF_STREAM, "sources speak to the library");
@@ -20,6 +21,30 @@ const char *rf_http_query(const rf_http_call *call, const char *name) {
 
 const char *rf_http_cookie(const rf_http_call *call, const char *name) {
     return MHD_lookup_connection_value(call->connection, MHD_COOKIE_KIND, name);
+}
+
+static bool take_room(rf_http_call *call) {
+    size_t more = call->body.size - call->room_taken;
+    call->room_taken += more;
+    return atomic_fetch_add(call->room_in_use, more) + more <= RF_HTTP_BODY_ROOM;
+}
+
+void rf_http_take_piece(rf_http_call *call, const char *piece, size_t size) {
+    if (call->is_too_large || call->is_crowded_out)
+        return;
+    if (!rf_buffer_append(&call->body, piece, size, &(rf_error){0}))
+        call->is_too_large = true;
+    else if (call->body.size > RF_HTTP_SMALL_BODY && !take_room(call))
+        call->is_crowded_out = true;
+    if (call->is_too_large || call->is_crowded_out)
+        rf_http_drop_body(call);
+}
+
+void rf_http_drop_body(rf_http_call *call) {
+    free(call->body.data);
+    call->body = (rf_buffer){0};
+    atomic_fetch_sub(call->room_in_use, call->room_taken);
+    call->room_taken = 0;
 }
 
 bool rf_http_only_reads(const rf_http_call *call) {

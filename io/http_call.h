@@ -6,17 +6,25 @@
 #include "base/buffer.h"
 #include "io/http_socket.h"
 
+#include <stdatomic.h>
 #include <sys/types.h>
+
+/* For the bodies of all of a listener's calls together. A small one takes none of it, and so always
+ * gets through. */
+enum { RF_HTTP_BODY_ROOM = 256 << 20, RF_HTTP_SMALL_BODY = 256 << 10 };
 
 typedef struct {
     const char *method;
     const char *path; /* unescaped, with '?' for a NUL or a byte that is not UTF-8 */
     rf_buffer body;
-    bool is_too_large; /* for the handler's limit; the body is then not whole */
+    bool is_too_large;   /* for the handler's limit; the body is then not whole */
+    bool is_crowded_out; /* likewise, for RF_HTTP_BODY_ROOM */
     const rf_http_socket *listener;
 
     /* The listener's own. */
     bool has_unread_body;
+    atomic_size_t *room_in_use;
+    size_t room_taken;
     struct MHD_Connection *connection;
     struct MHD_Response *response;
     unsigned status; /* 0 until there is a reply */
@@ -26,6 +34,11 @@ typedef struct {
 const char *rf_http_header(const rf_http_call *call, const char *name);
 const char *rf_http_query(const rf_http_call *call, const char *name);
 const char *rf_http_cookie(const rf_http_call *call, const char *name);
+
+/* For the listener: adds a piece to the body, or gives the body up. */
+void rf_http_take_piece(rf_http_call *call, const char *piece, size_t size);
+/* Frees the body, and its room. */
+void rf_http_drop_body(rf_http_call *call);
 
 /* GET or HEAD. */
 bool rf_http_only_reads(const rf_http_call *call);

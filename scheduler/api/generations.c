@@ -50,8 +50,7 @@ bool rf_api_generate_video(rf_api_call *call, rf_error *err) {
     cJSON *body = rf_body_parse(call->http, err);
     bool ok = body && rf_submission_run(call, body, &s, NULL, err);
     cJSON_Delete(body);
-    free(call->http->body.data); /* it may be large, and the wait long */
-    call->http->body = (rf_buffer){0};
+    rf_http_drop_body(call->http); /* it may be large, and the wait long */
     ok = ok && await_end(call, &s, err) && reply_with_outcome(call, &s.job, err);
     rf_sighting_free(&s);
     rf_api_end_waiting(call->api);

@@ -83,6 +83,9 @@ static bool take_name(rf_api_call *call, const route *r, rf_error *err) {
 }
 
 static bool check_size(rf_api_call *call, rf_error *err) {
+    if (call->http->is_crowded_out)
+        return rf_fail(err, RF_TRANSIENT, "the bodies of calls under way fill the limit of %d MiB",
+                       RF_HTTP_BODY_ROOM >> 20);
     return !call->http->is_too_large ||
            rf_api_refuse(call, RF_API_TOO_LARGE, err, "the body is over the limit of %d MiB",
                          RF_API_MAX_BODY >> 20);

@@ -8,10 +8,12 @@ import re
 import struct
 import time
 import zlib
+from pathlib import Path
 
 import pytest
 from support.api import SPEC, VITALS, Api, request
 from support.inputs import picture
+from support.program import wait_for
 
 pytestmark = pytest.mark.sanitize
 
@@ -186,6 +188,33 @@ def test_limits_are_refused_by_name(api, farm, pair):
     only_announced = (b"", {"Content-Length": str(1 << 40)})
     for body, headers in ((too_long, None), (iter([too_long]), None), only_announced):
         assert "limit of 32 MiB" in api.refusal(413, "POST", "/v1/jobs", body, headers)
+
+
+def unread_bytes(port):
+    """Those in the kernel's queues, at both ends of the connections to the port."""
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    ours = [row for row in sockets if f":{port:04X}" in row[1] + row[2]]
+    return sum(int(queue, 16) for row in ours for queue in row[4].split(":"))
+
+
+def test_stalled_uploads_share_a_limit_that_spares_small_calls(api):
+    def body(size):
+        return json.dumps(request()).encode().ljust(size)
+
+    def status_of(size):
+        return api.call("POST", "/v1/jobs", body(size)).status
+
+    announced = {"Content-Length": str(BODY_LIMIT)}
+    stalled = [api.send("POST", "/v1/jobs", body(BODY_LIMIT - 1), announced) for _ in range(8)]
+    wait_for(lambda: unread_bytes(api.port) == 0, "the scheduler to read them")
+    large = (256 << 10) + 1
+    assert "limit of 256 MiB" in api.refusal(503, "POST", "/v1/jobs", body(large))
+    assert status_of(large - 1) == 201
+    stalled.pop().close()
+    wait_for(lambda: status_of(BODY_LIMIT) == 201, "the room of one that hung up")
+    for connection in stalled:
+        connection.send(b" ")
+        assert api.receive("POST", "/v1/jobs", connection).status == 201
 
 
 def test_prompts_stay_text_in_logs_and_on_the_terminal(api, farm):
