@@ -5,7 +5,7 @@
 #include "cli/follow.h"
 #include "cli/request_flags.h"
 #include "cli/uploads.h"
-#include "io/live.h"
+#include "io/live_leader.h"
 #include "scheduler/store_inputs.h"
 
 #include <stdlib.h>
@@ -19,6 +19,8 @@ typedef struct {
     rf_live *live;
     rf_job *known; /* a window on the jobs that have the rows' ids */
     rf_store *store;
+    char *told_prefixes;
+    rf_text_list image_prefixes; /* which borrows them */
     rf_store_inputs inputs;
     rf_uploads uploads;
     rf_estimate *estimate; /* of a dry run */
@@ -106,10 +108,19 @@ static bool note_known_jobs(submission *s, rf_error *err) {
     return ok;
 }
 
+static bool adopt_image_prefixes(submission *s, rf_error *err) {
+    if (!rf_live_get_image_prefixes(s->live, &s->told_prefixes, err))
+        return false;
+    s->image_prefixes = (rf_text_list){{s->told_prefixes}, 1};
+    s->inputs.image_prefixes = s->told_prefixes ? &s->image_prefixes : NULL;
+    return true;
+}
+
 static bool check(submission *s, rf_error *err) {
     s->live = rf_live_open(&s->args->farm, err);
     s->known = s->live ? rf_calloc(RF_LIVE_JOBS_PER_CALL, sizeof *s->known, err) : NULL;
-    if (!s->known || (s->args->dry_run && !(s->estimate = rf_estimate_farm(s->live, err))) ||
+    if (!s->known || !adopt_image_prefixes(s, err) ||
+        (s->args->dry_run && !(s->estimate = rf_estimate_farm(s->live, err))) ||
         !rf_batch_check(&s->batch, check_row, s, err))
         return false;
     if (s->warnings > MAX_SHOWN_WARNINGS)
@@ -148,6 +159,7 @@ static bool run(const rf_args *args, rf_error *err) {
     rf_follower_close(s.follower);
     rf_kafka_writer_close(s.writer);
     rf_store_inputs_free(&s.inputs);
+    free(s.told_prefixes);
     rf_store_close(s.store);
     rf_live_close(s.live);
     rf_batch_free(&s.batch);

@@ -246,6 +246,28 @@ bool rf_live_get_replay_offset(rf_live *live, int64_t *offset, rf_error *err) {
     return ok;
 }
 
+bool rf_live_save_image_prefixes(rf_live *live, const rf_text_list *prefixes, rf_error *err) {
+    const char *words[1 + RF_MAX_REPEATS + 1] = {"image_prefixes"};
+    for (size_t i = 0; i < prefixes->count; i++)
+        words[1 + i] = prefixes->texts[i];
+    return operate(live, words, err);
+}
+
+bool rf_live_get_image_prefixes(rf_live *live, char **prefixes, rf_error *err) {
+    *prefixes = NULL;
+    const redisReply *reply =
+        rf_redis_call(live->redis, (const char *[]){"GET", live->keys[RF_KEY_LEADER], NULL}, err);
+    if (!reply)
+        return false;
+    rf_digits nonce = rf_spell(rf_number_in(reply));
+    const char *words[] = {"HGET", live->keys[RF_KEY_IMAGE_PREFIXES], nonce.text, NULL};
+    reply = rf_redis_call(live->redis, words, err);
+    if (!reply || reply->type != REDIS_REPLY_STRING)
+        return reply != NULL;
+    *prefixes = rf_strdup(reply->str, err);
+    return *prefixes != NULL;
+}
+
 static bool visit_all(const redisReply *records, rf_live_visitor *visit, void *context,
                       rf_error *err) {
     for (size_t i = 0; i < records->elements; i++)

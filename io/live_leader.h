@@ -2,6 +2,7 @@
 #ifndef RF_IO_LIVE_LEADER_H
 #define RF_IO_LIVE_LEADER_H
 
+#include "base/options.h"
 #include "io/live.h"
 
 typedef struct {
@@ -76,6 +77,12 @@ bool rf_live_get_bookmark(rf_live *live, rf_bookmark *bookmark, rf_error *err);
  * Redis falls back to an earlier state, so does the offset. Saving it also flushes. */
 bool rf_live_save_replay_offset(rf_live *live, int64_t offset, rf_error *err);
 bool rf_live_get_replay_offset(rf_live *live, int64_t *offset, rf_error *err);
+
+/* The leader's --image-prefix, for those who check a request before they send it. Saving also
+ * flushes. *prefixes has commas between them, or is NULL if the last leader has not told them. The
+ * caller frees it. */
+bool rf_live_save_image_prefixes(rf_live *live, const rf_text_list *prefixes, rf_error *err);
+bool rf_live_get_image_prefixes(rf_live *live, char **prefixes, rf_error *err);
 
 typedef struct {
     bool everything; /* and not only what is new since the last hearing */

@@ -34,6 +34,7 @@ typedef enum {
     RF_KEY_REBUILDING,
     RF_KEY_TOMBSTONES,
     RF_KEY_PURGES,
+    RF_KEY_IMAGE_PREFIXES,
     RF_LIVE_KEYS
 } rf_live_key;
 

@@ -11,7 +11,7 @@
 /* Starts zeroed but for the first four, which it borrows. */
 typedef struct {
     rf_store *store;
-    const rf_text_list *image_prefixes; /* NULL for a user's own check, with their credentials */
+    const rf_text_list *image_prefixes; /* NULL allows all, for a user who can't know them */
     /* Pins an image that its sender has yet to upload, if it is one. May be NULL. */
     bool (*pin_unsent)(void *sender, rf_image_ref *image);
     void *sender;

@@ -214,7 +214,9 @@ bool rf_term_begin(rf_term *term, rf_error *err) {
     const rf_farm *farm = &t->config->farm;
     rf_bell *mail = &t->mail_courier.aide.bell;
     rf_bookmark bookmark;
-    return rf_ledger_open(&t->ledger, farm, t->claim, t->store, err) && restore_core(t, err) &&
+    return rf_ledger_open(&t->ledger, farm, t->claim, t->store, err) &&
+           rf_live_save_image_prefixes(t->ledger.live, t->config->image_prefixes, err) &&
+           restore_core(t, err) &&
            rf_courier_start(&t->mail_courier, farm, t->claim, RF_OUTBOX_GENERAL, err) &&
            rf_courier_start(&t->task_courier, farm, t->claim, RF_OUTBOX_TASKS, err) &&
            rf_publisher_start(&t->publisher, t->config, t->claim, t->store, mail, err) &&

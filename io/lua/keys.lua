@@ -2,5 +2,5 @@
 -- `announcers` the workers that add to them.
 local leader, lead, jobs, leases, verdicts, bookmark, outbox, task_outbox, reports, workers,
     new_reports, new_beats, announcers, bell, orders, drained, profiles, etas, etas_draft, pools,
-    pools_draft, replay_from, turns, rebuilding, tombstones, purges = unpack(KEYS)
+    pools_draft, replay_from, turns, rebuilding, tombstones, purges, image_prefixes = unpack(KEYS)
 

@@ -122,6 +122,12 @@ function operations.replay_from(offset)
     redis.call('SET', replay_from, offset)
 end
 
+-- Under the nonce, so that they never pass for those of a later leader that does not tell its own.
+function operations.image_prefixes(...)
+    redis.call('DEL', image_prefixes)
+    redis.call('HSET', image_prefixes, nonce, table.concat({...}, ','))
+end
+
 -- UNLINK frees a large hash in the background, as DEL and RENAME would not.
 function operations.begin_outlook()
     redis.call('UNLINK', etas_draft, pools_draft)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 
 import pytest
 from support.inputs import picture
@@ -72,6 +73,33 @@ def test_images_are_uploaded_only_with_a_good_batch(farm, pair):
     assert sorted(stored_images(farm)) == sorted(digests)
     assert farm.status("a")["settings"]["image_sha256"] == digests[0]
     assert farm.download(f"{farm.store}/images/{digests[1]}") == photos[1].read_bytes()
+
+
+def test_an_image_that_the_leader_would_refuse_holds_back_its_batch(farm, pair):
+    farm.program.run("model", "push", "pair", pair)
+    photo, path = farm.folder / "fox.png", farm.folder / "night.csv"
+    picture().save(photo)
+    urls = [f"{farm.store}{place}/fox.png" for place in ("", "-a", "-b", "-c", "-d")]
+    for url in urls:
+        farm.s3.put_object(**farm.locate(url), Body=photo.read_bytes())
+    path.write_text("prompt,image\n" + "".join(f"fox,{url}\n" for url in urls))
+    submit = ("submit", path, "--model=pair")
+
+    def refused_lines():
+        errors = farm.program.run(*submit, code=2).stderr
+        return re.findall(r"night.csv:(\d): .*under no --image-prefix", errors)
+
+    leader = farm.scheduler()
+    assert refused_lines() == ["3", "4", "5", "6"]
+    leader.stop()
+    flag = f"--image-prefix={farm.store}"
+    leader = farm.scheduler(f"{flag}-a,{farm.store}-b", f"{flag}-c")
+    assert refused_lines() == ["6"]
+    assert admitted_until_now(farm) == set()
+
+    leader.stop()
+    farm.redis.set(farm.key("leader"), 1)  # as by a leader of a release that allows every URL
+    assert farm.program.json(*submit, "--dry-run")["new"] == 5
 
 
 def test_a_dry_run_counts_cards_and_the_queue(farm):
