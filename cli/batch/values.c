@@ -58,9 +58,12 @@ static void ungroup(char *text) {
 
 /* Turns 1.037E+03 into its digits, unless some of them are not there. */
 static void expand(char *text) {
-    if (!isdigit((unsigned char)*text) || !text[1] || !strchr(",.", text[1]))
+    if (!isdigit((unsigned char)*text) || !text[1] || !strchr(",.eE", text[1]))
         return;
-    char *fraction = text + 2, *mark = fraction + strspn(fraction, DIGITS), *end;
+    bool has_point = strchr(",.", text[1]);
+    if (!has_point && text[2] != '+') /* 1e0 may be a typo, and no spreadsheet writes it */
+        return;
+    char *fraction = text + 1 + has_point, *mark = fraction + strspn(fraction, DIGITS), *end;
     long power = *mark == 'e' || *mark == 'E' ? strtol(mark + 1, &end, 10) : -1;
     if (power < 0 || power >= SPREADSHEET_DIGITS || power > mark - fraction || *end ||
         fraction + power + strspn(fraction + power, "0") != mark)
