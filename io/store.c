@@ -194,10 +194,15 @@ static int compare_entries(const void *a, const void *b) {
 }
 
 bool rf_store_list(rf_store *store, const char *prefix, rf_store_listing *listing, rf_error *err) {
+    return rf_store_list_watched(store, prefix, RF_UNWATCHED, listing, err);
+}
+
+bool rf_store_list_watched(rf_store *store, const char *prefix, rf_transfer progress,
+                           rf_store_listing *listing, rf_error *err) {
     *listing = (rf_store_listing){0};
     if (!check_prefix(prefix, err))
         return false;
-    if (!store->backend->list(store->self, prefix, listing, err)) {
+    if (!store->backend->list(store->self, prefix, progress, listing, err)) {
         rf_store_listing_free(listing);
         return blame(store, "list", prefix, err);
     }

@@ -71,6 +71,9 @@ typedef struct {
 
 /* Every key that begins with `prefix` ("" for all), in byte order. Leaves nothing on failure. */
 bool rf_store_list(rf_store *store, const char *prefix, rf_store_listing *listing, rf_error *err);
+/* The same, for a listing that may take long. `progress` only tells that it goes on. */
+bool rf_store_list_watched(rf_store *store, const char *prefix, rf_transfer progress,
+                           rf_store_listing *listing, rf_error *err);
 /* NULL if it has no such key. */
 const rf_store_entry *rf_store_listing_find(const rf_store_listing *listing, const char *key);
 void rf_store_listing_free(rf_store_listing *listing);

@@ -26,7 +26,8 @@ typedef struct {
     bool (*stat)(void *self, const char *key, rf_store_status *status, rf_error *err);
     bool (*remove)(void *self, const char *key, rf_error *err);
     /* Adds entries in any order. */
-    bool (*list)(void *self, const char *prefix, rf_store_listing *listing, rf_error *err);
+    bool (*list)(void *self, const char *prefix, rf_transfer progress, rf_store_listing *listing,
+                 rf_error *err);
     bool (*discard_abandoned)(void *self, const char *prefix, int64_t before_ms, size_t *count,
                               rf_error *err);
 } rf_store_backend;

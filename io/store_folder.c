@@ -137,11 +137,14 @@ static bool visit_folder(const char *folder, const char *name_prefix, entry_visi
 
 typedef struct {
     size_t key_offset; /* of a key within its file's path */
+    rf_transfer progress;
     rf_store_listing *listing;
 } lister;
 
 static bool list_entry(const void *context, const char *path, const char *name, rf_error *err) {
     const lister *l = context;
+    if (!rf_transfer_report(l->progress, 0, 0, err))
+        return false;
     rf_store_status status;
     if (rf_is_draft_name(name))
         return true;
@@ -150,13 +153,14 @@ static bool list_entry(const void *context, const char *path, const char *name, 
                           : visit_folder(path, "", list_entry, l, err));
 }
 
-static bool folder_list(void *self, const char *prefix, rf_store_listing *listing, rf_error *err) {
+static bool folder_list(void *self, const char *prefix, rf_transfer progress,
+                        rf_store_listing *listing, rf_error *err) {
     char *path = path_of(self, prefix, err);
     if (!path)
         return false;
     char *last_slash = strrchr(path, '/');
     *last_slash = '\0';
-    lister l = {.key_offset = strlen(self) + 1, .listing = listing};
+    lister l = {.key_offset = strlen(self) + 1, .progress = progress, .listing = listing};
     bool ok = visit_folder(path, last_slash + 1, list_entry, &l, err);
     free(path);
     return ok;

@@ -115,10 +115,11 @@ static char *page_query(const char *encoded_prefix, const page_mark *mark, rf_er
     return query;
 }
 
-static bool list_page(rf_s3 *s3, const char *encoded_prefix, page_mark *mark,
+static bool list_page(rf_s3 *s3, const char *encoded_prefix, page_mark *mark, rf_transfer progress,
                       rf_store_listing *listing, rf_error *err) {
     char *query = page_query(encoded_prefix, mark, err);
-    rf_s3_request request = {.method = "GET", .query = query, .result = "</ListBucketResult>"};
+    rf_s3_request request = {
+        .method = "GET", .query = query, .result = "</ListBucketResult>", .progress = progress};
     rf_s3_reply reply = {0};
     bool ok = query && rf_s3_send(s3, &request, &reply, err) &&
               read_page(reply.answer.body.data, rf_s3_settings_of(s3)->prefix, listing, mark, err);
@@ -127,13 +128,14 @@ static bool list_page(rf_s3 *s3, const char *encoded_prefix, page_mark *mark,
     return ok;
 }
 
-static bool s3_list(void *self, const char *prefix, rf_store_listing *listing, rf_error *err) {
+static bool s3_list(void *self, const char *prefix, rf_transfer progress, rf_store_listing *listing,
+                    rf_error *err) {
     char *full = rf_format(err, "%s%s", rf_s3_settings_of(self)->prefix, prefix);
     char *encoded = full ? rf_s3_encode_value(full, err) : NULL;
     page_mark mark = {0};
     bool ok;
     do
-        ok = encoded && list_page(self, encoded, &mark, listing, err);
+        ok = encoded && list_page(self, encoded, &mark, progress, listing, err);
     while (ok && *mark.token);
     free(encoded);
     free(full);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/numbers.h"
+#include "base/supervisor.h"
 #include "base/text.h"
 #include "scheduler/ledger.h"
 
@@ -57,6 +58,7 @@ static bool identify(rf_archive *archive, const char *text, size_t size, rf_arch
 
 bool rf_archive_add(rf_archive *archive, const char *text, size_t size, rf_origin origin,
                     rf_error *err) {
+    rf_supervisor_feed_watchdog();
     rf_archived fresh = {.origin = origin};
     if (!identify(archive, text, size, &fresh, err))
         return rf_ledger_pass_over(err);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/numbers.h"
+#include "base/stop.h"
 #include "base/supervisor.h"
 #include "io/keepsakes.h"
 #include "scheduler/salvage.h"
@@ -108,6 +109,13 @@ static bool rebuild_record(const rebuild *r, const rf_archived *record, rf_error
     return ok;
 }
 
+/* A large store takes minutes to list, and a restart would only begin that again. */
+static bool goes_on_listing(void *context, uint64_t done, uint64_t total) {
+    (void)context, (void)done, (void)total;
+    rf_supervisor_feed_watchdog();
+    return !rf_stop_requested();
+}
+
 /* The leases go first, so that no checkpoint is reported after the listing. */
 static bool gather(rebuild *r, rf_error *err) {
     rf_live *live = r->to.ledger->live;
@@ -120,8 +128,9 @@ static bool gather(rebuild *r, rf_error *err) {
     if (r->archive->count == 0)
         return true; /* a new farm */
     rf_log(RF_LOG_WARNING, "rebuilding the farm's state from Kafka and the store");
-    return rf_store_list(store, RF_JOBS_PREFIX, &r->files, err) &&
-           rf_store_list(store, RF_TOMBSTONES_PREFIX, &r->tombstones, err);
+    rf_transfer progress = {.report = goes_on_listing};
+    return rf_store_list_watched(store, RF_JOBS_PREFIX, progress, &r->files, err) &&
+           rf_store_list_watched(store, RF_TOMBSTONES_PREFIX, progress, &r->tombstones, err);
 }
 
 bool rf_rebuild(const rf_restoration *restoration, rf_archive *archive, rf_error *err) {

@@ -58,6 +58,7 @@ static bool read_topic(const rf_restoration *r, rf_archive *archive, rf_error *e
 
 /* A record that is unreadable in Redis is as good as lost. */
 static bool is_news(rf_live *live, const rf_archived *record, bool *news, rf_error *err) {
+    rf_supervisor_feed_watchdog();
     rf_job job;
     rf_tombstone tombstone = {0};
     bool ok = rf_live_get_job(live, record->id, &job, err) &&

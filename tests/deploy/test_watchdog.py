@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 from support.farm import Service
-from support.program import PATIENCE_SECONDS, SLOW, Program
+from support.program import PATIENCE_SECONDS, SLOW, Program, wait_for
+from support.relay import Relay
 
 WATCHDOG_SECONDS = 0.4
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
@@ -111,6 +112,23 @@ def test_a_worker_is_fed_through_a_long_task(farm):
     farm.wait_until_sampling("long")
     supervisor.await_feeding()
     assert farm.status("long")["state"] == "denoising"
+
+
+def test_a_rebuild_is_fed_through_a_long_listing_and_can_be_stopped(farm):
+    first = farm.scheduler()
+    farm.request("job")
+    wait_for(lambda: farm.read("jobs", "job"), "its record in Kafka")
+    assert first.stop() == 0
+    farm.redis.delete(*farm.redis.keys(farm.key("*")))
+    with Relay(farm.program.env["AWS_ENDPOINT_URL"]) as store:
+        store.hold(b"list-type=2")
+        supervisor = Supervisor(farm)
+        patient = {"AWS_ENDPOINT_URL_S3": store.url, "REELFARM_S3_STALL_SECONDS": "3600"}
+        scheduler = supervisor.start("scheduler", **patient)
+        scheduler.wait_for_log("rebuilding")
+        assert store.holding.wait(PATIENCE_SECONDS)
+        supervisor.await_feeding()
+        assert scheduler.stop() == 0
 
 
 @pytest.mark.parametrize("command", ["scheduler", "worker"])
