@@ -1,0 +1,87 @@
+"""The README and docs/ lead somewhere, and their commands use flags that exist."""
+
+import re
+import shlex
+
+import pytest
+from support.program import ROOT, Program
+
+README = ROOT / "README.md"
+DOCS = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [README, *DOCS, *ROOT.glob("examples/*/README.md")]
+EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def links(page):
+    targets = re.findall(r"\]\(([^)]+)\)", prose(page))
+    return [target for target in targets if not target.startswith(("http://", "https://"))]
+
+
+def anchors(page):
+    """As GitHub spells them."""
+    headings = re.findall(r"^#+ (.+)$", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    def leads_somewhere(link):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    return [link for link in links(page) if not leads_somewhere(link)]
+
+
+def commands(page):
+    """The words after each `reelfarm` that begins a command in a block of shell."""
+    blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    shell = "".join(blocks).replace("\\\n", " ")
+    found = re.findall(r"(?:^|&& )reelfarm ([^&\n]+)", shell, re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in found]
+
+
+def unknown_flags(program, page):
+    unknown = []
+    for words in commands(page):
+        name = words[:2] if words[0] == "model" else words[:1]
+        usage = program.run(*name, "--help").stdout
+        known = re.findall(r"^  (?:-\w, )?(--[\w-]+)", usage, re.MULTILINE)
+        flags = [word.partition("=")[0] for word in words if word.startswith("--")]
+        unknown += [flag for flag in flags if flag not in known]
+    return unknown
+
+
+@EACH_PAGE
+def test_each_link_leads_to_a_file_and_a_heading(page):
+    assert broken_links(page) == []
+
+
+@EACH_PAGE
+def test_each_command_has_the_flags_that_it_is_given(build, page):
+    assert unknown_flags(Program(build), page) == []
+
+
+def test_mistakes_would_be_noticed(build, tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "# What's `here`\n[a](#whats-here) [b](page.md#comment) [c\nd](absent.md)\n"
+        "```sh\n# comment\nmake && reelfarm get --batch night \\\n  --bacth day  # --no-flag\n```\n"
+    )
+    assert broken_links(page) == ["page.md#comment", "absent.md"]
+    assert unknown_flags(Program(build), page) == ["--bacth"]
+
+
+def test_the_readme_s_table_has_each_page_once():
+    table = README.read_text().partition("## Docs")[2]
+    listed = re.findall(r"\| \[[^]]+\]\((docs/\w+\.md)\) \|", table)
+    assert sorted(listed) == [f"docs/{page.name}" for page in DOCS]
+
+
+def test_the_page_on_testing_has_each_folder_of_tests():
+    folders = {path.parent.name for path in ROOT.glob("tests/*/*") if path.suffix in (".py", ".c")}
+    named = re.findall(r"`(\w+)/`", (ROOT / "docs" / "testing.md").read_text())
+    assert folders - set(named) == set()
