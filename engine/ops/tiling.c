@@ -5,6 +5,8 @@
 #include "engine/ops/product.h"
 #include "shaders/shaders.h"
 
+#include <assert.h>
+
 enum { TILE_ROWS = RF_GEMM_TILING, TILE_COLS, DOWN, ACROSS, TOGETHER };
 enum { ROWS, COLS, INPUTS }; /* indices into the values */
 
@@ -60,6 +62,7 @@ static const tiling *nth_suitable(const tiling *list, const rf_target *target, u
                                   uint32_t n) {
     uint32_t grain = target->quad_layout || cols > 16 ? RF_PANEL : fragment_of(target).n;
     uint32_t suitable = 0;
+    assert(list->down);
     for (const tiling *t = list; t->down; t++)
         if (rf_round_up(cols, grain) % tile_cols(t, target) == 0 && suitable++ == n)
             return t;
