@@ -73,6 +73,8 @@ bool rf_cell_read(rf_cursor *cursor, rf_cell *cell, rf_error *err) {
         return rf_cell_read_bare(cursor, cell, err);
     cell->text.size = 0;
     cell->is_indented = false;
+    if (!rf_buffer_append(&cell->text, "", 0, err)) /* a refused cell has a text too */
+        return false;
     while (*at == '"') {
         const char *quote = strchr(at + 1, '"');
         if (!quote)

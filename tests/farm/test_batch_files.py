@@ -174,6 +174,10 @@ def test_a_sheet_of_one_column(reader, header):
     assert rows == [{"prompt": "a fox, running"}, {"prompt": 'a cat,"Tom"'}]
 
 
+def test_the_first_byte_may_be_an_unclosed_quote(reader):
+    assert reader.rows('"a fox\na cat', "b.txt") == [{"prompt": '"a fox'}, {"prompt": "a cat"}]
+
+
 def test_an_array_of_prompts(reader):
     assert reader.rows('["a \\"b\\"", "c]"]') == [{"prompt": 'a "b"'}, {"prompt": "c]"}]
 
