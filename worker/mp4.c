@@ -66,7 +66,11 @@ static bool open_encoder(rf_mp4 *mp4, rf_error *err) {
     encoder->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
     /* The bits depend on the number of threads, and should not on the worker. */
     encoder->thread_count = ENCODER_THREADS;
-    return rf_libav_check(av_opt_set(encoder->priv_data, "crf", "17", 0), "set the quality", err) &&
+    /* Nor on its CPU: with AVX-512, x264's own choice of routines reads memory that it never set.
+     */
+    return rf_libav_check(av_opt_set(encoder->priv_data, "x264-params", "cpu-independent=1", 0),
+                          "make H.264 repeatable", err) &&
+           rf_libav_check(av_opt_set(encoder->priv_data, "crf", "17", 0), "set the quality", err) &&
            rf_libav_check(avcodec_open2(encoder, mp4->codec, NULL), "start H.264", err);
 }
 
