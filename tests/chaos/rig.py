@@ -8,7 +8,6 @@ import re
 import shutil
 import subprocess
 import threading
-from pathlib import Path
 
 import redis
 from chaos.redis_log import RedisLog
@@ -18,6 +17,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 from stack_fixture import read_stack_env
+from support.disks import small_disk
 from support.farm import Farm, Service, free_port
 from support.program import PATIENCE_SECONDS, ROOT
 
@@ -33,17 +33,6 @@ SCHEDULER_FLAGS = [
 ]
 WORKER_FLAGS = ["--checkpoint-seconds=0"]
 STALL_SECONDS = 2
-
-
-@contextlib.contextmanager
-def small_disk(point):
-    """A file system that can be filled, mounted in a namespace of its own."""
-    point.mkdir()
-    script = 'mount -t tmpfs -o size=48m disk "$0" && echo mounted && cat'
-    words = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, point]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
-        assert keeper.stdout.readline() == b"mounted\n"
-        yield Path(f"/proc/{keeper.pid}/root{point}")
 
 
 class Process(Service):
@@ -109,7 +98,8 @@ class Rig:
             cleanup.enter_context(self.redis_tap)
             self.redis = redis.Redis.from_url(stack["REELFARM_REDIS"], retry=Retry(NoBackoff(), 0))
             disks = [
-                cleanup.enter_context(small_disk(self.folder / f"disk-{i}")) for i in range(WORKERS)
+                cleanup.enter_context(small_disk(self.folder / f"disk-{i}", "48m"))
+                for i in range(WORKERS)
             ]
             cleanup.callback(self._kill_all)
             self.start("scheduler-0").wait_for_log("is ready")  # it has made the topics

@@ -1,13 +1,10 @@
-"""Makes a program's device, disk or model fail, from outside the program."""
+"""Makes a program's device or model fail, from outside the program."""
 
-import contextlib
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
-import pytest
 from safetensors.numpy import load_file, save_file
 from support.program import DEMO_MODEL, TOOLS
 
@@ -47,23 +44,3 @@ def model_with_nan_video(folder):
 
 def model_with_flat_video(folder):
     return spoilt_model(folder, "vae", "decoder.conv_out.weight", 0)
-
-
-@contextlib.contextmanager
-def small_disk(point, size):
-    """Mounted in a user namespace, which needs no privilege."""
-    point.mkdir()
-    script = f'mount -t tmpfs -o size={size} disk "$0" && echo mounted && cat'
-    words = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, point]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
-        assert keeper.stdout.readline() == b"mounted\n"
-        yield Path(f"/proc/{keeper.pid}/root{point}")
-
-
-def fill(disk):
-    """Returns the file that takes all its room."""
-    ballast = disk / "ballast"
-    with pytest.raises(OSError, match="No space left"), ballast.open("wb", buffering=0) as file:
-        while True:
-            file.write(bytes(1 << 16))
-    return ballast

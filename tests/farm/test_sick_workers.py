@@ -9,6 +9,7 @@ import pytest
 from dispatcher import DIT, Dispatcher
 from drivers import sickness
 from storage.faulty_proxy import refuse
+from support.disks import fill, small_disk
 from support.program import DEMO_MODEL, SLOW, wait_for
 from tampering import Tampering
 
@@ -128,9 +129,9 @@ def test_finished_work_outlasts_the_store_and_a_full_disk(farm, dispatcher):
         dispatcher.assign(worker, job_id, **fields)
         worker.wait_for_log(f"{text}.*SlowDown.*trying again")
 
-    with Tampering(farm) as store, sickness.small_disk(farm.folder / "disk", "32m") as disk:
+    with Tampering(farm) as store, small_disk(farm.folder / "disk", "32m") as disk:
         worker = farm.worker("one", f"--cache-dir={disk}/cache")
-        ballast = sickness.fill(disk)
+        ballast = fill(disk)
         dispatcher.assign(worker, "job")
         report = dispatcher.last_report("job")
         assert report["status"] == "released" and "No space left on device" in report["error"]
@@ -151,7 +152,7 @@ def test_finished_work_outlasts_the_store_and_a_full_disk(farm, dispatcher):
 
         dispatcher.assign(worker, "full", {**SLOW, "steps": 16})
         farm.wait_until_sampling("full")
-        ballast = sickness.fill(disk)
+        ballast = fill(disk)
         worker.wait_for_log("latent: No space left on device; trying again")
         ballast.unlink()
         assert dispatcher.last_report("full")["status"] == "succeeded"

@@ -1,7 +1,6 @@
 """What gives way when the cache reaches its size or its disk is full, and what never does."""
 
 import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import pytest
 from faulty_proxy import relay, stall
 from stores import MIB, noise
+from support import disks
 from support.program import wait_for
 from toy_model import DIT, FILES, INDEX, contents, push, sha256, write_model
 
@@ -35,14 +35,9 @@ def limited(s3):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    """A file system with room for two DiTs, mounted in a namespace of its own."""
-    point = tmp_path / "disk"
-    point.mkdir()
-    script = f'mount -t tmpfs -o size={ROOM_FOR_TWO} disk "$0" && echo mounted && cat'
-    words = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, point]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
-        assert keeper.stdout.readline() == b"mounted\n"
-        yield Path(f"/proc/{keeper.pid}/root{point}")
+    """A file system with room for two DiTs."""
+    with disks.small_disk(tmp_path / "disk", ROOM_FOR_TWO) as disk:
+        yield disk
 
 
 def cached(cache):
