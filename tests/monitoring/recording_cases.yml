@@ -56,3 +56,23 @@ tests:
         eval_time: 60m
         exp_samples:
           - {labels: '{instance="a"}', value: 0.75}
+
+  - name: A first decode that no scrape saw running shows for five minutes
+    interval: 1m
+    input_series:
+      - series: reelfarm_steps_total{instance="a", model="m", stage="decode", tier="coop"}
+        values: _x10 80x20
+      - series: reelfarm_step_seconds_total{instance="a", model="m", stage="decode", tier="coop"}
+        values: _x10 5x20
+    promql_expr_test:
+      - expr: instance:reelfarm_steps:increase5m + instance:reelfarm_step_seconds:increase5m
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{instance="a", model="m", stage="decode", tier="coop"}', value: 85}
+      - expr: model_stage_tier:reelfarm_step_seconds:mean5m + 0
+        eval_time: 14m
+        exp_samples:
+          - {labels: '{model="m", stage="decode", tier="coop"}', value: 0.0625}
+      - expr: model_stage_tier:reelfarm_step_seconds:mean5m
+        eval_time: 16m
+        exp_samples: []
