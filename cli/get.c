@@ -6,6 +6,7 @@
 #include "cli/job_list.h"
 #include "cli/lookup.h"
 #include "cli/results_sheet.h"
+#include "io/store.h"
 
 #include <string.h>
 #include <strings.h>
@@ -62,8 +63,8 @@ static char *path_for_one(const char *output, const rf_job *job, rf_error *err) 
 
 static bool get_one(const rf_args *args, rf_live *live, rf_store *store, rf_error *err) {
     rf_job job = {0};
-    bool ok =
-        rf_lookup_job(live, store, args->operands.words[0], &job, err) && check_done(&job, err);
+    bool ok = rf_lookup_job(live, args->farm.store, args->operands.words[0], &job, err) &&
+              check_done(&job, err);
     char *path = ok ? path_for_one(args->output, &job, err) : NULL;
     ok = path && download(store, &job, path, false, err);
     free(path);

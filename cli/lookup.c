@@ -11,7 +11,17 @@ bool rf_check_id_or_batch(const rf_args *args, const char *command, rf_error *er
     return !args->batch || rf_name_check("--batch", args->batch, RF_LABEL_SIZE, err);
 }
 
-bool rf_lookup_job(rf_live *live, rf_store *store, const char *id, rf_job *job, rf_error *err) {
+static bool load_forgotten(const char *location, const char *id, rf_job *job, rf_error *err) {
+    rf_store *store = rf_store_open(location, err);
+    bool ok = store && rf_result_load_newest(store, id, job, err);
+    rf_store_close(store);
+    if (ok)
+        return true;
+    err->kind = RF_TRANSIENT; /* a missing job exits alike, whatever ails the store */
+    return rf_wrap(err, "there is no job %s in Redis, and the store can't tell of one", id);
+}
+
+bool rf_lookup_job(rf_live *live, const char *store, const char *id, rf_job *job, rf_error *err) {
     for (int i = 0; i < TRIES; i++) {
         if (!rf_live_get_job(live, id, job, err))
             return false;
@@ -25,7 +35,7 @@ bool rf_lookup_job(rf_live *live, rf_store *store, const char *id, rf_job *job, 
     if (*tombstone.id)
         return rf_fail(err, RF_TRANSIENT, "there is no job %s: it was deleted", id);
     bool may_have_result = store && rf_name_check("an id", id, RF_ID_SIZE, err);
-    if (may_have_result && !rf_result_load_newest(store, id, job, err))
+    if (may_have_result && !load_forgotten(store, id, job, err))
         return false;
     return *job->labels.id ||
            rf_fail(err, RF_TRANSIENT,

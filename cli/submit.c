@@ -62,6 +62,8 @@ static bool check_row(void *context, size_t row, rf_error *err) {
     bool is_known = *job->labels.id;
     if (is_known && !rf_sha256_equal(&job->digest, &request->digest))
         return rf_admission_fail_taken(job->labels.id, err);
+    if (!*request->labels.model)
+        return rf_fail(err, RF_INVALID, "model is missing: name one, or give --model");
     if (!is_known && !rf_store_inputs_prepare(&s->inputs, request, job, err))
         return false;
     if (*job->warning && ++s->warnings <= MAX_SHOWN_WARNINGS)

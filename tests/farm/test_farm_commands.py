@@ -38,16 +38,22 @@ def test_submit_wait_status_get(farm):
     assert [job["id"] for job in farm.program.json("status")] == [x.split()[0] for x in lines]
     assert "there is no job" in farm.program.run("status", "absent", code=1).stderr
 
+    no_store = "--store=ftp://videos"
+    assert farm.program.json("status", "named", no_store)["state"] == "done"
+    errors = farm.program.run("status", "absent", no_store, code=1).stderr
+    assert re.search("there is no job absent in Redis.*open the store", errors)
+
 
 def test_submit_sends_all_or_nothing(farm):
     assert farm.program.run("submit", *flags(ROW), "--id=early").stdout == "early\n"
     farm.scheduler()
     farm.status("early")
     rows = [{**ROW, "id": "good"}, {**ROW, "model": "absent"}, {**ROW, "id": "early", "seed": 1}]
-    batch = write_batch(farm.folder / "batch.jsonl", *rows)
+    batch = write_batch(farm.folder / "batch.jsonl", *rows, {"prompt": "a red circle"})
     errors = farm.program.run("submit", batch, code=2).stderr
     assert re.search(r"batch.jsonl:2: .*absent", errors)
     assert "batch.jsonl:3: the id early belongs to another request" in errors
+    assert "batch.jsonl:4: model is missing: name one, or give --model" in errors
     farm.request("last")
     farm.status("last")
     assert [job["id"] for job in farm.program.json("status")] == ["early", "last"]
