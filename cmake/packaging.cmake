@@ -15,11 +15,13 @@ install(FILES ${PROJECT_BINARY_DIR}/reelfarm.bash DESTINATION share/bash-complet
 install(DIRECTORY deploy/systemd/ DESTINATION lib/systemd/system FILES_MATCHING PATTERN *.service)
 install(FILES deploy/systemd/reelfarm.env DESTINATION share/reelfarm)
 install(DIRECTORY monitoring DESTINATION share/reelfarm)
-install(DIRECTORY examples/demo-model DESTINATION share/reelfarm/examples)
-install(FILES examples/batch.jsonl DESTINATION share/reelfarm/examples)
+install(DIRECTORY examples DESTINATION share/reelfarm PATTERN demo-model-training EXCLUDE)
 install(FILES LICENSE README.md DESTINATION ${documents})
 install(DIRECTORY docs DESTINATION ${documents})
-install(DIRECTORY proto DESTINATION ${documents} FILES_MATCHING PATTERN *.schema.json)
+install(DIRECTORY proto DESTINATION ${documents} FILES_MATCHING PATTERN *.json PATTERN *.yaml)
+# The manual's links expect the examples beside it.
+file(CREATE_LINK ../../reelfarm/examples ${PROJECT_BINARY_DIR}/examples-link SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/examples-link DESTINATION ${documents} RENAME examples)
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_VERBATIM_VARIABLES ON)

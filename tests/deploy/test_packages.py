@@ -11,6 +11,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.markdown import broken_links
 from support.motion import CAPTIONS, judge, read_mp4
 from support.program import TOOLS, Program
 
@@ -96,6 +97,12 @@ def test_it_comes_with_its_licence_manual_and_units(prefix):
     assert units == {"reelfarm-scheduler.service", "reelfarm-worker@.service"}
     batch = (prefix / "share/reelfarm/examples/batch.jsonl").read_text()
     assert json.loads(batch.splitlines()[0])["model"] == "demo"
+
+
+def test_its_manual_s_links_lead_to_what_it_carries(prefix):
+    pages = list(prefix.glob("share/**/*.md"))
+    assert prefix / "share/doc/reelfarm/docs/batches.md" in pages
+    assert [link for page in pages for link in broken_links(page)] == []
 
 
 def test_the_deb_depends_on_what_it_does_not_carry(shipped):

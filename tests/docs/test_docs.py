@@ -4,36 +4,13 @@ import re
 import shlex
 
 import pytest
+from support.markdown import broken_links
 from support.program import ROOT, Program
 
 README = ROOT / "README.md"
 DOCS = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [README, *DOCS, *ROOT.glob("examples/*/README.md")]
 EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-
-
-def prose(page):
-    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
-
-
-def links(page):
-    targets = re.findall(r"\]\(([^)]+)\)", prose(page))
-    return [target for target in targets if not target.startswith(("http://", "https://"))]
-
-
-def anchors(page):
-    """As GitHub spells them."""
-    headings = re.findall(r"^#+ (.+)$", prose(page), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def broken_links(page):
-    def leads_somewhere(link):
-        name, _, anchor = link.partition("#")
-        target = page.parent / name if name else page
-        return target.exists() and (not anchor or anchor in anchors(target))
-
-    return [link for link in links(page) if not leads_somewhere(link)]
 
 
 def commands(page):
