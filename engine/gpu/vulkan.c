@@ -35,6 +35,11 @@ bool rf_vulkan_check(VkResult result, const char *action, rf_error *err) {
                        "%s: no driver was found; install the GPU's Vulkan driver, or run "
                        "scripts/setup for one that uses the CPU",
                        action);
+    case VK_ERROR_INITIALIZATION_FAILED:
+        return rf_fail(err, RF_FATAL,
+                       "%s: the driver could start no GPU; check that the host has one of its "
+                       "make, and that this user may open it",
+                       action);
     case VK_ERROR_LAYER_NOT_PRESENT:
         return rf_fail(err, RF_FATAL, "%s: the validation layer is not installed", action);
     default:

@@ -1,5 +1,6 @@
 /* A Vulkan driver that passes all on to the one in $FAULTY_DRIVER_REAL, but for the faults that
  * files in the folder $FAULTY_DRIVER_FAULTS ask for:
+ *   absent  the driver has no device
  *   lost    the next submit loses the device, for the life of the process; the file is removed
  *   hang    likewise, but no fence is ever signalled again
  *   slow    a submit waits while the file is there, and adds bytes to it
@@ -19,8 +20,8 @@
 
 enum { MAX_ALLOCATIONS = 4096 };
 
-static PFN_vkVoidFunction real_lookup, real_submit, real_wait, real_create_buffer, real_allocate,
-    real_free, real_dispatch, real_copy, real_fill;
+static PFN_vkVoidFunction real_lookup, real_list, real_submit, real_wait, real_create_buffer,
+    real_allocate, real_free, real_dispatch, real_copy, real_fill;
 static bool is_lost, hangs, has_dispatched, last_buffer_is_for_kernels;
 static struct {
     VkDeviceMemory memory;
@@ -48,6 +49,13 @@ static bool mark(const char *name) {
     if (file >= 0 && (write(file, ".", 1) != 1 || close(file) != 0))
         abort();
     return file >= 0;
+}
+
+static VkResult list_devices(VkInstance instance, uint32_t *count, VkPhysicalDevice *devices) {
+    if (!has_fault("absent"))
+        return ((PFN_vkEnumeratePhysicalDevices)real_list)(instance, count, devices);
+    *count = 0;
+    return VK_SUCCESS;
 }
 
 static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence) {
@@ -137,6 +145,7 @@ static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction real) {
         const char *name;
         PFN_vkVoidFunction own, *real;
     } table[] = {{"vkGetDeviceProcAddr", (PFN_vkVoidFunction)look_up_for_device, &real_lookup},
+                 {"vkEnumeratePhysicalDevices", (PFN_vkVoidFunction)list_devices, &real_list},
                  {"vkQueueSubmit", (PFN_vkVoidFunction)submit, &real_submit},
                  {"vkWaitForFences", (PFN_vkVoidFunction)wait_for_fences, &real_wait},
                  {"vkCreateBuffer", (PFN_vkVoidFunction)create_buffer, &real_create_buffer},

@@ -84,6 +84,12 @@ def test_driver(program, tmp_path):
         assert "there is no device" in verdict(program, "failed", check)
 
 
+def test_a_driver_without_its_card(program, tmp_path):
+    (use_faulty_driver(program, tmp_path) / "absent").touch()
+    assert "the driver could start no GPU" in verdict(program, "failed", "driver")
+    assert "this user may open it" in program.run("devices", code=1).stderr
+
+
 def test_tier(program, tmp_path):
     faults = use_faulty_driver(program, tmp_path)
     assert "known answers" in verdict(program, "ok", "tier", "--kernels=coop-f16")
