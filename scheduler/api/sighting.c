@@ -14,16 +14,18 @@ enum { SAMPLING_PERCENT = 90, DECODING_PERCENT = 9 };
 bool rf_sighting_read(rf_live *live, const char *id, rf_sighting *sighting, rf_error *err) {
     *sighting = (rf_sighting){0};
     const rf_job *job = &sighting->job;
-    if (!rf_live_get_job(live, id, &sighting->job, err))
+    /* The report first: it goes when its stage ends, and the older record alone shows no steps. */
+    rf_task_report report;
+    if (!rf_live_get_report(live, id, &report, err) ||
+        !rf_live_get_job(live, id, &sighting->job, err))
         return false;
     if (!*job->labels.id || rf_job_is_over(job) || job->state == RF_JOB_PAUSED)
         return true;
+    if (*rf_job_lease(job) && strcmp(report.lease, rf_job_lease(job)) == 0)
+        sighting->report = report;
     rf_job_outlook outlook = {0};
     RF_TEXT_SET(outlook.id, id);
-    bool ok = rf_live_get_job_etas(live, &outlook, 1, err) &&
-              (!*rf_job_lease(job) || rf_live_get_report(live, id, &sighting->report, err));
-    if (strcmp(sighting->report.lease, rf_job_lease(job)) != 0)
-        sighting->report = (rf_task_report){0};
+    bool ok = rf_live_get_job_etas(live, &outlook, 1, err);
     sighting->eta_ms = outlook.eta_ms;
     return ok;
 }
