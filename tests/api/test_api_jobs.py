@@ -231,5 +231,6 @@ def test_while_kafka_is_away_jobs_can_be_read_and_none_is_half_sent(api, stack_d
         assert api.ids() == ["a"]
     finally:
         os.kill(kafka, signal.SIGCONT)
-    wait_for(lambda: api.call("POST", "/v1/jobs", request("b")).status == 201, "Kafka's return")
+    wait_for(lambda: api.call("POST", "/v1/jobs", request("b")).status < 300, "Kafka's return")
+    wait_for(lambda: "b" in api.ids(), "its admission")
     assert api.ids() == ["b", "a"]

@@ -28,7 +28,7 @@ def test_the_store_keeps_what_users_and_retries_need(farm):
     scheduler = farm.scheduler("--sweep-seconds=0.1")
     worker = farm.worker("one", "--checkpoint-seconds=0")
     farm.request("done", steps=4)
-    farm.request("cancelled", SLOW)
+    farm.request("cancelled", SLOW, steps=1000)
     wait_for(lambda: farm.status("done")["state"] == "done", "one job")
     wait_for(lambda: farm.status("cancelled").get("checkpoints"), "a checkpoint of the other")
     farm.program.run("cancel", "cancelled")

@@ -56,7 +56,7 @@ def test_a_replica_that_is_behind_takes_over(farm, tmp_path, fate):
         farm.program.run("cancel", "cancelled")
         worker = farm.worker("one", "--checkpoint-seconds=0")
         video = farm.outcome("done")["video"]
-        farm.request("running", {**SLOW, "steps": 80})
+        farm.request("running", SLOW)
         seed = farm.status("running")["settings"]["seed"]
         step = wait_for(saved_step, "a checkpoint")
 

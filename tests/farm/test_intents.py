@@ -27,11 +27,12 @@ def result(farm, job_id, generation):
 def test_a_running_job_is_paused_resumed_cancelled_retried_and_deleted(farm):
     farm.scheduler()
     worker = farm.worker("one")
-    farm.request("job", SLOW)
+    steps = 2 * SLOW["steps"]  # it is interrupted twice
+    farm.request("job", SLOW, steps=steps)
     farm.wait_until_sampling("job")
     assert order(farm, "pause", "job") == ["job paused"]
     step = farm.status("job")["step"]
-    assert 0 < step < SLOW["steps"]
+    assert 0 < step < steps
 
     assert order(farm, "resume", "job") in (["job queued"], ["job denoising"])
     worker.wait_for_log(f"resuming from step {step}")

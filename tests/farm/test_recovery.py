@@ -51,7 +51,8 @@ def test_a_frozen_worker_wakes_without_its_lease(farm):
 
 def test_a_stopped_worker_hands_its_task_back_at_no_cost(farm):
     _, first = start_slow_job(farm, "--lease-ms=600000", "--max-attempts=1")
-    heir = farm.worker("heir")
+    first.process.send_signal(signal.SIGSTOP)  # or it might end the job while the heir starts
+    heir = farm.worker("heir", f"--cache-dir={farm.folder / 'heir'}")
     assert first.stop() == 0
     assert denoise_of(farm.outcome("job")) == (heir.id, 2, 0)
     assert farm.redis.hkeys(farm.key("workers")) == [heir.id]

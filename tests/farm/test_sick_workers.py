@@ -150,7 +150,7 @@ def test_finished_work_outlasts_the_store_and_a_full_disk(farm, dispatcher):
         store.spoil.clear()
         assert dispatcher.last_report("job")["status"] == "succeeded"
 
-        dispatcher.assign(worker, "full", {**SLOW, "steps": 16})
+        dispatcher.assign(worker, "full", SLOW)
         farm.wait_until_sampling("full")
         ballast = fill(disk)
         worker.wait_for_log("latent: No space left on device; trying again")
@@ -166,7 +166,7 @@ def test_finished_work_outlasts_the_store_and_a_full_disk(farm, dispatcher):
 def test_a_nan_ends_its_step_and_a_safer_tier_goes_on(farm, dispatcher, faults):
     farm.scheduler("--max-attempts=1")
     worker = farm.worker("one", "--kernels=coop-f16", "--checkpoint-seconds=0")
-    farm.request("job", {**SLOW, "steps": 24})
+    farm.request("job", SLOW, steps=80)
     dispatcher.task_report("job", lambda report: report.get("checkpoint_step"))
     (faults / "nan").touch()
     spoilt_step = int(worker.wait_for_log(r"not finite after step (\d+)")[1])

@@ -104,7 +104,7 @@ def test_a_frozen_leaders_late_result_is_also_its_successors(farm, store):
     old = start_behind(store, farm, BRIEF_LEAD, "--max-attempts=1", "--lease-ms=3000")
     store.hold(b"result.1.json")
     worker = farm.worker("one")
-    farm.request("job", SLOW)
+    farm.request("job", SLOW, steps=1000)
     farm.wait_until_sampling("job")
     worker.kill()
     assert store.holding.wait(PATIENCE_SECONDS)

@@ -80,7 +80,7 @@ def test_a_pipe_gets_a_line_for_each_change_and_the_exit_code_is_the_outcome(far
     )
     sampling = [row for row in rows if row[4] != "-"]
     assert {(row[1], row[2]) for row in sampling} == {("denoising", worker.id)}
-    steps = [int(row[3].removesuffix("/40")) for row in sampling]
+    steps = [int(row[3].removesuffix(f"/{SLOW['steps']}")) for row in sampling]
     assert steps == sorted(set(steps))
     assert any(re.fullmatch(r"due|[\d.m]+s", row[5]) for row in sampling)
 

@@ -37,7 +37,9 @@ def test_a_worker_reports_its_speeds_its_times_and_what_it_holds(farm, dispatche
     task = dispatcher.last_report("job")
     assert holdings(dispatcher.worker_report(worker)) == [(demo, "denoise", True)]
     parts = [task[f"{part}_seconds"] for part in ("fetch", "load", "run")]
-    assert min(parts) > 0 and sum(parts) == pytest.approx(task["seconds"], abs=0.004)
+    rest = task["seconds"] - sum(parts)
+    assert min(parts) > 0 and rest >= -0.004
+    assert rest <= 0.004 or task.get("left_device")  # a slow upload counts in no part
 
     gate = store.hold("job/decode")
     lease = dispatcher.assign(worker, "job", stage="decode", input="jobs/job/denoise")

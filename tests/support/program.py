@@ -13,9 +13,10 @@ ROOT = Path(__file__).resolve().parents[2]
 DEMO_MODEL = ROOT / "examples" / "demo-model"
 TOOLS = Path(os.environ.get("REELFARM_TOOLS", Path.home() / ".cache" / "reelfarm"))
 
-# Settings for tests that don't look at pixels: one that ends at once, and one that can be caught.
+# Settings for tests that don't look at pixels: one that ends at once, and one that can be caught,
+# as it outlasts several of a worker's half-second beats even on a fast CPU.
 QUICK = {"size": "32x32", "frames": 5, "steps": 1, "cfg": 1}
-SLOW = {**QUICK, "size": "64x64", "steps": 40}
+SLOW = {**QUICK, "size": "64x64", "steps": 160}
 
 PATIENCE_SECONDS = 120
 
