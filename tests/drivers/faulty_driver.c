@@ -180,6 +180,11 @@ PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, const char *pN
     return intercept(pName, real(instance, pName));
 }
 
+/* How a loader reaches the functions that are newer than itself. */
+PFN_vkVoidFunction vk_icdGetPhysicalDeviceProcAddr(VkInstance instance, const char *pName) {
+    return ((PFN_vk_icdGetPhysicalDeviceProcAddr)real_symbol(__func__))(instance, pName);
+}
+
 VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *pVersion) {
     return ((PFN_vk_icdNegotiateLoaderICDInterfaceVersion)real_symbol(__func__))(pVersion);
 }
