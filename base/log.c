@@ -9,6 +9,7 @@
 #include <time.h>
 
 enum { MESSAGE_SIZE = 2048, STAMP_SIZE = 32, NAMES_SIZE = 256 };
+enum { SUBJECT_SIZE = sizeof(rf_log_subject){0}.job + 32 };
 
 static const char *const level_names[] = {
     [RF_LOG_INFO] = "info", [RF_LOG_WARNING] = "warning", [RF_LOG_ERROR] = "error"};
@@ -34,13 +35,23 @@ static void spell_time(int64_t unix_ms, char stamp[STAMP_SIZE]) {
     strftime(stamp, STAMP_SIZE, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &utc));
 }
 
+/* Not every message about a task names its job. */
+static void spell_subject(const char *message, char text[SUBJECT_SIZE]) {
+    if (strncmp(message, "job ", 4) == 0)
+        snprintf(text, SUBJECT_SIZE, " (attempt %d)", about.attempt);
+    else
+        snprintf(text, SUBJECT_SIZE, " (job %s, attempt %d)", about.job, about.attempt);
+}
+
 static void print_text(rf_log_level level, const char *message) {
-    char stamp[STAMP_SIZE] = "";
+    char stamp[STAMP_SIZE] = "", subject[SUBJECT_SIZE] = "";
     if (show_time)
         spell_time(rf_clock_unix_ms(), stamp);
+    if (show_time && about.attempt > 0)
+        spell_subject(message, subject);
     bool is_plain = level == RF_LOG_INFO;
-    fprintf(stderr, "%s%s%s%s%s\n", stamp, show_time ? "Z " : "",
-            is_plain ? "" : level_names[level], is_plain ? "" : ": ", message);
+    fprintf(stderr, "%s%s%s%s%s%s\n", stamp, show_time ? "Z " : "",
+            is_plain ? "" : level_names[level], is_plain ? "" : ": ", message, subject);
 }
 
 static char *add_field(char *at, const char *name, const char *text) {

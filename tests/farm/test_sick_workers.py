@@ -153,7 +153,9 @@ def test_finished_work_outlasts_the_store_and_a_full_disk(farm, dispatcher):
         dispatcher.assign(worker, "full", SLOW)
         farm.wait_until_sampling("full")
         ballast = fill(disk)
-        worker.wait_for_log("latent: No space left on device; trying again")
+        worker.wait_for_log(
+            r"latent: No space left on device; trying again \(job full, attempt \d+\)"
+        )
         ballast.unlink()
         assert dispatcher.last_report("full")["status"] == "succeeded"
 
