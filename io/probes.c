@@ -12,7 +12,6 @@
 #include <stdatomic.h>
 
 enum { PAUSE_SECONDS = 5, RETRY_SECONDS = 1, TRUST_SECONDS = 15, NAP_MS = 50 };
-enum { MOST_PROBE_BYTES = 4096 };
 
 /* Each has a thread, so that a silent service is not held against the others. */
 typedef struct {
@@ -44,13 +43,8 @@ static bool ask_redis(rf_probes *p, rf_error *err) {
     return p->live && rf_live_get_outlook_age(p->live, &(rf_outlook_age){0}, err);
 }
 
-/* The key need not exist. A HEAD could not tell that from a missing bucket. */
 static bool ask_store(rf_probes *p, rf_error *err) {
-    char *data = NULL;
-    size_t size;
-    bool ok = rf_store_get(p->store, "readiness-probe", MOST_PROBE_BYTES, &data, &size, err);
-    free(data);
-    return ok;
+    return rf_store_probe(p->store, RF_UNWATCHED, err);
 }
 
 static void *keep_asking(void *context) {

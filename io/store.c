@@ -145,6 +145,20 @@ bool rf_store_get(rf_store *store, const char *key, size_t max_size, char **data
     return ok || blame(store, "get", key, err);
 }
 
+static bool drop_piece(void *context, const void *data, size_t size, rf_error *err) {
+    (void)context, (void)data, (void)size, (void)err;
+    return true;
+}
+
+/* The key need not exist. A HEAD could not tell that from a missing bucket. */
+bool rf_store_probe(rf_store *store, rf_transfer progress, rf_error *err) {
+    const char *key = "readiness-probe";
+    rf_byte_sink sink = {drop_piece, NULL};
+    bool found;
+    return store->backend->get(store->self, key, NULL, sink, progress, &found, err) ||
+           blame(store, "get", key, err);
+}
+
 static bool get_existing(rf_store *store, const char *key, const rf_byte_range *range,
                          rf_byte_sink sink, rf_transfer progress, rf_error *err) {
     bool found;

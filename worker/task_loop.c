@@ -160,14 +160,15 @@ static bool open_tasks(rf_task_loop *w, rf_error *err) {
     return w->tasks != NULL;
 }
 
-/* The reader comes first, so that no task can be sent before it listens. */
+/* A worker that the store refuses would cost each of its jobs an attempt. The reader comes before
+ * the heartbeat, so that no task can be sent before it listens. */
 static bool join_farm(rf_task_loop *w, rf_error *err) {
     rf_workshop *shop = &w->shop;
     rf_heartbeat_config config = {&w->config.farm, shop->cache.folder, w->trackers,
                                   shop->prefetcher, w->http};
     rf_outage outage = rf_outage_until_stop();
     do {
-        if (w->tasks || open_tasks(w, err))
+        if (rf_store_probe(shop->store, rf_until_stop(), err) && (w->tasks || open_tasks(w, err)))
             w->heartbeat = shop->heartbeat = rf_heartbeat_start(&config, &w->introduction, err);
         if (shop->heartbeat) {
             rf_log(RF_LOG_INFO, "worker %s is ready", w->introduction.id);

@@ -402,6 +402,11 @@ def test_a_scheduler_that_s3_refuses_says_so(user):
     assert "SignatureDoesNotMatch" in user.run("scheduler", code=1, AWS_SECRET_ACCESS_KEY=WRONG)
 
 
+def test_a_worker_that_s3_refuses_does_not_join_the_farm(user):
+    log = user.run("worker", code=1, AWS_SECRET_ACCESS_KEY=WRONG)
+    assert "SignatureDoesNotMatch" in log and "is ready" not in log
+
+
 def test_a_web_identity_gives_keys_that_serve_as_a_session_too(user, token, sts):
     user.run("model", "push", "demo", DEMO_MODEL, AWS_ENDPOINT_URL_STS="")
     assert "demo" in user.run("model", "list")
