@@ -23,7 +23,7 @@ struct rf_http {
     atomic_size_t room_in_use; /* by their bodies */
     pthread_mutex_t lock;
     bool healthy;
-    char state[STATE_SIZE];
+    char state[STATE_SIZE]; /* its role, if any, or else its problem */
 };
 
 static void reply_line(rf_http_call *call, unsigned status, const char *text) {
@@ -40,10 +40,8 @@ static void tell_health(rf_http *http, rf_http_call *call) {
     pthread_mutex_unlock(&http->lock);
     if (!rf_http_only_reads(call))
         reply_line(call, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
-    else if (rf_vitals_have_path(call->path))
-        rf_vitals_reply(call, healthy ? NULL : state);
     else
-        reply_line(call, healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, state);
+        rf_vitals_reply(call, healthy ? NULL : state, healthy ? state : "");
 }
 
 static void screen(rf_http *http, rf_http_call *call) {
@@ -51,7 +49,7 @@ static void screen(rf_http *http, rf_http_call *call) {
     uint64_t size = length ? strtoull(length, NULL, 10) : 0;
     call->is_too_large = size > call->body.limit;
     call->has_unread_body = size > 0 || rf_http_header(call, MHD_HTTP_HEADER_TRANSFER_ENCODING);
-    if (strcmp(call->path, "/healthz") == 0 || rf_vitals_have_path(call->path))
+    if (rf_vitals_have_path(call->path))
         tell_health(http, call);
     else if (http->handler.screen)
         http->handler.screen(http->handler.context, call);
@@ -176,13 +174,11 @@ static void set_state(rf_http *http, bool healthy, const char *state) {
 }
 
 void rf_http_set_health(rf_http *http, const char *problem) {
-    set_state(http, !problem, problem ? problem : "ok");
+    set_state(http, !problem, problem ? problem : "");
 }
 
 void rf_http_set_role(rf_http *http, const char *role) {
-    char state[STATE_SIZE];
-    snprintf(state, sizeof state, "ok: %s", role);
-    set_state(http, true, state);
+    set_state(http, true, role);
 }
 
 void rf_http_close(rf_http *http) {

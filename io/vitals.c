@@ -22,6 +22,9 @@ static rf_metric cpu_seconds = {"process_cpu_seconds_total", .help = "User and s
 static rf_metric resident_bytes = {"process_resident_memory_bytes",
                                    .help = "Host memory in use, mapped models included."};
 
+/* /healthz is for people and their monitors, who need not hear of every hiccup. */
+enum { HEALTH_GRACE_SECONDS = 10 };
+
 static double most_silent_seconds;
 
 void rf_vitals_begin(const char *version, double hang_seconds) {
@@ -38,7 +41,7 @@ static bool check_life(rf_error *err) {
 }
 
 static bool check_readiness(const char *problem, rf_error *err) {
-    bool has_all = rf_readiness_check(err);
+    bool has_all = rf_readiness_check(0, err);
     if (rf_stop_requested())
         return rf_fail(err, RF_STOPPED, "stopping");
     return has_all && (!problem || rf_fail(err, RF_TRANSIENT, "%s", problem)) && check_life(err);
@@ -59,11 +62,25 @@ static void measure_process(void) {
     fclose(file);
 }
 
+static void reply_line(rf_http_call *call, bool ok, const char *line) {
+    rf_http_reply(call, ok ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE,
+                  "text/plain; charset=utf-8", line, strlen(line));
+}
+
 static void reply_verdict(rf_http_call *call, bool ok, const rf_error *err) {
     char line[sizeof err->message + 1];
     snprintf(line, sizeof line, "%s\n", ok ? "ok" : err->message);
-    rf_http_reply(call, ok ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE,
-                  "text/plain; charset=utf-8", line, strlen(line));
+    reply_line(call, ok, line);
+}
+
+static void reply_health(rf_http_call *call, const char *problem, const char *role) {
+    rf_error err;
+    bool ok = problem ? rf_fail(&err, RF_TRANSIENT, "%s", problem)
+                      : rf_readiness_check(HEALTH_GRACE_SECONDS, &err);
+    char line[2 * sizeof err.message];
+    const char *separator = ok ? ": " : "; ";
+    snprintf(line, sizeof line, "%s%s%s\n", ok ? "ok" : err.message, *role ? separator : "", role);
+    reply_line(call, ok, line);
 }
 
 static void reply_metrics(rf_http_call *call, const char *problem) {
@@ -80,12 +97,15 @@ static void reply_metrics(rf_http_call *call, const char *problem) {
 }
 
 bool rf_vitals_have_path(const char *path) {
-    return !strcmp(path, "/metrics") || !strcmp(path, "/livez") || !strcmp(path, "/readyz");
+    return !strcmp(path, "/metrics") || !strcmp(path, "/livez") || !strcmp(path, "/readyz") ||
+           !strcmp(path, "/healthz");
 }
 
-void rf_vitals_reply(rf_http_call *call, const char *problem) {
+void rf_vitals_reply(rf_http_call *call, const char *problem, const char *role) {
     rf_error err;
-    if (strcmp(call->path, "/livez") == 0)
+    if (strcmp(call->path, "/healthz") == 0)
+        reply_health(call, problem, role);
+    else if (strcmp(call->path, "/livez") == 0)
         reply_verdict(call, check_life(&err), &err);
     else if (strcmp(call->path, "/readyz") == 0)
         reply_verdict(call, check_readiness(problem, &err), &err);

@@ -1,4 +1,4 @@
-/* The answers to /metrics, /livez and /readyz. They cost no call to any service. */
+/* The answers to /metrics, /livez, /readyz and /healthz. They cost no call to any service. */
 #ifndef RF_IO_VITALS_H
 #define RF_IO_VITALS_H
 
@@ -8,7 +8,8 @@
  * for so many seconds. */
 void rf_vitals_begin(const char *version, double hang_seconds);
 bool rf_vitals_have_path(const char *path);
-/* To a GET of such a path. `problem` is the one that /healthz tells of, or NULL. */
-void rf_vitals_reply(rf_http_call *call, const char *problem);
+/* To a GET of such a path. `problem` is what holds up the service's work, or NULL. `role` is what
+ * it is doing, and may be empty. */
+void rf_vitals_reply(rf_http_call *call, const char *problem, const char *role);
 
 #endif

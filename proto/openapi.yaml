@@ -20,7 +20,7 @@ paths:
           description: All is well.
           content: {text/plain: {schema: {type: string}}}
         "503":
-          description: The cause, while it starts or waits for a service.
+          description: The cause, while it starts or waits for a service, or once one has failed for 10 s.
           content: {text/plain: {schema: {type: string}}}
 
   /livez:

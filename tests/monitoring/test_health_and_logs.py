@@ -1,4 +1,4 @@
-"""/livez, /readyz and --log-format."""
+"""/livez, /readyz, /healthz and --log-format."""
 
 import json
 import re
@@ -7,6 +7,8 @@ from datetime import datetime
 
 import pytest
 from drivers.sickness import use_faulty_driver
+from farm.tampering import Tampering
+from storage.faulty_proxy import refuse
 from support.monitoring import Watched
 from support.relay import Relay
 
@@ -51,9 +53,24 @@ def test_an_idle_worker_notices_that_its_bucket_goes_and_comes_back(farm):
     worker.wait_for_answer("/readyz", 200, "ok")
     farm.s3.delete_bucket(Bucket=farm.name)
     worker.wait_for_answer("/readyz", 503, "^store: .*NoSuchBucket")
+    worker.wait_for_answer("/healthz", 503, "^store: .*NoSuchBucket")
     assert worker.get("/livez")[0] == 200
     farm.s3.create_bucket(Bucket=farm.name)
     worker.wait_for_answer("/readyz", 200, "ok")
+    assert worker.get("/healthz") == (200, "ok\n")
+
+
+def test_without_the_store_a_worker_waits_and_a_leader_still_gives_its_role(farm):
+    with Tampering(farm) as store:
+        leader = Watched(farm, "scheduler")
+        store.spoil["readiness-probe"] = refuse(503, "SlowDown")
+        worker = Watched(farm, "worker", ready="SlowDown.*trying again")
+        leader.wait_for_answer("/healthz", 503, "^store: .*SlowDown.*; leading\n$")
+        assert not farm.redis.exists(farm.key("workers"))
+        store.spoil.clear()
+        leader.wait_for_answer("/healthz", 200, "^ok: leading\n$")
+        worker.wait_for_answer("/healthz", 200, "^ok\n$")
+        assert worker.service.stop() == leader.service.stop() == 0
 
 
 def test_a_worker_is_not_ready_while_quarantined_or_its_device_is_wrong(farm, tmp_path):
@@ -65,6 +82,7 @@ def test_a_worker_is_not_ready_while_quarantined_or_its_device_is_wrong(farm, tm
     worker.wait_for_answer("/readyz", 503, "^device: the worker is quarantined")
     (faults / "wrong").touch()
     worker.wait_for_answer("/readyz", 503, "^device: it fails its known-answer test")
+    worker.wait_for_answer("/healthz", 503, "^device: it fails its known-answer test")
     (faults / "wrong").unlink()
     farm.redis.hdel(farm.key("orders"), worker_id)
     worker.wait_for_answer("/readyz", 200, "ok")
