@@ -10,6 +10,7 @@ import json
 import os
 import re
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -136,12 +137,14 @@ def test_the_components_apply(cluster, tmp_path):
 
 
 def test_the_manual_s_example_applies(cluster, tmp_path):
-    example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)[1]
+    page = (ROOT / "docs/deploy.md").read_text()
+    example, secrets = re.search(
+        r"```yaml\n(.*?)```.*?```sh\n(.*?)kubectl", page, re.DOTALL
+    ).groups()
     (tmp_path / "deploy").symlink_to(ROOT / "deploy")
     (site := tmp_path / "site").mkdir()
     (site / "kustomization.yaml").write_text(example)
-    (site / "services.env").write_text("")
-    (site / "api.env").write_text(f"token={TOKEN}\n")
+    subprocess.run(["sh", "-ec", secrets], cwd=tmp_path, check=True)
     objects = apply(cluster, site)
     scheduler = pools_of(objects)[0]["spec"]["template"]["spec"]["containers"][0]
     assert scheduler["image"] == "registry.example/reelfarm:0.1.0"
