@@ -1,24 +1,15 @@
 """The README and docs/ lead somewhere, and their commands use flags that exist."""
 
 import re
-import shlex
 
 import pytest
-from support.markdown import broken_links
+from support.markdown import broken_links, commands
 from support.program import ROOT, Program
 
 README = ROOT / "README.md"
 DOCS = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [README, *DOCS, *ROOT.glob("examples/*/README.md")]
 EACH_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-
-
-def commands(page):
-    """The words after each `reelfarm` that begins a command in a block of shell."""
-    blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-    shell = "".join(blocks).replace("\\\n", " ")
-    found = re.findall(r"(?:^|&& )reelfarm ([^&\n]+)", shell, re.MULTILINE)
-    return [shlex.split(line, comments=True) for line in found]
 
 
 def unknown_flags(program, page):

@@ -1,6 +1,7 @@
-"""Follows the links of a Markdown page."""
+"""Finds the links and the commands of a Markdown page."""
 
 import re
+import shlex
 
 
 def prose(page):
@@ -25,3 +26,11 @@ def broken_links(page):
         return target.exists() and (not anchor or anchor in anchors(target))
 
     return [link for link in links(page) if not leads_somewhere(link)]
+
+
+def commands(page):
+    """The words after each `reelfarm` that begins a command in a block of shell."""
+    blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    shell = "".join(blocks).replace("\\\n", " ")
+    found = re.findall(r"(?:^|&& )reelfarm ([^&\n]+)", shell, re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in found]
