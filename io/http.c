@@ -10,7 +10,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { STATE_SIZE = 512, IDLE_SECONDS = 30, LINGER_SECONDS = 2, LINGER_POLL_MS = 20 };
@@ -26,12 +25,6 @@ struct rf_http {
     char state[STATE_SIZE]; /* its role, if any, or else its problem */
 };
 
-static void reply_line(rf_http_call *call, unsigned status, const char *text) {
-    char line[STATE_SIZE + 1];
-    snprintf(line, sizeof line, "%s\n", text);
-    rf_http_reply(call, status, "text/plain; charset=utf-8", line, strlen(line));
-}
-
 static void tell_health(rf_http *http, rf_http_call *call) {
     char state[STATE_SIZE];
     pthread_mutex_lock(&http->lock);
@@ -39,7 +32,7 @@ static void tell_health(rf_http *http, rf_http_call *call) {
     memcpy(state, http->state, sizeof state);
     pthread_mutex_unlock(&http->lock);
     if (!rf_http_only_reads(call))
-        reply_line(call, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
+        rf_http_reply_line(call, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
     else
         rf_vitals_reply(call, healthy ? NULL : state, healthy ? state : "");
 }
@@ -54,7 +47,7 @@ static void screen(rf_http *http, rf_http_call *call) {
     else if (http->handler.screen)
         http->handler.screen(http->handler.context, call);
     else
-        reply_line(call, MHD_HTTP_NOT_FOUND, "not found");
+        rf_http_reply_line(call, MHD_HTTP_NOT_FOUND, "not found");
 }
 
 /* The time that a handler takes is not the client's idleness. */

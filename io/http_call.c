@@ -83,6 +83,17 @@ void rf_http_reply_from(rf_http_call *call, unsigned status, const char *type,
         source.close(source.context);
 }
 
+void rf_http_reply_line(rf_http_call *call, unsigned status, const char *format, ...) {
+    char line[2 * sizeof(rf_error){0}.message]; /* an error, and some words around it */
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line, sizeof line, format, args);
+    va_end(args);
+    size_t length = strlen(line);
+    line[length] = '\n';
+    rf_http_reply(call, status, "text/plain; charset=utf-8", line, length + 1);
+}
+
 void rf_http_add_header(rf_http_call *call, const char *name, const char *format, ...) {
     char value[512];
     va_list args;

@@ -63,6 +63,9 @@ enum { RF_HTTP_END = -1, RF_HTTP_BROKEN = -2 };
 /* A call gets one reply. If memory fails, its connection is closed instead. `type` may be NULL. */
 void rf_http_reply(rf_http_call *call, unsigned status, const char *type, const void *data,
                    size_t size);
+/* Plain text, to which it adds the line's end. */
+void rf_http_reply_line(rf_http_call *call, unsigned status, const char *format, ...)
+    RF_PRINTF(3, 4);
 void rf_http_reply_from(rf_http_call *call, unsigned status, const char *type,
                         rf_http_source source);
 /* To the reply, if there is one yet. */

@@ -62,25 +62,21 @@ static void measure_process(void) {
     fclose(file);
 }
 
-static void reply_line(rf_http_call *call, bool ok, const char *line) {
-    rf_http_reply(call, ok ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE,
-                  "text/plain; charset=utf-8", line, strlen(line));
+static unsigned status_of(bool ok) {
+    return ok ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE;
 }
 
 static void reply_verdict(rf_http_call *call, bool ok, const rf_error *err) {
-    char line[sizeof err->message + 1];
-    snprintf(line, sizeof line, "%s\n", ok ? "ok" : err->message);
-    reply_line(call, ok, line);
+    rf_http_reply_line(call, status_of(ok), "%s", ok ? "ok" : err->message);
 }
 
 static void reply_health(rf_http_call *call, const char *problem, const char *role) {
     rf_error err;
     bool ok = problem ? rf_fail(&err, RF_TRANSIENT, "%s", problem)
                       : rf_readiness_check(HEALTH_GRACE_SECONDS, &err);
-    char line[2 * sizeof err.message];
     const char *separator = ok ? ": " : "; ";
-    snprintf(line, sizeof line, "%s%s%s\n", ok ? "ok" : err.message, *role ? separator : "", role);
-    reply_line(call, ok, line);
+    rf_http_reply_line(call, status_of(ok), "%s%s%s", ok ? "ok" : err.message,
+                       *role ? separator : "", role);
 }
 
 static void reply_metrics(rf_http_call *call, const char *problem) {
