@@ -20,7 +20,7 @@ static bool add_workers(rf_estimate *estimate, rf_live *live, rf_error *err) {
         const rf_listed_worker *worker = (const rf_listed_worker *)workers.items + i;
         const rf_worker_report *report = &worker->report;
         bool takes_tasks =
-            !worker->is_to_drain && !report->draining && !report->leaving && !*report->quarantine;
+            !worker->is_to_drain && rf_worker_takes_tasks(report) && !*report->quarantine;
         ok = rf_estimate_add_card(estimate, report, takes_tasks, err);
     }
     rf_listing_free(&workers);

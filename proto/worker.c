@@ -18,6 +18,7 @@ static const rf_field report_fields[] = {
     {RF_FIELD(CHARS, rf_worker_report, station), .optional = true},
     {RF_FIELD(INT, rf_worker_report, beat), RF_ANY_COUNT},
     {RF_FIELD(BOOL, rf_worker_report, leaving)},
+    {RF_FIELD(BOOL, rf_worker_report, stopping), .optional = true},
     {RF_FIELD(BOOL, rf_worker_report, draining), .optional = true},
     {RF_FIELD(INT, rf_worker_report, tasks), .optional = true, .range = {0, INT_MAX}},
     {RF_FIELD(INT, rf_worker_report, tests_passed), .optional = true, .range = {0, INT_MAX}},
@@ -50,4 +51,8 @@ const rf_format_spec rf_worker_orders_format = {"worker-orders", 1, orders_field
 
 const char *rf_worker_pool(const rf_worker_report *worker) {
     return *worker->pool ? worker->pool : RF_DEFAULT_POOL;
+}
+
+bool rf_worker_takes_tasks(const rf_worker_report *worker) {
+    return !worker->draining && !worker->stopping && !worker->leaving;
 }

@@ -23,6 +23,7 @@ typedef struct {
     char station[RF_ID_SIZE];   /* its name and device, the same after a restart; "" for its id */
     int64_t beat;               /* rising */
     bool leaving;
+    bool stopping; /* it hands its tasks back, and will then leave */
     bool draining; /* it finishes its tasks, and takes no more */
     int tasks;     /* that it has now */
     /* Known-answer tests. 0 from a release that has none, which also ignores a task's `kernels`. */
@@ -41,6 +42,8 @@ typedef struct {
 } rf_worker_report;
 
 const char *rf_worker_pool(const rf_worker_report *worker);
+/* By its own word. The scheduler may still have quarantined it. */
+bool rf_worker_takes_tasks(const rf_worker_report *worker);
 
 /* A worker reads them with every beat, so each may come any number of times. */
 typedef struct {

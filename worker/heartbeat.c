@@ -6,6 +6,7 @@
 #include "base/entropy.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "base/stop.h"
 #include "base/text.h"
 #include "io/live.h"
 #include "worker/cache/holdings.h"
@@ -41,6 +42,7 @@ static bool report_worker(rf_heartbeat *h, rf_worker_orders *orders, rf_error *e
     h->worker.budget_bytes = h->budget_bytes;
     pthread_mutex_unlock(&h->lock);
     h->worker.beat++;
+    h->worker.stopping = rf_stop_requested();
     h->worker.draining = rf_heartbeat_is_draining(h);
     h->worker.tests_passed = h->tests_passed;
     rf_cache_update_holdings(h->config.cache_dir, residents, &h->cache_stamp, &h->worker);

@@ -70,7 +70,7 @@ bool rf_crew_hear(rf_crew *crew, rf_board *board, rf_member *member, const rf_wo
                   rf_error *err) {
     rf_seat *seat = &member->seat;
     bool stays = member->is_seated && report->budget_bytes == member->report.budget_bytes &&
-                 report->draining == member->report.draining;
+                 rf_worker_takes_tasks(report) == rf_worker_takes_tasks(&member->report);
     member->report = *report;
     rf_seat_hear_holdings(seat, report);
     return stays || (rf_member_seat(member, board, err) && rf_crew_keep_profile(crew, report, err));
@@ -83,7 +83,7 @@ bool rf_member_seat(rf_member *member, rf_board *board, rf_error *err) {
         rf_board_remove_seat(board, seat);
     seat->id = rf_key_of(*report->station ? report->station : report->id);
     seat->card = rf_card_of(report);
-    seat->is_draining = report->draining || *member->orders.quarantine;
+    seat->is_draining = !rf_worker_takes_tasks(report) || *member->orders.quarantine;
     member->is_seated = rf_board_add_seat(board, seat, err);
     rf_member_review(member, board);
     return member->is_seated;

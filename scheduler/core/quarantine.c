@@ -30,7 +30,7 @@ static bool stands_out(const rf_core *core, const rf_member *suspect) {
     bool has_witness = false;
     for (size_t i = 0; i < core->crew.count; i++) {
         const rf_member *member = core->crew.members[i];
-        if (!member->is_seated || member->report.draining ||
+        if (!member->is_seated || !rf_worker_takes_tasks(&member->report) ||
             member->seat.card.pool != suspect->seat.card.pool)
             continue;
         const rf_station *station = rf_stations_find(&core->stations, member->seat.id);

@@ -71,7 +71,7 @@ bool rf_setback_release(rf_core *core, rf_entry *entry, const rf_task_report *re
     rf_yield why = entry->yield;
     /* Such as a full disk. A worker of a release without tests has an error for every stop. */
     bool is_trouble = !why.cause && *report->error && entry->holder->report.tests_passed > 0;
-    /* A worker that was stopped says only later that it is leaving. */
+    /* A worker of an earlier release does not say that it is stopping. */
     sentence s = {.shuns_worker = !why.cause, .blames_worker = is_trouble, .waits = is_trouble};
     if (!why.cause)
         why = (rf_yield){RF_ENDED_RELEASED,

@@ -247,6 +247,19 @@ static void test_a_draining_worker_finishes_and_takes_no_more(void) {
     EXPECT_ACTS(tick(0), "decode a on x; ");
 }
 
+static void test_a_stopping_worker_is_not_offered_what_it_hands_back(void) {
+    join("w", 8);
+    admit(new_job("a", 1, 1));
+    EXPECT_ACTS(tick(0), "denoise a on w; ");
+    rf_worker_report stopping = new_worker("w", 8, RF_KERNELS_PLAIN);
+    stopping.stopping = true;
+    hear(stopping);
+    report("a", RF_TASK_RELEASED);
+    EXPECT_ACTS(tick(0), "record a queued; ");
+    join("x", 8);
+    EXPECT_ACTS(tick(0), "denoise a on x; ");
+}
+
 int main(void) {
     void (*const tests[])(void) = {
         test_stages_go_where_they_fit,
@@ -265,6 +278,7 @@ int main(void) {
         test_the_next_model_is_fetched_once_and_in_time,
         test_a_request_may_demand_a_tier_or_a_pool,
         test_a_draining_worker_finishes_and_takes_no_more,
+        test_a_stopping_worker_is_not_offered_what_it_hands_back,
     };
     return run_tests(tests, RF_COUNT(tests), INT32_MAX);
 }

@@ -49,7 +49,7 @@ def test_a_stop_and_a_kill_cost_no_stored_step(farm, undisturbed):
     assert farm.status("job")["step"] == stopped_at
 
     second = farm.worker("second", EVERY_STEP)
-    second.wait_for_log(rf"resuming from step {stopped_at} \(attempt \d+\)\n")
+    second.wait_for_log(rf"resuming from step {stopped_at} \(attempt 2\)\n")
     report = Dispatcher(farm).task_report("job", lambda report: report.get("checkpoint_step"))
     second.kill()
     farm.worker("third").wait_for_log("decode begins")
