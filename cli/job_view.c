@@ -11,12 +11,30 @@ static bool is_active(const rf_job *job) {
     return !rf_job_is_over(job) && job->state != RF_JOB_PAUSED;
 }
 
+static bool has_own_report(const rf_listed_job *s) {
+    return strcmp(s->report.lease, rf_job_lease(&s->job)) == 0;
+}
+
+/* Keeps the old record of a job that has been deleted since. */
+static bool renew_record(rf_live *live, rf_job *job, rf_error *err) {
+    rf_job newer;
+    if (!rf_live_get_job(live, job->labels.id, &newer, err))
+        return false;
+    if (*newer.labels.id) {
+        rf_job_free(job);
+        *job = newer;
+    }
+    return true;
+}
+
+/* A report goes when its attempt ends, and the older record alone would show no steps. */
 static bool add_report(rf_live *live, rf_listed_job *s, rf_error *err) {
     if (*rf_job_lease(&s->job) && !rf_live_get_report(live, s->job.labels.id, &s->report, err))
         return false;
-    if (strcmp(s->report.lease, rf_job_lease(&s->job)) != 0)
+    bool ok = has_own_report(s) || renew_record(live, &s->job, err);
+    if (!has_own_report(s))
         s->report = (rf_task_report){0};
-    return true;
+    return ok;
 }
 
 bool rf_job_view_complete(rf_job_view *view, rf_live *live, rf_error *err) {
@@ -27,8 +45,8 @@ bool rf_job_view_complete(rf_job_view *view, rf_live *live, rf_error *err) {
               rf_live_get_outlook_age(live, &view->age, err);
     for (size_t i = 0; ok && i < view->count; i++) {
         rf_listed_job *s = &view->jobs[i];
-        s->eta_ms = is_active(&s->job) ? outlooks[i].eta_ms : 0;
         ok = add_report(live, s, err);
+        s->eta_ms = is_active(&s->job) ? outlooks[i].eta_ms : 0;
     }
     free(outlooks);
     return ok;

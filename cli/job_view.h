@@ -12,7 +12,7 @@ typedef struct {
     rf_outlook_age age;
 } rf_job_view;
 
-/* Given the jobs, reads their reports and ETAs, and the forecast's age. */
+/* Given the jobs, reads their reports and ETAs, and the forecast's age. It may renew a record. */
 bool rf_job_view_complete(rf_job_view *view, rf_live *live, rf_error *err);
 /* How many steps of its denoise are done. */
 int rf_job_view_step(const rf_listed_job *listed);

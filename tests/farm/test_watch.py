@@ -143,3 +143,28 @@ def test_it_outlasts_a_failing_redis_and_gives_up_on_a_batch_that_never_comes(fa
         assert everything.wait(PATIENCE_SECONDS) == 0
     assert "1 deleted" in seen.read_text()
     assert "no job of the batch typo has been admitted" in absent.read_text()
+
+
+@pytest.mark.sanitize
+def test_steps_do_not_fall_back_when_an_attempt_ends_during_a_look(farm):
+    scheduler, jobs = farm.scheduler(), farm.key("jobs")
+    farm.worker("worker")
+    farm.request("job", SLOW)
+    farm.wait_until_sampling("job")
+    running = farm.redis.hget(jobs, "job")
+    farm.program.run("pause", "job")
+    wait_for(lambda: farm.status("job")["state"] == "paused", "the pause")
+    assert scheduler.stop() == 0
+    paused = farm.redis.hget(jobs, "job")
+
+    # Played again, as the real change might take longer than the command waits for Redis.
+    farm.redis.hset(jobs, "job", running)
+    with Relay(farm.program.env["REELFARM_REDIS"]) as redis:
+        redis.hold(farm.key("reports").encode())
+        look = ["status", "job", "--json", f"--redis={redis.url}"]
+        with farm.program.start(*look, stdout=subprocess.PIPE) as status:
+            assert redis.holding.wait(PATIENCE_SECONDS)
+            farm.redis.hset(jobs, "job", paused)
+            redis.release()
+            seen = json.load(status.stdout)
+    assert seen["step"] == farm.status("job")["step"] > 0
