@@ -7,6 +7,7 @@
 #include "base/supervisor.h"
 #include "base/text.h"
 #include "engine/ops/proof.h"
+#include "io/job_files.h"
 #include "worker/measure.h"
 #include "worker/metrics.h"
 #include "worker/outage.h"
@@ -160,15 +161,25 @@ static bool open_tasks(rf_task_loop *w, rf_error *err) {
     return w->tasks != NULL;
 }
 
-/* A worker that the store refuses would cost each of its jobs an attempt. The reader comes before
- * the heartbeat, so that no task can be sent before it listens. */
+/* A worker that the store refuses would cost each of its jobs an attempt, and one that may only
+ * read would find that out after hours. No job's id begins with a dot. */
+static bool try_store(rf_store *store, rf_error *err) {
+    const char *key = RF_JOBS_PREFIX ".write-probe";
+    if (!rf_store_probe(store, rf_until_stop(), err) ||
+        !rf_store_put(store, key, "text/plain", "", 0, err))
+        return false;
+    rf_store_delete(store, key, &(rf_error){0}); /* it would do no harm by staying */
+    return true;
+}
+
+/* The reader comes before the heartbeat, so that no task can be sent before it listens. */
 static bool join_farm(rf_task_loop *w, rf_error *err) {
     rf_workshop *shop = &w->shop;
     rf_heartbeat_config config = {&w->config.farm, shop->cache.folder, w->trackers,
                                   shop->prefetcher, w->http};
     rf_outage outage = rf_outage_until_stop();
     do {
-        if (rf_store_probe(shop->store, rf_until_stop(), err) && (w->tasks || open_tasks(w, err)))
+        if (try_store(shop->store, err) && (w->tasks || open_tasks(w, err)))
             w->heartbeat = shop->heartbeat = rf_heartbeat_start(&config, &w->introduction, err);
         if (shop->heartbeat) {
             rf_log(RF_LOG_INFO, "worker %s is ready", w->introduction.id);

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 from drivers.sickness import use_faulty_driver
 from farm.tampering import Tampering
-from storage.faulty_proxy import refuse
+from storage.faulty_proxy import refuse, relay
 from support.monitoring import Watched
 from support.relay import Relay
 
@@ -71,6 +71,18 @@ def test_without_the_store_a_worker_waits_and_a_leader_still_gives_its_role(farm
         leader.wait_for_answer("/healthz", 200, "^ok: leading\n$")
         worker.wait_for_answer("/healthz", 200, "^ok\n$")
         assert worker.service.stop() == leader.service.stop() == 0
+
+
+def test_a_worker_that_may_only_read_the_store_does_not_join(farm):
+    with Tampering(farm) as store:
+        denial = refuse(403, "AccessDenied")
+        store.spoil["/"] = lambda call: (relay if call.command == "GET" else denial)(call)
+        log = farm.program.run("worker", f"--cache-dir={farm.folder / 'cache'}", code=1).stderr
+        assert re.search("put s3://.*AccessDenied", log) and "is ready" not in log
+        store.spoil.clear()
+        assert farm.worker("writer").stop() == 0
+    jobs = farm.locate(f"{farm.store}/jobs/")
+    assert farm.s3.list_objects_v2(Bucket=jobs["Bucket"], Prefix=jobs["Key"])["KeyCount"] == 0
 
 
 def test_a_worker_is_not_ready_while_quarantined_or_its_device_is_wrong(farm, tmp_path):
