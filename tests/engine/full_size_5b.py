@@ -139,5 +139,6 @@ def test_fast_pass(engine, wan, video):
     got = engine.denoise(wan.folder / FILE, replace(video, fast=True))
     figure = cosine(*first_velocities(wan, video, got, want))
     print(f"\n{engine.tier}: fast 5B pass cosine {figure:.7f} to the reference precision's")
-    assert 0.999 <= figure < 1 - 1e-7
+    assert figure >= 0.999
+    assert torch.equal(got, want) == (engine.tier == "plain")  # which has no int8 products
     assert engine.peak_bytes <= engine.planned_bytes
