@@ -69,11 +69,13 @@ void rf_crew_free(rf_crew *crew) {
 bool rf_crew_hear(rf_crew *crew, rf_board *board, rf_member *member, const rf_worker_report *report,
                   rf_error *err) {
     rf_seat *seat = &member->seat;
-    bool stays = member->is_seated && report->budget_bytes == member->report.budget_bytes &&
+    bool joins = !member->is_seated;
+    bool stays = !joins && report->budget_bytes == member->report.budget_bytes &&
                  rf_worker_takes_tasks(report) == rf_worker_takes_tasks(&member->report);
     member->report = *report;
     rf_seat_hear_holdings(seat, report);
-    return stays || (rf_member_seat(member, board, err) && rf_crew_keep_profile(crew, report, err));
+    return stays || (rf_member_seat(member, board, err) &&
+                     (!joins || rf_crew_keep_profile(crew, report, err)));
 }
 
 bool rf_member_seat(rf_member *member, rf_board *board, rf_error *err) {

@@ -137,6 +137,22 @@ static void test_an_empty_pool_counts_by_its_last_worker(void) {
     expect_pool(RF_DEFAULT_POOL, 0, 2, 110, 0);
 }
 
+static void test_the_last_to_stop_is_not_the_last_to_have_joined(void) {
+    rf_worker_report small = new_worker("small", 1, RF_KERNELS_PLAIN);
+    rf_worker_report big = new_worker("big", 8, RF_KERNELS_PLAIN);
+    hear(small);
+    hear(big);
+    big.leaving = true;
+    hear(big);
+    small.beat++;
+    small.stopping = true;
+    hear(small);
+    small.leaving = true;
+    hear(small);
+    admit(new_job("a", 4, 1));
+    expect_pool(RF_DEFAULT_POOL, 0, 2, 110, 0);
+}
+
 static void test_a_declared_pool_gets_what_the_running_ones_cannot_hold(void) {
     join("w", 8);
     rf_worker_report profile = new_worker("declared", 80, RF_KERNELS_PLAIN);
@@ -161,6 +177,7 @@ int main(void) {
         test_a_denoise_that_left_the_device_still_has_its_decode,
         test_what_fits_nobody_has_no_eta,
         test_an_empty_pool_counts_by_its_last_worker,
+        test_the_last_to_stop_is_not_the_last_to_have_joined,
         test_a_declared_pool_gets_what_the_running_ones_cannot_hold,
     };
     return run_tests(tests, RF_COUNT(tests), INT32_MAX);
