@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "io/redis_settings.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/time.h>
 
@@ -45,8 +46,12 @@ void rf_redis_close(rf_redis *redis) {
 static bool ask_in_clear(rf_redis *redis, int count, const char **words, rf_error *err) {
     redis->reply = redisCommandArgv(redis->connection, count, words, NULL);
     redis->has_answered = redis->has_answered || redis->reply;
-    return redis->reply || rf_fail(err, RF_TRANSIENT, "%s%s", redis->connection->errstr,
-                                   redis->has_answered ? "" : "; if it wants TLS, use rediss://");
+    if (redis->reply)
+        return true;
+    bool is_late = redis->connection->err == REDIS_ERR_IO && errno == EAGAIN;
+    return rf_fail(err, RF_TRANSIENT, "%s%s%s", is_late ? "no answer in time: " : "",
+                   redis->connection->errstr,
+                   redis->has_answered ? "" : "; if it wants TLS, use rediss://");
 }
 
 /* hiredis is packaged without TLS, so here it only spells the command and parses the reply. */

@@ -131,7 +131,7 @@ def test_it_outlasts_a_failing_redis_and_gives_up_on_a_batch_that_never_comes(fa
         wait_for(lambda: "queued" in seen.read_text(), "the job")
         next(line for line in everything.stdout if b"queued" in line)
         redis.hold()
-        wait_for(lambda: "warning: " in seen.read_text(), "the outage")
+        wait_for(lambda: re.search("warning: .*no answer in time", seen.read_text()), "the outage")
         redis.release()
         farm.redis.delete(*farm.redis.keys(farm.key("*")))
         farm.status("job")
