@@ -73,7 +73,7 @@ char *rf_store_url(const rf_store *store, const char *key, rf_error *err) {
 
 bool rf_store_put(rf_store *store, const char *key, const char *content_type, const void *data,
                   size_t size, rf_error *err) {
-    rf_store_object object = {key, content_type, data, size};
+    rf_store_object object = {key, content_type, data, size, RF_UNWATCHED};
     return check_key(key, err) &&
            (store->backend->put(store->self, &object, err) || blame(store, "put", key, err));
 }
@@ -112,7 +112,7 @@ static bool holds(rf_store *store, const rf_store_object *object, bool *same, rf
 
 bool rf_store_create(rf_store *store, const char *key, const char *content_type, const void *data,
                      size_t size, bool *won, rf_error *err) {
-    rf_store_object object = {key, content_type, data, size};
+    rf_store_object object = {key, content_type, data, size, RF_UNWATCHED};
     *won = false;
     if (!check_key(key, err))
         return false;
@@ -159,6 +159,19 @@ bool rf_store_probe(rf_store *store, rf_transfer progress, rf_error *err) {
            blame(store, "get", key, err);
 }
 
+bool rf_store_probe_writing(rf_store *store, const char *key, rf_transfer progress, rf_error *err) {
+    rf_store_object nothing = {key, "text/plain", "", 0, progress};
+    if (!check_key(key, err))
+        return false;
+    if (!store->backend->put(store->self, &nothing, err)) {
+        if (err->kind == RF_INVALID) /* a folder's permissions */
+            err->kind = RF_FATAL;
+        return blame(store, "put", key, err);
+    }
+    return store->backend->remove(store->self, key, progress, err) || err->kind == RF_FATAL ||
+           blame(store, "delete", key, err);
+}
+
 static bool get_existing(rf_store *store, const char *key, const rf_byte_range *range,
                          rf_byte_sink sink, rf_transfer progress, rf_error *err) {
     bool found;
@@ -191,8 +204,8 @@ bool rf_store_stat(rf_store *store, const char *key, rf_store_status *status, rf
 }
 
 bool rf_store_delete(rf_store *store, const char *key, rf_error *err) {
-    return check_key(key, err) &&
-           (store->backend->remove(store->self, key, err) || blame(store, "delete", key, err));
+    return check_key(key, err) && (store->backend->remove(store->self, key, RF_UNWATCHED, err) ||
+                                   blame(store, "delete", key, err));
 }
 
 /* A prefix is what some key begins with. */

@@ -20,6 +20,8 @@ typedef struct rf_store rf_store;
 rf_store *rf_store_open(const char *location, rf_error *err);
 /* Whether it answers, has the bucket and takes the credentials. Only reads. */
 bool rf_store_probe(rf_store *store, rf_transfer progress, rf_error *err);
+/* Whether it takes an empty object at `key`, which is deleted again if the credentials allow. */
+bool rf_store_probe_writing(rf_store *store, const char *key, rf_transfer progress, rf_error *err);
 /* From any thread: requests to S3, now and later, end with RF_STOPPED within about a second. */
 void rf_store_interrupt(rf_store *store);
 /* Accepts NULL. */

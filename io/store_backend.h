@@ -8,6 +8,7 @@ typedef struct {
     const char *key, *content_type;
     const void *data;
     size_t size;
+    rf_transfer progress;
 } rf_store_object;
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
     bool (*get)(void *self, const char *key, const rf_byte_range *range, rf_byte_sink sink,
                 rf_transfer progress, bool *found, rf_error *err);
     bool (*stat)(void *self, const char *key, rf_store_status *status, rf_error *err);
-    bool (*remove)(void *self, const char *key, rf_error *err);
+    bool (*remove)(void *self, const char *key, rf_transfer progress, rf_error *err);
     /* Adds entries in any order. */
     bool (*list)(void *self, const char *prefix, rf_transfer progress, rf_store_listing *listing,
                  rf_error *err);

@@ -104,7 +104,8 @@ static bool folder_stat(void *self, const char *key, rf_store_status *status, rf
 }
 
 /* An empty folder stays until it is old: a writer may just have made it. */
-static bool folder_remove(void *self, const char *key, rf_error *err) {
+static bool folder_remove(void *self, const char *key, rf_transfer progress, rf_error *err) {
+    (void)progress;
     char *path = path_of(self, key, err);
     bool ok =
         path && (unlink(path) == 0 || errno_means_absent() || rf_fail_errno(err, "remove", path));

@@ -37,7 +37,8 @@ static bool send_object(rf_s3 *s3, const rf_store_object *object, const char *co
                              .header = condition,
                              .content_type = object->content_type,
                              .body = object->data,
-                             .body_size = object->size};
+                             .body_size = object->size,
+                             .progress = object->progress};
     return rf_s3_send(s3, &request, reply, err);
 }
 
@@ -71,8 +72,8 @@ static bool s3_stat(void *self, const char *key, rf_store_status *status, rf_err
     return rf_s3_stat(self, key, status, err);
 }
 
-static bool s3_remove(void *self, const char *key, rf_error *err) {
-    rf_s3_request request = {.method = "DELETE", .key = key};
+static bool s3_remove(void *self, const char *key, rf_transfer progress, rf_error *err) {
+    rf_s3_request request = {.method = "DELETE", .key = key, .progress = progress};
     rf_s3_reply reply;
     return rf_s3_send(self, &request, &reply, err) || strcmp(reply.code, "NoSuchKey") == 0;
 }

@@ -164,12 +164,8 @@ static bool open_tasks(rf_task_loop *w, rf_error *err) {
 /* A worker that the store refuses would cost each of its jobs an attempt, and one that may only
  * read would find that out after hours. No job's id begins with a dot. */
 static bool try_store(rf_store *store, rf_error *err) {
-    const char *key = RF_JOBS_PREFIX ".write-probe";
-    if (!rf_store_probe(store, rf_until_stop(), err) ||
-        !rf_store_put(store, key, "text/plain", "", 0, err))
-        return false;
-    rf_store_delete(store, key, &(rf_error){0}); /* it would do no harm by staying */
-    return true;
+    return rf_store_probe(store, rf_until_stop(), err) &&
+           rf_store_probe_writing(store, RF_JOBS_PREFIX ".write-probe", rf_until_stop(), err);
 }
 
 /* The reader comes before the heartbeat, so that no task can be sent before it listens. */

@@ -10,6 +10,7 @@ from drivers.sickness import use_faulty_driver
 from farm.tampering import Tampering
 from storage.faulty_proxy import refuse, relay
 from support.monitoring import Watched
+from support.program import wait_for
 from support.relay import Relay
 
 BOTH = pytest.mark.parametrize("command", ["scheduler", "worker"])
@@ -83,6 +84,25 @@ def test_a_worker_that_may_only_read_the_store_does_not_join(farm):
         assert farm.worker("writer").stop() == 0
     jobs = farm.locate(f"{farm.store}/jobs/")
     assert farm.s3.list_objects_v2(Bucket=jobs["Bucket"], Prefix=jobs["Key"])["KeyCount"] == 0
+
+
+def test_a_folder_that_takes_no_job_files_is_no_usage_error(farm, tmp_path):
+    """After which systemd would not start the worker again."""
+    (tmp_path / "jobs").touch()
+    places = [f"--store={tmp_path}", f"--cache-dir={farm.folder / 'cache'}"]
+    assert "write-probe" in farm.program.run("worker", *places, code=1).stderr
+
+
+@pytest.mark.parametrize("method", ["PUT", "DELETE"])
+def test_a_stop_ends_a_worker_s_trial_of_a_silent_store(farm, method):
+    with Tampering(farm) as store:
+        store.hold("write-probe")
+        held = store.spoil["write-probe"]
+        store.spoil["write-probe"] = lambda call: (held if call.command == method else relay)(call)
+        worker = farm.start("worker", f"--cache-dir={farm.folder / 'cache'}")
+        wait_for(lambda: store.count(method, "write-probe"), "the trial")
+        assert worker.stop() == 0
+    assert not re.search("has not ended|is ready", worker.log_path.read_text())
 
 
 def test_a_worker_is_not_ready_while_quarantined_or_its_device_is_wrong(farm, tmp_path):
