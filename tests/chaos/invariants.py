@@ -12,6 +12,7 @@ from chaos.history import OVER, History
 from support.program import checked
 
 LEASED_KEY = re.compile(r"jobs/(?P<job>[^/]+)/(?P<lease>[^/]+)/(checkpoint\.(?P<step>\d+)|.+)")
+WRITE_PROBE = "jobs/.write-probe"  # an empty object of no job, which a worker writes at its start
 
 
 def frames_of(video):
@@ -114,7 +115,7 @@ class Audit:
     def _own_keys(self):
         """So a worker that wakes can't overwrite or delete anything of its successor's."""
         for request in self.requests:
-            if request.process.disk and request.method != "GET":
+            if request.process.disk and request.method != "GET" and request.key != WRITE_PROBE:
                 lease = self._lease_of(request.key)
                 if not lease or lease.worker != self.worker_ids[request.process]:
                     yield f"{request.process} sent {request.method} {request.key}, which is not its"
