@@ -16,6 +16,7 @@ struct rf_kafka_reader {
     rd_kafka_message_t *last;
     int64_t committed;
     double commit_at; /* the same again, on the steady clock */
+    double renew_at;  /* unless a renewed client has heard from a broker by then; or 0 */
 };
 
 rf_kafka_writer *rf_kafka_writer_open(const char *brokers, rf_error *err) {
@@ -74,7 +75,12 @@ bool rf_kafka_find_end(rf_kafka_writer *writer, const char *topic, int partition
     return find_end(&writer->client, topic, partition, end, err);
 }
 
-/* Only once: after a second assignment, messages that the first had fetched may still come. */
+/* Once for each handle: after a second time, messages that the first had fetched may still come. */
+static bool assign(rf_kafka_reader *reader, rf_error *err) {
+    rd_kafka_resp_err_t code = rd_kafka_assign(reader->client.handle, reader->position);
+    return rf_kafka_check(&reader->client, code, "read", reader->position->elems[0].topic, err);
+}
+
 static bool seek_start(rf_kafka_reader *reader, const char *topic, int partition,
                        rf_kafka_start start, rf_error *err) {
     reader->position = rd_kafka_topic_partition_list_new(1);
@@ -89,8 +95,7 @@ static bool seek_start(rf_kafka_reader *reader, const char *topic, int partition
         *offset = RD_KAFKA_OFFSET_STORED;
     else if (start != RF_KAFKA_FROM_NOW)
         *offset = start > 0 ? start : RD_KAFKA_OFFSET_BEGINNING;
-    rd_kafka_resp_err_t code = rd_kafka_assign(reader->client.handle, reader->position);
-    return rf_kafka_check(&reader->client, code, "read", topic, err);
+    return assign(reader, err);
 }
 
 rf_kafka_reader *rf_kafka_reader_open(const char *brokers, const char *topic, int partition,
@@ -109,6 +114,17 @@ static void drop_last(rf_kafka_reader *reader) {
     reader->last = NULL;
 }
 
+/* A lone broker that was fenced for a stall lists no broker at all. librdkafka then forgets it, and
+ * may never ask the bootstrap servers again. A writer would time out, but a reader just waits. */
+static bool renew_if_stranded(rf_kafka_reader *reader, rf_error *err) {
+    double now = rf_clock_seconds();
+    if (reader->renew_at > 0 ? now < reader->renew_at : !reader->client.has_lost_brokers)
+        return true;
+    reader->renew_at = now + RF_KAFKA_TIMEOUT_MS / 1000.0;
+    return rf_kafka_client_renew(&reader->client, reader->position->elems[0].topic, err) &&
+           assign(reader, err);
+}
+
 bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *message,
                    rf_error *err) {
     drop_last(reader);
@@ -118,7 +134,9 @@ bool rf_kafka_read(rf_kafka_reader *reader, int timeout_ms, rf_kafka_message *me
     *message = (rf_kafka_message){.caught_up = got && got->err == RD_KAFKA_RESP_ERR__PARTITION_EOF};
     rd_kafka_topic_partition_t *at = &reader->position->elems[0];
     if (!got)
-        return true;
+        return renew_if_stranded(reader, err);
+    if (!got->err || message->caught_up)
+        reader->renew_at = 0;
     if (message->caught_up) {
         at->offset = got->offset;
         return true;

@@ -1,5 +1,6 @@
 /* Writing to Kafka, and reading one partition of it. Each object is for one thread at a time.
- * A call that can't reach the brokers fails with RF_TRANSIENT within about ten seconds. */
+ * A call that can't reach the brokers fails with RF_TRANSIENT within about ten seconds.
+ * Close a writer that has failed: it may have forgotten its brokers for good. */
 #ifndef RF_IO_KAFKA_H
 #define RF_IO_KAFKA_H
 
@@ -20,8 +21,8 @@ typedef struct {
 
 typedef struct rf_kafka_writer rf_kafka_writer;
 
-/* `brokers` is host:port, or several with commas. Further properties, such as those of TLS and
- * SASL, come from the environment, as io/kafka_settings.h says. Sends nothing yet. */
+/* Borrows `brokers`: host:port, or several with commas. Further properties, such as those of TLS
+ * and SASL, come from the environment, as io/kafka_settings.h says. Sends nothing yet. */
 rf_kafka_writer *rf_kafka_writer_open(const char *brokers, rf_error *err);
 /* Creates the topic if it is missing. One with another number of partitions is RF_FATAL, as is a
  * refused password, certificate or permission. */
@@ -39,7 +40,7 @@ bool rf_kafka_find_end(rf_kafka_writer *writer, const char *topic, int partition
 /* Queues a copy of the message, whose value may be NULL. A partition keeps their order. */
 bool rf_kafka_send(rf_kafka_writer *writer, const char *topic, int partition, const char *key,
                    const char *value, rf_error *err);
-/* Waits until every in-sync replica has all that was sent. After a failure, close the writer. */
+/* Waits until every in-sync replica has all that was sent. */
 bool rf_kafka_flush(rf_kafka_writer *writer, rf_error *err);
 /* Drops what was not flushed. Accepts NULL. */
 void rf_kafka_writer_close(rf_kafka_writer *writer);

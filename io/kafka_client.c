@@ -32,7 +32,9 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opa
     (void)handle;
     rf_kafka_client *c = opaque;
     /* A summary would hide the cause, as would a host's other address that nobody listens on. */
-    if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN && !rf_kafka_tells_of_refusal(c->complaint))
+    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
+        c->has_lost_brokers = true;
+    else if (!rf_kafka_tells_of_refusal(c->complaint))
         RF_TEXT_SET(c->complaint, reason);
 }
 
@@ -43,22 +45,41 @@ static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, v
         c->delivered = message->err;
 }
 
-bool rf_kafka_client_open(rf_kafka_client *c, const char *brokers, const char *group,
-                          rf_error *err) {
-    RF_TEXT_SET(c->brokers, brokers);
-    rd_kafka_conf_t *conf = rf_kafka_settings_read(brokers, group, err);
+static rd_kafka_t *open_handle(rf_kafka_client *c, const char *group, rf_error *err) {
+    rd_kafka_conf_t *conf = rf_kafka_settings_read(c->bootstrap, group, err);
     if (!conf)
-        return false;
+        return NULL;
     rd_kafka_conf_set_opaque(conf, c);
     rd_kafka_conf_set_log_cb(conf, NULL); /* whoever handles an error logs it */
     rd_kafka_conf_set_error_cb(conf, on_error);
     if (!group)
         rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     char cause[512];
-    c->handle =
+    rd_kafka_t *handle =
         rd_kafka_new(group ? RD_KAFKA_CONSUMER : RD_KAFKA_PRODUCER, conf, cause, sizeof cause);
-    if (c->handle)
-        return true;
-    rd_kafka_conf_destroy(conf);
-    return rf_fail(err, RF_FATAL, "Kafka at %s: %s", brokers, cause);
+    if (!handle) {
+        rd_kafka_conf_destroy(conf);
+        rf_fail(err, RF_FATAL, "Kafka at %s: %s", c->brokers, cause);
+    }
+    return handle;
+}
+
+bool rf_kafka_client_open(rf_kafka_client *c, const char *brokers, const char *group,
+                          rf_error *err) {
+    c->bootstrap = brokers;
+    RF_TEXT_SET(c->brokers, brokers);
+    c->handle = open_handle(c, group, err);
+    return c->handle != NULL;
+}
+
+bool rf_kafka_client_renew(rf_kafka_client *c, const char *group, rf_error *err) {
+    rd_kafka_t *handle = open_handle(c, group, err);
+    if (!handle) {
+        err->kind = RF_TRANSIENT; /* the settings were good, and a file may be half replaced */
+        return false;
+    }
+    rd_kafka_destroy(c->handle);
+    c->handle = handle;
+    c->has_lost_brokers = false;
+    return true;
 }

@@ -10,18 +10,22 @@ enum { RF_KAFKA_TIMEOUT_MS = 10000 };
 
 typedef struct {
     rd_kafka_t *handle;
-    char brokers[256];
+    const char *bootstrap;
+    char brokers[256];             /* the same, clipped for messages */
     char complaint[512];           /* the library's last, which says more than a timeout does */
     rd_kafka_resp_err_t delivered; /* the first failure, if any */
+    bool has_lost_brokers;         /* all of them, at some time */
 } rf_kafka_client;
 
 struct rf_kafka_writer {
     rf_kafka_client client;
 };
 
-/* `c` starts zeroed, and stays where it is. `group` is NULL for a writer. */
+/* `c` starts zeroed, stays where it is, and borrows `brokers`. `group` is NULL for a writer. */
 bool rf_kafka_client_open(rf_kafka_client *c, const char *brokers, const char *group,
                           rf_error *err);
+/* Puts a new handle in the place of the old, which stays if that fails. */
+bool rf_kafka_client_renew(rf_kafka_client *c, const char *group, rf_error *err);
 /* Any code but success is RF_TRANSIENT. */
 bool rf_kafka_check(rf_kafka_client *c, rd_kafka_resp_err_t code, const char *action,
                     const char *topic, rf_error *err);

@@ -34,7 +34,11 @@ struct rf_probes {
 static bool ask_kafka(rf_probes *p, rf_error *err) {
     if (!p->kafka)
         p->kafka = rf_kafka_writer_open(p->farm->kafka, err);
-    return p->kafka && rf_kafka_probe(p->kafka, rf_farm_topic(p->farm, RF_TOPIC_TASKS).text, err);
+    if (p->kafka && rf_kafka_probe(p->kafka, rf_farm_topic(p->farm, RF_TOPIC_TASKS).text, err))
+        return true;
+    rf_kafka_writer_close(p->kafka);
+    p->kafka = NULL;
+    return false;
 }
 
 static bool ask_redis(rf_probes *p, rf_error *err) {

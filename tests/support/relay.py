@@ -18,6 +18,8 @@ class _Connection(socketserver.BaseRequestHandler):
             while data := (source := select.select(peers, [], [])[0][0]).recv(1 << 16):
                 if source is self.request:
                     self.server.before_sending(data)
+                else:
+                    data = self.server.reword(data)
                 peers[source].sendall(data)
 
 
@@ -55,3 +57,6 @@ class Relay(socketserver.ThreadingTCPServer):
         if self._mark is not None and self._mark in data:
             self.holding.set()
             self._released.wait()
+
+    def reword(self, reply):
+        return reply
