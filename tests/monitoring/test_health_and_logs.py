@@ -78,7 +78,7 @@ def test_a_worker_that_may_only_read_the_store_does_not_join(farm):
     with Tampering(farm) as store:
         denial = refuse(403, "AccessDenied")
         store.spoil["/"] = lambda call: (relay if call.command == "GET" else denial)(call)
-        log = farm.program.run("worker", f"--cache-dir={farm.folder / 'cache'}", code=1).stderr
+        log = farm.program.run("worker", code=1).stderr
         assert re.search("put s3://.*AccessDenied", log) and "is ready" not in log
         store.spoil.clear()
         assert farm.worker("writer").stop() == 0
@@ -89,8 +89,7 @@ def test_a_worker_that_may_only_read_the_store_does_not_join(farm):
 def test_a_folder_that_takes_no_job_files_is_no_usage_error(farm, tmp_path):
     """After which systemd would not start the worker again."""
     (tmp_path / "jobs").touch()
-    places = [f"--store={tmp_path}", f"--cache-dir={farm.folder / 'cache'}"]
-    assert "write-probe" in farm.program.run("worker", *places, code=1).stderr
+    assert "write-probe" in farm.program.run("worker", f"--store={tmp_path}", code=1).stderr
 
 
 @pytest.mark.parametrize("method", ["PUT", "DELETE"])
@@ -99,7 +98,7 @@ def test_a_stop_ends_a_worker_s_trial_of_a_silent_store(farm, method):
         store.hold("write-probe")
         held = store.spoil["write-probe"]
         store.spoil["write-probe"] = lambda call: (held if call.command == method else relay)(call)
-        worker = farm.start("worker", f"--cache-dir={farm.folder / 'cache'}")
+        worker = farm.start("worker")
         wait_for(lambda: store.count(method, "write-probe"), "the trial")
         assert worker.stop() == 0
     assert not re.search("has not ended|is ready", worker.log_path.read_text())
