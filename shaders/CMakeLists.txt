@@ -76,6 +76,10 @@ foreach(kernel attention_coop attention_quad gemm_coop gemm_quad layout_probe)
     embed_shader(${kernel}_bf16 ${kernel} true --target-env vulkan1.3 -DBF16_FRAGMENTS)
 endforeach()
 
+embed_shader(attention_quad_left_f16 attention_quad true --target-env vulkan1.3 -DX_ON_THE_LEFT)
+embed_shader(attention_quad_left_bf16 attention_quad true --target-env vulkan1.3 -DX_ON_THE_LEFT
+             -DBF16_FRAGMENTS)
+
 foreach(kernel column_statistics quantize quantize_heads quantize_values)
     embed_shader(${kernel} ${kernel} true --target-env vulkan1.3)
 endforeach()

@@ -1,28 +1,45 @@
-/* gemm of int8 operands, on cooperative matrices in the quad layout. Contract: gemm.glsl.
- * Data:     filling an int8 fragment from registers costs six instructions a word. So only the
- *           weights are filled, and x, which all subgroups read, passes through shared memory.
+/* gemm of int8 operands, on cooperative matrices of a known layout. Contract: gemm.glsl.
+ * Data:     on NVIDIA's GPUs, filling an int8 fragment from registers costs six instructions a
+ *           word. So only the weights are filled, and x, which all subgroups read, passes through
+ *           shared memory.
  * Tiling:   all TILE_ROWS by 16 * ACROSS columns of the result per subgroup, UNROLL slices at a
  *           time. The next slices of both are fetched while these are multiplied.
- * Requires: a linear layer, whose slices UNROLL divides; TILE_ROWS of 16 * DOWN; up to 40 KiB of
- *           shared memory, where NVIDIA's GPUs have 48. */
+ * Requires: a linear layer, whose slices UNROLL divides; TILE_ROWS of DOWN fragments; room in
+ *           shared memory for one buffer. */
 #version 460
+#define PRODUCT INT8_PRODUCT
 #include "coop.glsl"
 #include "gemm.glsl"
 #include "quad.glsl"
 #include "gemm_quad.glsl"
 
-const uint PITCH = 5; /* a row's four uvec4s, and one that keeps rows on different banks */
-const uint LOADS = TILE_ROWS * 4 / THREADS; /* per slice and thread */
+layout(constant_id = 18) const uint SHARED_BYTES = 32768;
+
+/* In uvec4s. Each step begins at a whole one, and one more keeps rows on different banks. */
+const uint STEP_PITCH = (K + 15) / 16, PITCH = STEPS * STEP_PITCH + 1;
+const uint COPIES = K < 16 ? 2 : 1; /* of a piece that has two steps */
+const uint PIECES = TILE_ROWS * 4, LOADS = (PIECES + THREADS - 1) / THREADS; /* per slice */
 
 /* A second buffer saves a barrier. That pays if the workgroup has its core to itself. */
-const uint BUFFERS = THREADS > 128 ? 2 : 1, BUFFER_ROWS = UNROLL * TILE_ROWS;
+const uint BUFFER_ROWS = UNROLL * TILE_ROWS;
+const bool FITS_TWICE = 2 * BUFFER_ROWS * PITCH * 16 <= SHARED_BYTES;
+const uint BUFFERS = THREADS > 4 * LANES ? (FITS_TWICE ? 2 : 1) : 1;
 
 shared uvec4 staged[BUFFERS * BUFFER_ROWS * PITCH];
 uint first_staged_row = 0;
 
-uvec4 fetched[UNROLL * LOADS], weight_words[UNROLL * ACROSS * 2];
+const uint SLICE_WORDS = W_FRAGMENTS * W_SIZE;
+
+uvec4 fetched[UNROLL * LOADS];
+uint w_words[UNROLL * SLICE_WORDS];
+
+bool moves_x() {
+    return THREADS <= PIECES || THREAD < PIECES;
+}
 
 void fetch(uint first_slice, uint row) {
+    if (!moves_x())
+        return;
     UNROLLED(t, UNROLL) {
         uint64_t x = x_slice(p.frames[0] + THREAD * 16, first_slice + t, row);
         UNROLLED(i, LOADS)
@@ -30,10 +47,16 @@ void fetch(uint first_slice, uint row) {
     }
 }
 
+/* Those words that no step after this one needs. */
 void fetch_weights(uint first_slice, uint t, uint step, uint col) {
-    uint64_t words = weights_slice(0, first_slice + t, col) + LANE * 16;
-    UNROLLED(j, ACROSS)
-        weight_words[(t * 2 + step) * ACROSS + j] = UVEC4_AT(words, (j * 2 + step) * 32);
+    const uint VECTORS = W_SIZE / 4, PER_STEP = (VECTORS + STEPS - 1) / STEPS;
+    uint first = step * VECTORS / STEPS;
+    if (first == (step + 1) * VECTORS / STEPS)
+        return;
+    uint64_t weights = lane_weights(0, first_slice + t, col);
+    EACH(j, W_FRAGMENTS)
+        UNROLLED(i, PER_STEP)
+            LOAD_WEIGHTS(w_words, t * SLICE_WORDS, weights, j * VECTORS + first + i)
 }
 
 void stage() {
@@ -41,24 +64,28 @@ void stage() {
         barrier();
     else
         first_staged_row = BUFFER_ROWS - first_staged_row;
-    UNROLLED(i, UNROLL * LOADS) {
-        uint row = first_staged_row + (i * THREADS + THREAD) / 4;
-        staged[row * PITCH + THREAD % 4] = fetched[i];
-    }
+    if (moves_x())
+        UNROLLED(i, UNROLL * LOADS) {
+            uint piece = i / LOADS * PIECES + i % LOADS * THREADS + THREAD;
+            uint row = first_staged_row + piece / 4;
+            UNROLLED(copy, COPIES)
+                staged[row * PITCH + THREAD % 4 * COPIES + copy] =
+                    copy == 0 ? fetched[i] : fetched[i].zwxy;
+        }
     barrier();
 }
 
 void add_step(uint t, uint step, uint next_slice, uint col) {
-    Left weights[ACROSS];
-    UNROLLED(j, ACROSS)
-        weights[j] = left_of(weight_words[(t * 2 + step) * ACROSS + j]);
+    W_Fragment w[W_FRAGMENTS];
+    EACH(j, W_FRAGMENTS)
+        FILL(W, w[j], w_words, t * SLICE_WORDS + j * W_SIZE, step)
     fetch_weights(next_slice, t, step, col);
-    UNROLLED(i, DOWN) {
-        Right values;
-        uint row = first_staged_row + t * TILE_ROWS + i * 16;
-        coopMatLoad(values, staged, row * PITCH + step * 2, PITCH, COLUMN_MAJOR);
-        UNROLLED(j, ACROSS)
-            sums[j * DOWN + i] = coopMatMulAdd(weights[j], values, sums[j * DOWN + i]);
+    EACH(i, DOWN) {
+        X_Fragment values;
+        uint row = first_staged_row + t * TILE_ROWS + i * X_HEIGHT;
+        coopMatLoad(values, staged, row * PITCH + step * STEP_PITCH, PITCH, COLUMN_MAJOR);
+        EACH(j, W_FRAGMENTS)
+            MULTIPLY_ADD(sums[i * W_FRAGMENTS + j], values, w[j]);
     }
 }
 
@@ -66,21 +93,19 @@ void main() {
     if (!start_output())
         return;
     uvec2 origin = tile_origin() + uvec2(0, gl_SubgroupID * ACROSS * 16);
-    UNROLLED(i, ACROSS * DOWN)
-        sums[i] = Sums(0);
+    clear_sums();
     uint slices = slices_per_frame();
     fetch(0, origin.x);
-    UNROLLED(i, UNROLL * 2)
-        fetch_weights(0, i / 2, i % 2, origin.y);
+    EACH(i, UNROLL * STEPS)
+        fetch_weights(0, i / STEPS, i % STEPS, origin.y);
     stage();
     [[dont_unroll]] for (uint slice = 0; slice < slices; slice += UNROLL) {
         uint next = min(slice + UNROLL, slices - UNROLL);
         fetch(next, origin.x);
-        UNROLLED(i, UNROLL * 2)
-            add_step(i / 2, i % 2, next, origin.y);
+        EACH(i, UNROLL * STEPS)
+            add_step(i / STEPS, i % STEPS, next, origin.y);
         stage();
     }
-    UNROLLED(i, RUNS / 4)
-        write_results(origin, i * 4, 1);
+    write_results(origin, 1);
     finish_output();
 }

@@ -1,7 +1,7 @@
-/* layout_probe: which element of a 16 x 16 matrix each lane holds, as a left operand, as a
- * transposed right operand and as sums. Writes [3][32 lanes][8] row-major indices. In an int8 operand
- * an element is two neighbouring bytes, which hold the index and its complement.
- * Requires: one subgroup of 32 lanes, and 16 x 16 fragments that are 32 bytes deep. */
+/* layout_probe: the row and column of each element that a lane holds, as a left operand, as a
+ * transposed right operand and as sums. Then the lanes fill two operands by what they saw, and
+ * write their elements of the product. engine/gpu/layout_probe.c has the buffer's struct.
+ * Requires: one subgroup; M and N up to 16, and K up to 32. */
 #version 460
 #include "coop.glsl"
 #include "common.glsl"
@@ -9,45 +9,65 @@
 
 layout(push_constant) uniform Arguments {
     Dispatch dispatch;
-    layout(offset = 64) uint64_t result;
+    layout(offset = 64) uint64_t probe;
 } p;
 
-shared uint pairs[128];
-shared float values[256];
+layout(constant_id = 2) const uint M = 16;
+layout(constant_id = 3) const uint N = 16;
+layout(constant_id = 4) const uint K = 16;
 
-#ifdef INT8_FRAGMENTS
-const uint DEPTH = 32;
-#define PAIR_FROM(i) (((i) | ((i) + 1) << 16) * 0x101 ^ 0xFF00FF00)
-#define INDEX_AT(fragment, e)                                                                      \
-    (int(fragment[2 * (e)]) == ~int(fragment[2 * (e) + 1]) ? uint(fragment[2 * (e)]) & 0xFF : ~0u)
-#else
-const uint DEPTH = 16;
-#define PAIR_FROM(i) pack_pair(vec2(i, (i) + 1))
-#define INDEX_AT(fragment, e) uint(float(fragment[e]))
-#endif
+const uint MOST_LENGTH = 32, SLOTS = 64 * MOST_LENGTH;
+const uint SAMPLES = 2 * 16 * 32, SAMPLE = 1 + 2 * SLOTS, PRODUCT = SAMPLES + 3 * SAMPLE;
+
+/* Each is two matrices of 16 rows: one of row numbers, and one of column numbers. */
+const uint PITCH = 16;
+shared uint operand_numbers[2 * 16 * PITCH];
+shared sum_type sum_numbers[2 * 16 * PITCH];
+
+uint word_of(uint first, uint stride) {
+    return INT8 ? first * 0x01010101 + stride * 0x03020100 : pack_pair(vec2(first, first + stride));
+}
+
+void record(uint use, uint length, uint e, uvec2 place) {
+    uint at = SAMPLES + use * SAMPLE;
+    UINT_AT(p.probe, at) = length;
+    UNROLLED(i, 2)
+        UINT_AT(p.probe, at + 1 + (LANE * MOST_LENGTH + e) * 2 + i) = place[i];
+}
+
+#define EACH_ELEMENT(e, fragment) for (uint e = 0; e < min(fragment.length(), MOST_LENGTH); e++)
+
+#define SURVEY(use, Type, numbers, order, then)                                                    \
+    {                                                                                              \
+        Type rows, cols;                                                                           \
+        coopMatLoad(rows, numbers, 0, PITCH, order);                                               \
+        coopMatLoad(cols, numbers, 16 * PITCH, PITCH, order);                                      \
+        EACH_ELEMENT(e, rows) {                                                                    \
+            uvec2 place = uvec2(float(rows[e]), float(cols[e]));                                   \
+            record(use, rows.length(), e, place);                                                  \
+            then;                                                                                  \
+        }                                                                                          \
+    }
+
+element value_at(uint use, uvec2 place) {
+    return element(FLOAT_AT(p.probe, (use * 16 + place.x % 16) * 32 + place.y % 32));
+}
 
 void main() {
-    for (uint i = LANE; i < 128; i += 32) {
-        pairs[i] = PAIR_FROM(2 * i);
-        values[2 * i] = float(2 * i);
-        values[2 * i + 1] = float(2 * i + 1);
+    for (uint i = LANE; i < 16 * PITCH; i += THREADS) {
+        operand_numbers[i] = word_of(i / PITCH, 0);
+        operand_numbers[16 * PITCH + i] = word_of(i % PITCH * (INT8 ? 4 : 2), 1);
+        sum_numbers[i] = sum_type(i / PITCH);
+        sum_numbers[16 * PITCH + i] = sum_type(i % PITCH);
     }
     barrier();
-    LEFT(16, DEPTH) left;
-    RIGHT(DEPTH, 16) right;
-    SUMS(16, 16) sums;
-    FLOATS(16, 16) loaded;
-    coopMatLoad(left, pairs, 0, 8, ROW_MAJOR);
-    coopMatLoad(right, pairs, 0, 8, COLUMN_MAJOR);
-    coopMatLoad(loaded, values, 0, 16, ROW_MAJOR);
-    sums = SUMS(16, 16)(loaded);
-    if (left.length() != DEPTH / 2 || right.length() != DEPTH / 2 || sums.length() != 8) {
-        UINT_AT(p.result, LANE) = ~0u;
-        return;
-    }
-    UNROLLED(e, 8) {
-        UINT_AT(p.result, LANE * 8 + e) = INDEX_AT(left, e);
-        UINT_AT(p.result, 256 + LANE * 8 + e) = INDEX_AT(right, e);
-        UINT_AT(p.result, 512 + LANE * 8 + e) = uint(sums[e]);
-    }
+    LEFT(M, K) left;
+    RIGHT(K, N) right;
+    SUMS(M, N) sums;
+    SURVEY(0, LEFT(M, K), operand_numbers, ROW_MAJOR, left[e] = value_at(0, place))
+    SURVEY(1, RIGHT(K, N), operand_numbers, COLUMN_MAJOR, right[e] = value_at(1, place))
+    SURVEY(2, SUMS(M, N), sum_numbers, ROW_MAJOR, sums[e] = sum_type(0))
+    sums = coopMatMulAdd(left, right, sums);
+    EACH_ELEMENT(e, sums)
+        FLOAT_AT(p.probe, PRODUCT + LANE * MOST_LENGTH + e) = float(sums[e]);
 }

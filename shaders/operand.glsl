@@ -74,7 +74,7 @@ vec4 load_four(uint64_t operand, uint stride, uint row, uint col) {
                                 eighth_at(col / PANEL * stride + row, col % PANEL / 4)));
 }
 
-/* For the quad and Hopper kernels, each 16 rows of a panel of weights are two left operands, one
+/* For the Hopper kernels, each 16 rows of a panel of weights are two left operands, one
  * per step, in the order of their registers. This is the index of one of a row's 16 words. A
  * subgroup that takes two such fragments has row 4g + 2f + u as row g + 8u of fragment f, so that a
  * lane ends up with four outputs in a row. With one fragment, that is row 2g + u, and two. */

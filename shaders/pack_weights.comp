@@ -2,13 +2,15 @@
  * that gemm.glsl reads. A tensor with a row per output, if there is one, is added to them in f32.
  * Checked through the products that use it.
  * Layout: one row per output, and one panel per frame, 32 inputs and tap, in that order. With
- *         FRAGMENTS, a panel is in operand.glsl's register order.
+ *         FRAGMENTS, a panel is in the register order of operand.glsl or quad_layout.glsl.
  * Heads:  where outputs or inputs come in heads, each is padded with zeros to whole panels.
  * Tiling: four inputs of two outputs per thread, in each of SPAN panels. So a workgroup reads whole
  *         blocks of 64 rows of a linear layer, and writes 4 KiB in one piece to each panel. */
 #version 460
+#define PRODUCT GEMM_PRODUCT
 #include "common.glsl"
 #include "operand.glsl"
+#include "quad_layout.glsl"
 
 layout(push_constant) uniform Arguments {
     Dispatch dispatch;
@@ -71,15 +73,17 @@ vec4 weights_of(uint to, uint panel, uint col) {
                                         : scattered_weights(to, panel, col));
 }
 
-/* An eighth of two rows. The quad kernels sum a row in an order of their own: see quad.glsl. */
+/* An eighth of two rows. */
 void put_in_register_order(uint panel, uint row, uint eighth, uvec4 words) {
     uint64_t address = panel_address(p.result, p.rows, panel);
     if (HOPPER) {
         UVEC2_AT(address, word_in_register_order(row, 2 * eighth, FRAGMENTS) / 2) = words.xz;
         UVEC2_AT(address, word_in_register_order(row, 2 * eighth + 1, FRAGMENTS) / 2) = words.yw;
+    } else if (packed_word(1, 0) == 1 && packed_word(0, 1) == 2) {
+        UVEC4_AT(address, packed_word(row, 2 * eighth) / 4) = words.xzyw;
     } else {
-        uint word = eighth % 2 * 8 + eighth / 2;
-        UVEC4_AT(address, word_in_register_order(row, word, FRAGMENTS) / 4) = words.xzyw;
+        UNROLLED(i, 4)
+            UINT_AT(address, packed_word(row, 2 * eighth) + packed_word(i / 2, i % 2)) = words[i];
     }
 }
 

@@ -5,8 +5,10 @@
  * Tiling:   four threads per block of a row, and p.rows_per_group whole rows per workgroup.
  * Requires: panels that BLOCK divides; subgroups of at least 4. */
 #version 460
+#define PRODUCT INT8_PRODUCT
 #include "common.glsl"
 #include "operand.glsl"
+#include "quad_layout.glsl"
 #include "rotation.glsl"
 
 layout(push_constant) uniform Arguments {
@@ -21,14 +23,17 @@ layout(constant_id = 3) const uint FRAGMENTS = 0;
 
 shared uint peaks[THREADS / 4];
 
+uint weights_word(uint row, uint word) {
+    return HOPPER ? word_in_register_order(row, word, FRAGMENTS) : packed_word(row, word);
+}
+
 void store(uint row, uint first_panel, uint quarter, float peak) {
     UNROLLED(i, BLOCK / 2) {
         uint64_t address = panel_address(p.result, p.stride, first_panel / 2 + i);
         uvec4 words = int8_words(i, peak);
         if (FRAGMENTS != 0)
             UNROLLED(j, 4)
-                UINT_AT(address, word_in_register_order(row, quarter * 4 + j, FRAGMENTS)) =
-                    words[j];
+                UINT_AT(address, weights_word(row, quarter * 4 + j)) = words[j];
         else
             UVEC4_AT(address, quarter_at(row, quarter)) = words;
     }

@@ -2,9 +2,11 @@ add_library(rf_gpu STATIC
     cache_file.c
     command_buffer.c
     device.c
+    fragment_layout.c
     graph.c
     kernel_choice.c
     kernel_set.c
+    layout_probe.c
     loop.c
     memory.c
     nodes.c

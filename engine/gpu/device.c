@@ -19,6 +19,11 @@ bool rf_devices_list(rf_device_list *list, rf_error *err) {
     return true;
 }
 
+/* Vulkan does not tell. A subgroup on Intel's GPUs has 128, each as wide as a row of sums. */
+static uint32_t count_registers(const rf_physical *p, rf_tier tier) {
+    return p->is_intel ? 128 * p->fragments[tier].n / p->info.subgroup_size : 256;
+}
+
 static bool apply_request(rf_device *device, const rf_device_request *request, rf_error *err) {
     rf_device_info *info = &device->physical.info;
     rf_tier tier = info->tier;
@@ -36,6 +41,8 @@ static bool apply_request(rf_device *device, const rf_device_request *request, r
                                  .fragment = device->physical.fragments[tier],
                                  .int8_depth = device->physical.int8_depths[tier],
                                  .software = info->software,
+                                 .shared_bytes = device->physical.shared_bytes,
+                                 .registers = count_registers(&device->physical, tier),
                                  .max_buffer_bytes = info->max_buffer_bytes,
                                  .int8_attention_keys = RF_INT8_ATTENTION_KEYS,
                                  .tuned_flop = tunes ? 2e10 : INFINITY};

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "engine/gpu/cache_file.h"
-#include "engine/gpu/graph.h"
+#include "engine/gpu/layout_probe.h"
 #include "engine/gpu/pipelines.h"
 
 #include <pthread.h>
@@ -12,41 +12,35 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LANES = 32, SIDE = 16, PER_LANE = SIDE * SIDE / LANES, USES = 3 }; /* of the layout probe */
 enum { POLL_MS = 10, TEST_SECONDS = 120 }; /* compiling the PTX takes about 5 */
 
 typedef enum { UNTESTED, PASSED = 'P', FAILED = 'F' } test_result;
 
-static uint32_t quad_layout_index(uint32_t lane, uint32_t element) {
-    uint32_t row = lane / 4 + element / 4 * 8;
-    uint32_t column = lane % 4 * 2 + element % 2 + element / 2 % 2 * 8;
-    return row * SIDE + column;
-}
-
-/* Clears `matches` if the shader finds another layout. */
-static bool probe(rf_device *device, const rf_shader *shader, bool *matches, rf_error *err) {
-    rf_graph *g = rf_graph_create(device, err);
-    if (!g)
+/* Gives the target its layouts, if it has some that suit all of the set's kernels. */
+static bool find_layouts(rf_device *device, const rf_kernel_set *set, bool *found, rf_error *err) {
+    rf_target *target = &device->target;
+    rf_product_layout layouts[RF_PRODUCTS] = {0};
+    rf_matrix_layout matrices;
+    rf_fragment_shape shape = target->fragment;
+    if (!rf_layout_probe(device, set->layout_probe, shape, &matrices, found, err))
         return false;
-    uint32_t seen[USES][LANES][PER_LANE] = {0};
-    rf_gpu_buffer result = rf_graph_buffer(g, sizeof seen);
-    rf_graph_dispatch(
-        g, &(rf_dispatch){"probe", {shader, .threads = LANES}, .groups = 1, .buffers = {result}});
-    rf_graph_download(g, seen, result, sizeof seen);
-    bool ok = rf_graph_run(g, (rf_watch){0}, err);
-    rf_graph_destroy(g);
-
-    for (uint32_t use = 0; use < USES; use++)
-        for (uint32_t lane = 0; lane < LANES; lane++)
-            for (uint32_t e = 0; e < PER_LANE; e++)
-                *matches &= seen[use][lane][e] == quad_layout_index(lane, e);
-    return ok;
-}
-
-static bool has_layout(rf_device *device, const rf_kernel_set *set, bool *matches, rf_error *err) {
-    return !set->layout_probe ||
-           (probe(device, set->layout_probe, matches, err) &&
-            (!device->target.int8_depth || probe(device, set->int8_layout_probe, matches, err)));
+    *found =
+        *found && rf_product_layout_derive(&matrices, RF_GEMM_PRODUCT, &layouts[RF_GEMM_PRODUCT]) &&
+        rf_product_layout_derive(&matrices, RF_ATTENTION_PRODUCT, &layouts[RF_ATTENTION_PRODUCT]);
+    if (*found && target->int8_depth) {
+        shape.k = target->int8_depth;
+        if (!rf_layout_probe(device, set->int8_layout_probe, shape, &matrices, found, err))
+            return false;
+        *found = *found &&
+                 rf_product_layout_derive(&matrices, RF_INT8_PRODUCT, &layouts[RF_INT8_PRODUCT]);
+    }
+    if (*found)
+        memcpy(target->layouts, layouts, sizeof layouts);
+    else
+        rf_log(RF_LOG_INFO,
+               "device %d does without the %s kernels: they cannot use the layout of its matrices",
+               device->physical.info.index, set->name);
+    return true;
 }
 
 /* The name covers the one GPU and the kernels' text, so no other inherits the result. */
@@ -152,20 +146,19 @@ static bool adopt_if_it_passes(rf_device *device, const rf_kernel_set *set) {
     return false;
 }
 
-static bool suits(const rf_kernel_set *set, const rf_target *target) {
+/* A CPU compiles the kernels of a probed layout slowly, so it gets them only if they are named. */
+static bool suits(const rf_kernel_set *set, const rf_device *device) {
+    const rf_target *target = &device->target;
     return set->tier == target->set->tier &&
-           (!set->subgroup_size || set->subgroup_size == target->subgroup_size) &&
-           (!set->uses_matrices || !set->fragment.m ||
-            memcmp(&set->fragment, &target->fragment, sizeof set->fragment) == 0) &&
-           (!set->int8_depth || !target->int8_depth || set->int8_depth == target->int8_depth) &&
+           (!set->layout_probe || !target->software || device->last_set->layout_probe) &&
            (!set->ptx_shaders || target->multiprocessors);
 }
 
 bool rf_kernel_choose(rf_device *device, const rf_kernel_set **failed, rf_error *err) {
     rf_target *target = &device->target;
     for (const rf_kernel_set *set = target->set + 1; set <= device->last_set && !*failed; set++) {
-        bool matches = suits(set, target);
-        if (matches && !has_layout(device, set, &matches, err))
+        bool matches = suits(set, device);
+        if (matches && set->layout_probe && !find_layouts(device, set, &matches, err))
             return false;
         if (matches && !set->ptx_shaders)
             target->set = set;

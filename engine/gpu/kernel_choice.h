@@ -1,7 +1,7 @@
 /* Chooses a device's kernel set, the best that it proves able to run, when it opens.
  *
  * Vulkan leaves open which lane holds which element of a cooperative matrix, so a set that relies
- * on one layout is used only where a probe has seen it. The extension that launches PTX has no
+ * on the layout is used only where a probe has found it. The extension that launches PTX has no
  * specification, so such a set must first pass the self-test on that very device and driver. The
  * result is kept beside the pipeline cache, and after a failure the set is not tried again. */
 #ifndef RF_ENGINE_GPU_KERNEL_CHOICE_H

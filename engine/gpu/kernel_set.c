@@ -9,9 +9,10 @@
 static const rf_tiling plain_tilings[] = {{1, 1, 16, 16, 16}, {1, 1, 16, 8, 16}, {1, 1, 32, 4, 16},
                                           {1, 1, 32, 2, 16},  {1, 1, 32, 1, 16}, {0}};
 static const rf_tiling coop_tilings[] = {{4, 2, 2, 2, 1}, {4, 2, 4, 1, 1}, {4, 1, 4, 1, 1}, {0}};
-/* Loads are the limit, so a subgroup's tile is as large as its registers allow. */
+/* Loads are the limit, so a subgroup's tile is as large as its registers allow: tiling.c cuts these
+ * down to that. */
 static const rf_tiling quad_tilings[] = {{4, 4, 2, 2, 2},
-                                         {4, 4, 1, 4, 2},
+                                         {8, 4, 1, 4, 2},
                                          {2, 6, 2, 2, 3},
                                          {2, 6, 4, 1, 3},
                                          {4, 2, 2, 2, 3},
@@ -58,14 +59,13 @@ static const rf_fixed_tiling hopper_feature_convolutions[] = {
 #define QUAD_SET(its_tier, dtype, type)                                                            \
     {                                                                                              \
         "quad", its_tier, dtype,                                                                   \
-            .uses_matrices = true, .subgroup_size = 32, .fragment = {16, 16, 16},                  \
-            .int8_depth = 32, .layout_probe = &rf_shader_layout_probe_##type,                      \
-            .int8_layout_probe = &rf_shader_layout_probe_int8, .weight_fragments = 2,              \
-            .column_alignment = 32,                                                                \
+            .uses_matrices = true, .layout_probe = &rf_shader_layout_probe_##type,                 \
+            .int8_layout_probe = &rf_shader_layout_probe_int8, .column_alignment = 32,             \
             .linear = {&rf_shader_gemm_quad_##type, .tilings = quad_tilings},                      \
             .int8_linear = {&rf_shader_gemm_quad_int8, .tilings = quad_int8_tilings},              \
             .convolution = {&rf_shader_gemm_quad_##type, .tilings = quad_tilings}, .attention = {  \
-                {&rf_shader_attention_quad_##type, 128, .threads = 256, .tile_rows = 256},         \
+                {&rf_shader_attention_quad_##type, 128,                                            \
+                 .left_queries = &rf_shader_attention_quad_left_##type},                           \
                 {.shader = &rf_shader_attention_coop_##type}                                       \
             }                                                                                      \
     }

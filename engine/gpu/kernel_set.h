@@ -5,16 +5,13 @@
 #define RF_ENGINE_GPU_KERNEL_SET_H
 
 #include "base/enums.h"
+#include "engine/gpu/fragment_layout.h"
 #include "engine/gpu/kernel.h"
 #include "engine/weights/dtype.h"
 
-/* A cooperative matrix product multiplies m x k by k x n. */
-typedef struct {
-    uint32_t m, n, k;
-} rf_fragment_shape;
-
 /* A workgroup is a grid of teams, each with down x across fragments of the result. A team is a
- * subgroup; without cooperative matrices it is one thread. */
+ * subgroup; without cooperative matrices it is one thread. The quad kernels count `across` in 16
+ * columns, whatever their fragments. */
 typedef struct {
     uint32_t down, across, teams_down, teams_across;
     uint32_t unroll; /* steps of the sum per iteration of the kernel's loop */
@@ -24,7 +21,7 @@ typedef struct {
 typedef struct {
     const rf_shader *shader;
     uint32_t rows, cols;
-    uint32_t weight_fragments; /* as in rf_kernel_set */
+    uint32_t weight_fragments; /* of the register order that weights are packed in */
 } rf_fixed_tiling;
 
 /* Either one shader with the tilings that it can be specialized to, or a shader per tile size.
@@ -44,6 +41,9 @@ typedef struct {
     uint32_t unroll;
     bool transposes_values; /* itself, so that they need no transposed copy */
     const rf_shader *int8;  /* a variant for `fast`, or NULL */
+    /* Only for a kernel that follows the probed layout, which then sets its tile: the variant for
+     * layouts in which x is the left operand. */
+    const rf_shader *left_queries;
 } rf_attention_kernel;
 
 typedef struct {
@@ -52,16 +52,13 @@ typedef struct {
     rf_dtype operand_type; /* f16, which takes scaling to stay in range, or bf16 */
 
     /* What it needs of a device. Zeros ask for nothing. */
-    bool uses_matrices; /* cooperative ones, of the operand type */
-    uint32_t subgroup_size;
+    bool uses_matrices;         /* cooperative ones, of the operand type */
     rf_fragment_shape fragment; /* without matrices, one thread's part of a tile */
-    uint32_t int8_depth;        /* if the device has int8 fragments at all */
-    const rf_shader *layout_probe, *int8_layout_probe; /* must find shaders/quad.glsl's layout */
+    const rf_shader *layout_probe, *int8_layout_probe; /* must find a layout that it can use */
     const rf_shader *const *ptx_shaders; /* up to a NULL; they must pass the self-test first */
 
     /* How it keeps data: see shaders/operand.glsl. */
     bool swizzles_operands;
-    uint32_t weight_fragments; /* of the register order that weights are packed in; 0 for rows */
     uint32_t column_alignment; /* of its GEMM's tiles; 0 if a fragment's width will do */
     bool sums_in_place;  /* a GEMM may write its result over its residual, so it is not tuned */
     bool needs_own_plan; /* it uses memory otherwise than the first set of its tier */
@@ -87,7 +84,10 @@ typedef struct rf_target {
     rf_fragment_shape fragment; /* zero without cooperative matrices */
     uint32_t int8_depth;        /* the k of int8 fragments of that m and n; 0 if there are none */
     uint32_t multiprocessors;   /* 0 unless PTX can be launched */
+    rf_product_layout layouts[RF_PRODUCTS]; /* zeros until a probe has found them */
     bool software;
+    uint32_t shared_bytes; /* of a workgroup */
+    uint32_t registers;    /* of a lane */
     uint64_t max_buffer_bytes;
     uint32_t int8_attention_keys; /* with fewer, quantizing costs more than it saves */
     double tuned_flop;            /* a smaller dispatch is not tuned */

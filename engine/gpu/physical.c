@@ -210,7 +210,10 @@ static const char *find_lack(VkPhysicalDevice handle, const VkPhysicalDeviceProp
 static bool examine(VkPhysicalDevice handle, rf_physical *p, rf_error *err) {
     VkPhysicalDeviceProperties basics;
     vkGetPhysicalDeviceProperties(handle, &basics);
-    *p = (rf_physical){.handle = handle, .type = basics.deviceType};
+    *p = (rf_physical){.handle = handle,
+                       .type = basics.deviceType,
+                       .shared_bytes = basics.limits.maxComputeSharedMemorySize,
+                       .is_intel = basics.vendorID == 0x8086};
     const char *lack = find_lack(handle, &basics);
     if (!lack && !find_queue(p, basics.limits.timestampPeriod))
         lack = "a compute queue";

@@ -12,6 +12,8 @@ typedef struct {
     rf_device_info info;
     rf_fragment_shape fragments[RF_TIER_COUNT];
     uint32_t int8_depths[RF_TIER_COUNT];
+    uint32_t shared_bytes; /* of a workgroup */
+    bool is_intel;
     bool can_require_subgroup_size;
     uint32_t hopper_multiprocessors; /* 0 unless it is a Hopper GPU that launches PTX */
     VkPhysicalDeviceMemoryProperties memory;

@@ -14,6 +14,7 @@ typedef struct {
     rf_kernel kernel;
     bool swizzled; /* as the kernel set's operands were when it was asked for */
     bool bf16;
+    rf_product_layout layouts[RF_PRODUCTS]; /* and the target's */
     rf_pipeline pipeline;
     VkCuModuleNVX module;
     rf_error error; /* kind 0 unless it failed to compile */
@@ -109,15 +110,38 @@ rf_pipelines *rf_pipelines_create(rf_device *device, const char *cache_folder, r
     return p;
 }
 
+enum { IDS_PER_PRODUCT = 32, IDS = IDS_PER_PRODUCT * (1 + RF_PRODUCTS) }; /* see quad_layout.glsl */
+
+typedef struct {
+    uint32_t values[IDS];
+    VkSpecializationMapEntry map[IDS];
+    uint32_t count;
+} constants;
+
+/* Returns the id after the last. */
+static uint32_t add_constants(constants *c, uint32_t id, const void *values, size_t bytes) {
+    memcpy(c->values + id, values, bytes);
+    for (size_t i = 0; i < bytes / sizeof id; i++, id++)
+        c->map[c->count++] = (VkSpecializationMapEntry){id, id * (uint32_t)sizeof id, sizeof id};
+    return id;
+}
+
+static void list_constants(const entry *e, const rf_target *target, constants *c) {
+    uint32_t before[] = {e->kernel.threads, e->bf16};
+    uint32_t after[] = {e->swizzled, target->software, target->shared_bytes};
+    uint32_t id = add_constants(c, 0, before, sizeof before);
+    id = add_constants(c, id, e->kernel.constants, sizeof e->kernel.constants);
+    add_constants(c, id, after, sizeof after);
+    for (uint32_t i = 0; i < RF_PRODUCTS; i++)
+        if (e->layouts[i].lanes)
+            add_constants(c, IDS_PER_PRODUCT * (1 + i), &e->layouts[i], sizeof e->layouts[i]);
+}
+
 static bool specialize(const rf_pipelines *p, VkShaderModule module, entry *e, rf_error *err) {
     const rf_target *target = &p->device->target;
-    uint32_t constants[3 + RF_KERNEL_CONSTANTS] = {e->kernel.threads, e->bf16,
-                                                   [2 + RF_KERNEL_CONSTANTS] = e->swizzled};
-    memcpy(constants + 2, e->kernel.constants, sizeof e->kernel.constants);
-    VkSpecializationMapEntry map[RF_COUNT(constants)];
-    for (uint32_t i = 0; i < RF_COUNT(map); i++)
-        map[i] = (VkSpecializationMapEntry){i, i * (uint32_t)sizeof *constants, sizeof *constants};
-    VkSpecializationInfo specialization = {RF_COUNT(map), map, sizeof constants, constants};
+    constants c = {0};
+    list_constants(e, target, &c);
+    VkSpecializationInfo specialization = {c.count, c.map, sizeof c.values, c.values};
 
     VkComputePipelineCreateInfo info = {RF_VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO),
                                         .stage = {RF_VK_TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO),
@@ -208,6 +232,7 @@ static entry **find_or_start(rf_pipelines *p, const rf_kernel *kernel, rf_error 
         return NULL;
     *e = (entry){p, *kernel, set->swizzles_operands, .bf16 = set->operand_type == RF_DTYPE_BF16,
                  .pipeline.layout = p->layout};
+    memcpy(e->layouts, p->device->target.layouts, sizeof e->layouts);
     e->compiling = pthread_create(&e->compiler, NULL, compile, e) == 0;
     if (!e->compiling)
         compile(e);

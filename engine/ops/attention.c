@@ -26,11 +26,31 @@ static rf_operand transposed(rf_graph *g, rf_operand x) {
     return y;
 }
 
-static const rf_attention_kernel *choose(const rf_kernel_set *set, uint32_t head, bool bias) {
-    const rf_attention_kernel *k = set->attention;
-    while (k->head && (k->head != head || k->has_bias != bias))
+/* How many fragments of queries a subgroup of the quad kernel has the registers for, with their
+ * sums, a panel of them and their weights. Two share each load of the keys. */
+static uint32_t query_fragments(const rf_target *target) {
+    const rf_product_layout *l = &target->layouts[RF_ATTENTION_PRODUCT];
+    uint32_t each = l->sums.rows * l->sums.cols * CHUNK / RF_PANEL + 2 * l->x.rows * l->x.words;
+    return RF_MIN(2, target->registers * 5 / 8 / each);
+}
+
+static const rf_attention_kernel *choose(const rf_target *target, uint32_t head, bool bias) {
+    const rf_attention_kernel *k = target->set->attention;
+    while ((k->head && (k->head != head || k->has_bias != bias)) ||
+           (k->left_queries && !query_fragments(target)))
         k++;
     return k;
+}
+
+static void fit_to_layout(rf_kernel *kernel, const rf_attention_kernel *k,
+                          const rf_target *target) {
+    const rf_product_layout *layout = &target->layouts[RF_ATTENTION_PRODUCT];
+    uint32_t height = layout->x_is_left ? layout->shape.m : layout->shape.n;
+    if (layout->x_is_left)
+        kernel->shader = k->left_queries;
+    kernel->threads = RF_MIN(256, 8 * layout->lanes);
+    kernel->constants[TILE_ROWS] =
+        kernel->threads / layout->lanes * query_fragments(target) * height;
 }
 
 static rf_kernel specialize(const rf_attention_kernel *k, const rf_target *target, uint32_t head,
@@ -42,7 +62,9 @@ static rf_kernel specialize(const rf_attention_kernel *k, const rf_target *targe
                          [BIAS] = bias,
                          [TILE_ROWS] = k->tile_rows,
                          [UNROLL] = target->software ? RF_MIN(k->unroll, 1) : k->unroll}};
-    if (!k->tile_rows) {
+    if (k->left_queries) {
+        fit_to_layout(&kernel, k, target);
+    } else if (!k->tile_rows) {
         kernel.threads = target->subgroup_size;
         kernel.constants[TILE_ROWS] = target->fragment.m;
         rf_specialize_fragments(&kernel, target);
@@ -58,7 +80,7 @@ rf_operand rf_attention(rf_graph *g, rf_operand q, rf_operand k, rf_operand v,
 
     const rf_target *target = rf_graph_target(g);
     bool bias = options.bias.at.id != 0;
-    const rf_attention_kernel *chosen = choose(target->set, head, bias);
+    const rf_attention_kernel *chosen = choose(target, head, bias);
     rf_kernel kernel = specialize(chosen, target, head, bias);
     rf_tensor of_values = {0};
     if (!chosen->transposes_values) {

@@ -13,7 +13,10 @@ static const rf_gemm_kernel *kernel_for(const rf_kernel_set *set, bool int8, boo
     return has_taps ? &set->convolution : int8 ? &set->int8_linear : &set->linear;
 }
 
+/* What a tiling counts: m rows and n columns of the result. */
 static rf_fragment_shape fragment_of(const rf_target *target) {
+    if (target->set->layout_probe) /* its rows are those of the right operand */
+        return (rf_fragment_shape){target->fragment.n, 16, target->fragment.k};
     return target->set->uses_matrices ? target->fragment : target->set->fragment;
 }
 
@@ -21,17 +24,40 @@ static uint32_t tile_cols(const rf_tiling *t, const rf_target *target) {
     return t->teams_across * t->across * fragment_of(target).n;
 }
 
-/* The tilings that waste no columns; if there are none, the list's first alone. NULL past them. */
-static const rf_tiling *nth_suitable(const rf_tiling *list, const rf_target *target, uint32_t cols,
-                                     uint32_t n) {
+/* Whether a lane has room for the sums and for one slice of both operands. */
+static bool fits_registers(const rf_tiling *t, const rf_target *target, bool int8) {
+    if (!target->set->layout_probe || (t->down == 2 && t->across == 2)) /* the smallest */
+        return true;
+    const rf_product_layout *l = &target->layouts[int8 ? RF_INT8_PRODUCT : RF_GEMM_PRODUCT];
+    uint32_t sums = t->down * l->sums.rows * t->across / 2 * l->sums.cols;
+    uint32_t words =
+        t->down * l->x.rows * l->x.words + t->across * 16 / l->shape.m * l->w.rows * l->w.words;
+    return sums + words <= target->registers * 7 / 8;
+}
+
+/* A software driver takes long to compile large kernels, and gains nothing by them. */
+static rf_tiling cut_down(rf_tiling t, const rf_target *target, bool int8) {
+    while (t.down > 2 && (target->software || !fits_registers(&t, target, int8)))
+        t.down /= 2;
+    return t;
+}
+
+/* The tilings that fit and waste no columns; if there are none, the list's first alone. False past
+ * them. */
+static bool nth_suitable(const rf_tiling *list, const rf_target *target, bool int8, uint32_t cols,
+                         uint32_t n, rf_tiling *tiling) {
     uint32_t alignment =
         RF_MAX(cols > 16 ? RF_PANEL : fragment_of(target).n, target->set->column_alignment);
     uint32_t suitable = 0;
     assert(list->down);
-    for (const rf_tiling *t = list; t->down; t++)
-        if (rf_round_up(cols, alignment) % tile_cols(t, target) == 0 && suitable++ == n)
-            return t;
-    return n == 0 ? list : NULL;
+    for (const rf_tiling *t = list; t->down; t++) {
+        *tiling = cut_down(*t, target, int8);
+        if (rf_round_up(cols, alignment) % tile_cols(t, target) == 0 &&
+            fits_registers(tiling, target, int8) && suitable++ == n)
+            return true;
+    }
+    *tiling = cut_down(*list, target, int8);
+    return n == 0;
 }
 
 static uint32_t slices_per_frame(const rf_dispatch *d) {
@@ -44,22 +70,21 @@ static uint32_t slices_per_frame(const rf_dispatch *d) {
 static bool retile(rf_dispatch *d, const rf_target *target, uint32_t n) {
     const rf_kernel_set *set = target->set;
     uint32_t *constants = d->kernel.constants;
-    const rf_gemm_kernel *kernel = kernel_for(set, d->kernel.shader == set->int8_linear.shader,
-                                              constants[RF_GEMM_STENCIL] != RF_POINT);
-    const rf_tiling *t = nth_suitable(kernel->tilings, target, d->values[COLS], n);
-    if (!t)
+    bool int8 = d->kernel.shader == set->int8_linear.shader;
+    const rf_gemm_kernel *kernel = kernel_for(set, int8, constants[RF_GEMM_STENCIL] != RF_POINT);
+    rf_tiling t;
+    if (!nth_suitable(kernel->tilings, target, int8, d->values[COLS], n, &t))
         return false;
-    /* A software driver takes long to compile large kernels, and gains nothing by them. */
-    constants[DOWN] = target->software ? RF_MIN(t->down, 2) : t->down;
-    constants[ACROSS] = t->across;
-    constants[TILE_ROWS] = t->teams_down * constants[DOWN] * fragment_of(target).m;
-    constants[TILE_COLS] = tile_cols(t, target);
+    constants[DOWN] = t.down;
+    constants[ACROSS] = t.across;
+    constants[TILE_ROWS] = t.teams_down * t.down * fragment_of(target).m;
+    constants[TILE_COLS] = tile_cols(&t, target);
     d->kernel.threads =
-        t->teams_down * t->teams_across * (set->uses_matrices ? target->subgroup_size : 1);
+        t.teams_down * t.teams_across * (set->uses_matrices ? target->subgroup_size : 1);
     if (!set->uses_matrices)
-        constants[UNROLL] = target->software ? 1 : t->unroll;
-    else if (set->fragment.m) /* in other kernels, this constant is the subgroup's size */
-        constants[UNROLL] = slices_per_frame(d) % t->unroll ? 1 : t->unroll;
+        constants[UNROLL] = target->software ? 1 : t.unroll;
+    else if (set->layout_probe) /* in other kernels, this constant is the subgroup's size */
+        constants[UNROLL] = slices_per_frame(d) % t.unroll ? 1 : t.unroll;
 
     /* An operand's padding has to be written too. */
     uint64_t cols =
@@ -86,7 +111,8 @@ uint32_t rf_weight_fragments(const rf_target *target, uint32_t outputs, uint32_t
                              bool to_features) {
     const rf_fixed_tiling *list =
         fixed_tilings(kernel_for(target->set, false, taps > 1), to_features);
-    return list ? least_wasteful(list, outputs)->weight_fragments : target->set->weight_fragments;
+    return list ? least_wasteful(list, outputs)->weight_fragments
+                : target->set->layout_probe != NULL;
 }
 
 static uint64_t count_tiles(const rf_dispatch *d, const rf_fixed_tiling *t) {
@@ -119,7 +145,7 @@ void rf_tile_gemm(rf_dispatch *d, const rf_target *target, bool int8) {
         return;
     }
     d->kernel.shader = kernel->shader;
-    if (!set->fragment.m) {
+    if (set->uses_matrices && !set->layout_probe) {
         rf_target fragments = *target;
         if (int8)
             fragments.fragment.k = target->int8_depth;

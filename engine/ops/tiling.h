@@ -22,7 +22,7 @@ typedef struct {
 } rf_stencil;
 
 /* The register order that weights of this shape are packed in, as shaders/operand.glsl counts
- * its fragments. 0 if the target's kernels read plain rows. */
+ * its fragments; 1 for the order of a probed layout. 0 if the target's kernels read plain rows. */
 uint32_t rf_weight_fragments(const rf_target *target, uint32_t outputs, uint32_t taps,
                              bool to_features);
 

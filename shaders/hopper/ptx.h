@@ -17,7 +17,7 @@
 #define THREAD ((uint32_t)__nvvm_read_ptx_sreg_tid_x())
 #define BLOCK ((uint32_t)__nvvm_read_ptx_sreg_ctaid_x())
 #define BLOCKS ((uint32_t)__nvvm_read_ptx_sreg_nctaid_x())
-/* As in shaders/quad.glsl: the four lanes of a quad share two rows of a fragment. */
+/* The four lanes of a quad share two rows of a fragment. */
 #define LANE (THREAD % 32)
 #define QUAD (LANE / 4)
 #define PLACE (THREAD % 4)

@@ -66,6 +66,18 @@ def test_a_decode_takes_more_bands_where_buffers_are_small(reelfarm, faults):
     assert Path("a.mp4").read_bytes() == Path("b.mp4").read_bytes()
 
 
+def test_a_gpu_gets_the_quad_set_if_the_probe_works(reelfarm, faults):
+    def kernel_set():
+        return reelfarm.json("devices")[0]["kernel_set"]
+
+    (faults / "gpu").touch()
+    assert kernel_set() == "quad"
+    for fault in ("wrong", "probe"):
+        (faults / fault).touch()
+        assert kernel_set() == "portable"
+        (faults / fault).unlink()
+
+
 def start(reelfarm, *options):
     """The tier that a render takes, and those that it timed."""
     log = reelfarm.run(*RENDER, "--dry-run", "--vram-budget=0.01", *options).stderr
@@ -77,6 +89,7 @@ def start(reelfarm, *options):
 @pytest.mark.parametrize(("fastest", "extensions"), [("plain", 0), ("coop-f16", 1)])
 def test_a_gpu_keeps_the_tier_that_was_fastest(reelfarm, faults, tmp_path, fastest, extensions):
     reelfarm.env["REELFARM_PIPELINE_CACHE"] = str(tmp_path / "pipelines")
+    (faults / "probe").touch()  # a GPU's quad kernels would take a minute to compile here
     (faults / "gpu").touch()
     (faults / "quick").write_text(str(extensions))
     assert reelfarm.json("devices")[0]["kernels"] == "coop-f16"
@@ -90,6 +103,7 @@ def test_a_gpu_keeps_the_tier_that_was_fastest(reelfarm, faults, tmp_path, faste
 
 def test_when_no_tier_is_timed_or_kept(reelfarm, faults, tmp_path):
     reelfarm.env["REELFARM_PIPELINE_CACHE"] = str(tmp_path / "pipelines")
+    (faults / "probe").touch()
     (faults / "quick").write_text("0")
     assert start(reelfarm) == ("plain", [])
     (faults / "gpu").touch()

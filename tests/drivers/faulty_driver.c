@@ -14,6 +14,7 @@
  *   heap    host memory is a heap of its own, whose budget is as many bytes as the file says
  *   buffer  a buffer for kernels may have only as many bytes as the file says
  *   gpu     the device is a discrete GPU
+ *   probe   the shader of the layout probe is refused
  *   quick   its timestamps run 10,000 times slower with as many extensions on as the file says
  *   tally   no fault: each submit adds a byte to the file */
 #include <dlfcn.h>
@@ -31,7 +32,7 @@ enum { MAX_ALLOCATIONS = 4096 };
 static PFN_vkVoidFunction real_lookup, real_list, real_read_timestamps, real_require_memory,
     real_measure_memory, real_list_memory, real_compile, real_describe_more, real_submit, real_wait,
     real_create_buffer, real_allocate, real_free, real_dispatch, real_copy, real_fill, real_open,
-    real_describe;
+    real_describe, real_create_module;
 static bool is_lost, hangs, is_quick, has_dispatched, last_buffer_is_for_kernels;
 static struct {
     VkDeviceMemory memory;
@@ -228,6 +229,14 @@ static void dispatch(VkCommandBuffer buffer, uint32_t x, uint32_t y, uint32_t z)
     ((PFN_vkCmdDispatch)real_dispatch)(buffer, x - has_fault("wrong"), y, z);
 }
 
+static VkResult create_module(VkDevice device, const VkShaderModuleCreateInfo *info,
+                              const VkAllocationCallbacks *memory, VkShaderModule *module) {
+    static const char variable[] = "operand_numbers"; /* SPIR-V keeps the names */
+    if (has_fault("probe") && memmem(info->pCode, info->codeSize, variable, sizeof variable))
+        return VK_ERROR_UNKNOWN;
+    return ((PFN_vkCreateShaderModule)real_create_module)(device, info, memory, module);
+}
+
 static void fill(VkCommandBuffer buffer, VkBuffer to, VkDeviceSize offset, VkDeviceSize bytes,
                  uint32_t word) {
     ((PFN_vkCmdFillBuffer)real_fill)(buffer, to, offset, bytes, word);
@@ -253,6 +262,7 @@ static PFN_vkVoidFunction intercept(const char *name, PFN_vkVoidFunction real) {
         {"vkEnumeratePhysicalDevices", (PFN_vkVoidFunction)list_devices, &real_list},
         {"vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)describe, &real_describe},
         {"vkGetPhysicalDeviceProperties2", (PFN_vkVoidFunction)describe_more, &real_describe_more},
+        {"vkCreateShaderModule", (PFN_vkVoidFunction)create_module, &real_create_module},
         {"vkCreateComputePipelines", (PFN_vkVoidFunction)compile, &real_compile},
         {"vkGetPhysicalDeviceMemoryProperties", (PFN_vkVoidFunction)list_memory, &real_list_memory},
         {"vkGetPhysicalDeviceMemoryProperties2", (PFN_vkVoidFunction)measure_memory,

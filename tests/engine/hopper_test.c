@@ -1,6 +1,7 @@
 /* When a device uses the Hopper kernels. Device 0 poses as a Hopper GPU whose PTX does nothing. */
 #include "base/files.h"
 #include "base/numbers.h"
+#include "engine/gpu/layout_probe.h"
 #include "engine/gpu/physical.h"
 #include "engine/ops/self_test.h"
 #include "tests/engine/small_run.h"
@@ -28,8 +29,19 @@ bool __wrap_rf_physical_find(int index, rf_physical *physical, rf_error *err) {
         return false;
     physical->info.tier = RF_TIER_COOP;
     physical->info.offers[RF_TIER_COOP] = true;
-    physical->fragments[RF_TIER_COOP] = (rf_fragment_shape){8, 8, 8}; /* which are not probed */
+    physical->fragments[RF_TIER_COOP] = (rf_fragment_shape){8, 8, 8};
     physical->hopper_multiprocessors = 132;
+    return true;
+}
+
+bool __wrap_rf_layout_probe(rf_device *device, const rf_shader *shader, rf_fragment_shape shape,
+                            rf_matrix_layout *layout, bool *found, rf_error *err);
+
+/* The driver has no bf16 fragments to probe. */
+bool __wrap_rf_layout_probe(rf_device *device, const rf_shader *shader, rf_fragment_shape shape,
+                            rf_matrix_layout *layout, bool *found, rf_error *err) {
+    (void)device, (void)shader, (void)shape, (void)layout, (void)err;
+    *found = false;
     return true;
 }
 

@@ -6,8 +6,15 @@ add_executable(compile_driver compile_driver.c)
 target_link_libraries(compile_driver PRIVATE rf_workloads dep::volk)
 target_link_options(compile_driver PRIVATE
     LINKER:--wrap=rf_graph_download,--wrap=rf_tuner_choose
-    LINKER:--wrap=rf_pipelines_get,--wrap=rf_pipelines_prepare)
-set_target_properties(compile_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    LINKER:--wrap=rf_pipelines_get,--wrap=rf_pipelines_prepare
+    LINKER:--wrap=rf_physical_find,--wrap=rf_layout_probe)
+
+add_executable(emulation_driver emulation_driver.c)
+target_link_libraries(emulation_driver PRIVATE rf_engine rf_reference rf_test dep::volk)
+target_link_options(emulation_driver PRIVATE LINKER:--wrap=rf_physical_find)
+
+set_target_properties(compile_driver emulation_driver PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # The validation layer leaks, and the other checks would reach no more of the host's code.
 if(REELFARM_SANITIZE)
@@ -17,7 +24,7 @@ endif()
 
 # Runs under the validation layer.
 function(add_kernel_check name tier)
-    add_test(NAME kernels_${name} COMMAND kernel_check ${tier})
+    add_test(NAME kernels_${name} COMMAND kernel_check ${tier} ${ARGN})
     set(layers ${REELFARM_TOOLS}/vulkan/share/vulkan/explicit_layer.d)
     # A system driver would else load the system's C++ library, which is too old for the layer.
     set(runtime ${REELFARM_TOOLS}/vulkan/lib/libstdc++.so.6)
@@ -27,6 +34,7 @@ endfunction()
 
 add_kernel_check(plain plain)
 add_kernel_check(coop_f16 coop-f16)
+add_kernel_check(coop_f16_quad coop-f16 quad)
 
 # The software driver's subgroups are as wide as its vectors. It has 8 by default, and matrices only
 # then. The layer would find nothing new here.

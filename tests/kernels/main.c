@@ -1,6 +1,7 @@
 /* kernel_check TIER [SET]: every op on device 0 against its reference, with the last kernel set
- * that the device can run, or with that one. */
+ * that the device can run, or with that one, which then takes the known-answer test too. */
 #include "engine/ops/check/kernels.h"
+#include "engine/ops/self_test.h"
 #include "tests/kernels/graph_checks.h"
 #include "tests/support/test.h"
 
@@ -35,6 +36,10 @@ int main(int argc, char **argv) {
            rf_device_describe(t.device)->name, argv[1], target->subgroup_size, target->fragment.m,
            target->fragment.n, target->fragment.k, rf_device_kernel_set(t.device)->name);
 
+    if (argv[2]) {
+        EXPECT_TEXT(rf_device_kernel_set(t.device)->name, argv[2]);
+        EXPECT_OK(rf_device_self_test_all(t.device, &err), err);
+    }
     rf_check_graph(&t);
     rf_check_weight_blocks(&t);
     rf_check_kernels(&t);

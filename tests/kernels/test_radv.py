@@ -2,9 +2,11 @@
 With -s, this prints the figures for docs/performance.md."""
 
 import re
+import struct
 import subprocess
 
 import pytest
+from fragment_layouts import LAYOUTS
 from prism import Prism, Sizes, export
 from support.program import PATIENCE_SECONDS, ROOT, TOOLS
 
@@ -13,6 +15,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::U
 MESA = TOOLS / "mesa"
 CHIPS = {"RDNA2": "navi21", "RDNA3": "navi31", "RDNA4": "gfx1201"}
 TIERS = {"RDNA2": ["plain"], "RDNA3": ["plain", "coop-f16"], "RDNA4": ["plain", "coop-f16", "coop"]}
+CASES = [(chip, tier, "portable", 64) for chip in TIERS for tier in TIERS[chip]]
+CASES += [
+    (chip, tier, "quad", lanes) for chip in TIERS for tier in TIERS[chip][1:] for lanes in (32, 64)
+]
 SPILLS = ("Spilled SGPRs", "Spilled VGPRs", "Scratch size")
 
 
@@ -24,7 +30,18 @@ def networks(tmp_path_factory):
     return path, ROOT / "examples/demo-upscaler.onnx"
 
 
-def compile_kernels(build, chip, tier, networks):
+def write_layout(path, chip, lanes):
+    """As compile_driver reads it. AMD's int8 fragments are like its others."""
+    words = [lanes]
+    for layout in LAYOUTS.get((chip, lanes), [])[:1]:
+        for fragment in (layout.left, layout.right, layout.sums):
+            words.append(fragment.length)
+            words += [n for lane in range(64) for e in range(32) for n in fragment.place(lane, e)]
+    path.write_bytes(struct.pack(f"{len(words)}I", *words))
+    return path
+
+
+def compile_kernels(build, chip, arguments):
     """RADV's statistics, by kernel and its constants."""
     assert MESA.exists(), "Mesa is missing: run scripts/setup test"
     (loader,) = MESA.glob("usr/lib/*-linux-gnu/ld-linux*")
@@ -37,7 +54,7 @@ def compile_kernels(build, chip, tier, networks):
         "RADV_DEBUG": "shaderstats,nocache",
     }
     done = subprocess.run(
-        [*command, build / "tests/compile_driver", tier, *networks],
+        [*command, build / "tests/compile_driver", *arguments],
         env=env,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -61,16 +78,21 @@ def span(variants, statistic):
     return f"{min(values)} to {max(values)}" if min(values) < max(values) else values[0]
 
 
-@pytest.mark.parametrize(("chip", "tier"), [(chip, tier) for chip in TIERS for tier in TIERS[chip]])
-def test_every_kernel_compiles_without_a_spill(build, chip, tier, networks):
-    kernels = compile_kernels(build, chip, tier, networks)
+@pytest.mark.parametrize(("chip", "tier", "kernel_set", "lanes"), CASES)
+def test_every_kernel_compiles_without_a_spill(
+    build, tmp_path, networks, chip, tier, kernel_set, lanes
+):
+    layout = write_layout(tmp_path / "layout", chip, lanes)
+    kernels = compile_kernels(build, chip, [tier, kernel_set, layout, *networks])
     shaders = {}
     for kernel, stats in kernels.items():
         shaders.setdefault(kernel.split()[0], []).append(stats)
     for name, variants in sorted(shaders.items()):
         figures = [span(variants, each) for each in ("VGPRs", "Subgroups per SIMD", "LDS size")]
-        print(chip, tier, name, *figures, sep=" | ")
+        print(chip, tier, lanes, name, *figures, sep=" | ")
     assert {"gemm", "attention", "rows", "pixels"} <= {name.split("_")[0] for name in shaders}
     assert {"onnx_grid_sample", "onnx_route"} <= set(shaders)
     assert ("gemm_plain" in shaders) == (tier == "plain")  # else all products use the matrices
+    quad = {"gemm_quad", "attention_quad"} <= {name.rpartition("_")[0] for name in shaders}
+    assert quad == (kernel_set == "quad")
     assert [kernel for kernel, stats in kernels.items() if any(stats[n] for n in SPILLS)] == []
