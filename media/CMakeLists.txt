@@ -26,4 +26,4 @@ target_link_libraries(rf_media PUBLIC rf_base rf_proto)
 # libheif comes first, so that it and FFmpeg get its newer copies of the libraries that both load.
 target_link_libraries(rf_media PRIVATE dep::heif dep::avcodec dep::avformat dep::avutil dep::swscale
                       dep::jpeg dep::lcms2 dep::tiff dep::webp dep::webpdemux dep::webpmux
-                      dep::swresample dep::archive m)
+                      dep::swresample dep::archive dep::deflate m)

@@ -3,13 +3,15 @@
 #include "base/frame_rate.h"
 #include "media/libav.h"
 
-#include <libavutil/crc.h>
 #include <libavutil/intreadwrite.h>
-#include <libavutil/opt.h>
+#include <libdeflate.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { SIGNATURE_BYTES = 8, HEADER_BYTES = 33 /* with IHDR */, FRAMING_BYTES = 12, RATE_SIZE = 32 };
+enum { SIGNATURE_BYTES = 8, FRAMING_BYTES = 12, RATE_SIZE = 32 };
+enum { RGB = 3, TRUECOLOUR = 2, FILTER_UP = 2 };
+enum { FASTEST_LEVEL = 1 }; /* prediction gains more than searching would */
 
 /* A chunk's type, and how its data begins. */
 typedef struct {
@@ -20,43 +22,45 @@ typedef struct {
 #define HEAD(text)                                                                                 \
     { (text), sizeof(text) - 1 }
 
+static const chunk_head header_head = HEAD("IHDR"), data_head = HEAD("IDAT"),
+                        end_head = HEAD("IEND");
 /* The record is not compressed, and has no language. */
 static const chunk_head record_head = HEAD("iTXtComment\0\0\0\0\0"),
                         rate_head = HEAD("tEXtFrame rate\0"), srgb_head = HEAD("sRGB\0"),
                         codes_head = HEAD("cICP");
 
-static void fill(AVFrame *f, const rf_pixel *pixels, bool is_deep) {
-    for (ptrdiff_t y = 0; y < f->height; y++) {
-        uint8_t *to = rf_libav_row(f, 0, y);
-        for (int x = 0; x < f->width; x++, pixels++)
-            for (size_t c = 0; c < 3; c++) {
-                uint16_t value = pixels->rgb[c];
-                if (is_deep)
-                    *to++ = (uint8_t)(value >> 8);
-                *to++ = is_deep ? (uint8_t)value : rf_pixel_byte(value);
-            }
-    }
+static void store_row(uint8_t *to, const rf_pixel *pixels, size_t width, bool is_deep) {
+    for (size_t x = 0; x < width; x++)
+        for (size_t c = 0; c < RGB; c++)
+            if (is_deep)
+                AV_WB16(to + 2 * (x * RGB + c), pixels[x].rgb[c]);
+            else
+                to[x * RGB + c] = rf_pixel_byte(pixels[x].rgb[c]);
 }
 
-static bool encode(AVCodecContext *e, AVFrame *frame, AVPacket *packet, rf_error *err) {
-    e->width = frame->width;
-    e->height = frame->height;
-    e->pix_fmt = frame->format;
-    e->time_base = e->sample_aspect_ratio = (AVRational){1, 1};
-    e->compression_level = 1; /* the fastest; prediction gains more than searching would */
-    return rf_libav_check(av_opt_set(e->priv_data, "pred", "up", 0), "start a PNG", err) &&
-           rf_libav_check(avcodec_open2(e, NULL, NULL), "start a PNG", err) &&
-           rf_libav_check(avcodec_send_frame(e, frame), "encode a PNG", err) &&
-           rf_libav_check(avcodec_receive_packet(e, packet), "encode a PNG", err);
+static void subtract(uint8_t *restrict from, const uint8_t *restrict bytes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        from[i] = (uint8_t)(from[i] - bytes[i]);
+}
+
+/* Each row begins with its filter, and holds its difference from the row above. */
+static void filter(uint8_t *rows, size_t pitch, const rf_pixel *pixels, rf_size size,
+                   bool is_deep) {
+    for (size_t y = (size_t)size.height, width = (size_t)size.width; y-- > 0;) {
+        uint8_t *row = rows + y * pitch;
+        row[0] = FILTER_UP;
+        store_row(row + 1, pixels + y * width, width, is_deep);
+        if (y + 1 < (size_t)size.height)
+            subtract(row + pitch + 1, row + 1, pitch - 1);
+    }
 }
 
 static bool append_chunk(rf_buffer *png, chunk_head head, const void *rest, size_t size,
                          rf_error *err) {
-    const AVCRC *table = av_crc_get_table(AV_CRC_32_IEEE_LE);
-    uint32_t crc = av_crc(table, UINT32_MAX, (const uint8_t *)head.bytes, head.size);
+    uint32_t crc = libdeflate_crc32(libdeflate_crc32(0, head.bytes, head.size), rest, size);
     uint8_t length[4], check[4];
     AV_WB32(length, head.size - 4 + size);
-    AV_WB32(check, ~av_crc(table, crc, rest, size));
+    AV_WB32(check, crc);
     return rf_buffer_append(png, length, sizeof length, err) &&
            rf_buffer_append(png, head.bytes, head.size, err) &&
            rf_buffer_append(png, rest, size, err) &&
@@ -77,27 +81,40 @@ static bool append_notes(rf_buffer *png, const rf_png_options *o, rf_error *err)
            (!o->record || append_chunk(png, record_head, o->record, strlen(o->record), err));
 }
 
+static bool append_header(rf_buffer *png, rf_size size, bool is_deep, rf_error *err) {
+    uint8_t header[13] = {[8] = is_deep ? 16 : 8, [9] = TRUECOLOUR};
+    AV_WB32(header, size.width);
+    AV_WB32(header + 4, size.height);
+    return rf_buffer_append(png, "\x89PNG\r\n\x1a\n", SIGNATURE_BYTES, err) &&
+           append_chunk(png, header_head, header, sizeof header, err);
+}
+
+/* libdeflate is several times as fast as the zlib of FFmpeg's encoder. */
+static bool append_pixels(rf_buffer *png, const rf_pixel *pixels, rf_size size, bool is_deep,
+                          rf_error *err) {
+    size_t pitch = 1 + (size_t)size.width * RGB * (is_deep ? 2 : 1);
+    size_t bytes = pitch * (size_t)size.height, most = libdeflate_zlib_compress_bound(NULL, bytes);
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
+    uint8_t *rows = malloc(bytes + most);
+    bool ok = compressor && rows;
+    if (ok) {
+        filter(rows, pitch, pixels, size, is_deep);
+        size_t packed = libdeflate_zlib_compress(compressor, rows, bytes, rows + bytes, most);
+        ok = append_chunk(png, data_head, rows + bytes, packed, err);
+    } else {
+        rf_fail(err, RF_TRANSIENT, "out of memory for a PNG");
+    }
+    free(rows);
+    libdeflate_free_compressor(compressor);
+    return ok;
+}
+
 bool rf_png_encode(const rf_pixel *pixels, const rf_png_options *options, rf_buffer *png,
                    rf_error *err) {
     bool is_deep = options->fps > 0;
-    AVCodecContext *encoder = NULL;
-    AVFrame *frame = NULL;
-    AVPacket *packet = av_packet_alloc();
-    bool ok = rf_libav_check_made(packet, "hold a packet", err) &&
-              rf_libav_make_encoder("png", &encoder, err) &&
-              rf_libav_make_frame(options->size.width, options->size.height,
-                                  is_deep ? AV_PIX_FMT_RGB48BE : AV_PIX_FMT_RGB24, &frame, err);
-    if (ok)
-        fill(frame, pixels, is_deep);
-    ok = ok && encode(encoder, frame, packet, err) &&
-         rf_buffer_append(png, packet->data, HEADER_BYTES, err) &&
-         append_notes(png, options, err) &&
-         rf_buffer_append(png, packet->data + HEADER_BYTES, (size_t)packet->size - HEADER_BYTES,
-                          err);
-    av_packet_free(&packet);
-    av_frame_free(&frame);
-    avcodec_free_context(&encoder);
-    return ok;
+    return append_header(png, options->size, is_deep, err) && append_notes(png, options, err) &&
+           append_pixels(png, pixels, options->size, is_deep, err) &&
+           append_chunk(png, end_head, "", 0, err);
 }
 
 /* What follows the head in the first such chunk, or NULL. */
