@@ -1,9 +1,13 @@
 #include "engine/ops/noise.h"
 
+#include "base/numbers.h"
+#include "base/parallel.h"
+
 #include <assert.h>
 #include <math.h>
 
 enum { MIDDLE = 397, BLOCK = 16 };
+enum { PART = 4096 * BLOCK, THREADS = 8 }; /* the device waits for its noise */
 
 void rf_noise_seed(rf_noise *noise, uint64_t seed) {
     noise->state[0] = (uint32_t)seed;
@@ -12,13 +16,14 @@ void rf_noise_seed(rf_noise *noise, uint64_t seed) {
     noise->next = 0;
 }
 
-static uint32_t draw(rf_noise *noise) {
-    size_t at = noise->next;
-    noise->next = (at + 1) % RF_NOISE_WORDS;
-    uint32_t joined = (noise->state[at] & 0x80000000U) | (noise->state[noise->next] & 0x7FFFFFFFU);
-    uint32_t y =
-        noise->state[(at + MIDDLE) % RF_NOISE_WORDS] ^ joined >> 1 ^ (joined & 1) * 0x9908B0DFU;
-    noise->state[at] = y;
+static size_t after(size_t at, size_t words) {
+    return at + words < RF_NOISE_WORDS ? at + words : at + words - RF_NOISE_WORDS;
+}
+
+static uint32_t draw(uint32_t *state, size_t at) {
+    uint32_t joined = (state[at] & 0x80000000U) | (state[after(at, 1)] & 0x7FFFFFFFU);
+    uint32_t y = state[after(at, MIDDLE)] ^ joined >> 1 ^ (joined & 1) * 0x9908B0DFU;
+    state[at] = y;
     y ^= y >> 11;
     y ^= y << 7 & 0x9D2C5680U;
     y ^= y << 15 & 0xEFC60000U;
@@ -26,8 +31,10 @@ static uint32_t draw(rf_noise *noise) {
 }
 
 static void draw_uniform(rf_noise *noise, float *values, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        values[i] = (float)(draw(noise) & 0xFFFFFF) * 0x1p-24F;
+    size_t at = noise->next;
+    for (size_t i = 0; i < count; i++, at = after(at, 1))
+        values[i] = (float)(draw(noise->state, at) & 0xFFFFFF) * 0x1p-24F;
+    noise->next = at;
 }
 
 /* Box-Muller, pairing each of the block's first eight values with the one eight further on. */
@@ -40,11 +47,26 @@ static void make_normal(float *block) {
     }
 }
 
+typedef struct {
+    float *values;
+    size_t count;
+} uniform_values;
+
+static bool make_part_normal(void *context, size_t part, rf_transfer progress, rf_error *err) {
+    (void)progress, (void)err;
+    const uniform_values *u = context;
+    size_t end = RF_MIN((part + 1) * PART, u->count);
+    for (size_t at = part * PART; at + BLOCK <= end; at += BLOCK)
+        make_normal(u->values + at);
+    return true;
+}
+
 void rf_noise_draw(rf_noise *noise, float *values, size_t count) {
     assert(count >= BLOCK);
     draw_uniform(noise, values, count);
-    for (size_t at = 0; at + BLOCK <= count; at += BLOCK)
-        make_normal(values + at);
+    rf_parallel parts = {make_part_normal, &(uniform_values){values, count},
+                         rf_ceil_div(count, PART), .threads = THREADS};
+    rf_parallel_run(parts, RF_UNWATCHED, &(rf_error){0}); /* no part can fail */
     if (count % BLOCK) {
         draw_uniform(noise, values + count - BLOCK, BLOCK);
         make_normal(values + count - BLOCK);
