@@ -17,7 +17,8 @@ struct rf_spare_blocks {
     rf_memory *blocks;
     size_t count, capacity;
     uint64_t bytes;
-    uint64_t most_held; /* spare blocks never take the process past it */
+    uint64_t most_held;
+    bool expects_repeats;
 };
 
 static void destroy(const rf_device *device, const rf_memory *memory) {
@@ -50,6 +51,18 @@ static void limit_spare(rf_device *device, uint64_t bytes) {
         rf_memory block = remove_spare(device->spare, 0);
         destroy(device, &block);
     }
+}
+
+/* What held and spare blocks may take together. */
+static uint64_t most_kept(const rf_device *device) {
+    const struct rf_spare_blocks *s = device->spare;
+    return s->expects_repeats ? RF_MIN(2 * s->most_held, device->physical.info.budget_bytes)
+                              : s->most_held;
+}
+
+void rf_memory_expect_repeats(rf_device *device) {
+    if (device->spare)
+        device->spare->expects_repeats = true;
 }
 
 uint64_t rf_memory_room(const rf_device *device) {
@@ -152,7 +165,7 @@ bool rf_memory_on_device(rf_device *device, uint64_t bytes, rf_memory *memory, r
     if (!device->spare && !(device->spare = rf_calloc(1, sizeof *device->spare, err)))
         return false;
     if (!take_spare(device->spare, bytes, memory)) {
-        limit_spare(device, RF_MAX(device->spare->most_held, needed) - needed);
+        limit_spare(device, RF_MAX(most_kept(device), needed) - needed);
         bool ok = allocate_on_device(device, bytes, memory, err);
         if (!ok && device->spare->bytes) { /* another process may have taken the room meanwhile */
             limit_spare(device, 0);

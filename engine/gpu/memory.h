@@ -18,6 +18,10 @@ bool rf_memory_on_device(rf_device *device, uint64_t bytes, rf_memory *memory, r
 bool rf_memory_on_host(rf_device *device, uint64_t bytes, rf_memory *memory, rf_error *err);
 /* Accepts a zeroed one. */
 void rf_memory_free(rf_device *device, rf_memory *memory);
+/* Freed device memory is kept for reuse, up to the most that was held at once. Stages that take
+ * turns would then free and allocate each other's, which can outlast a still's decode. So until the
+ * next trim, this allows twice that, within the budget. */
+void rf_memory_expect_repeats(rf_device *device);
 /* Gives the driver the freed device memory that is being kept for reuse. */
 void rf_memory_trim(rf_device *device);
 /* What the device's budget has left. */

@@ -1,5 +1,6 @@
 #include "engine/model/session.h"
 
+#include "engine/gpu/memory.h"
 #include "engine/gpu/weight_cache.h"
 
 enum { MAX_MODELS = 16 };
@@ -108,6 +109,8 @@ void *rf_session_model(rf_session *s, const rf_model_opener *opener, const rf_st
             rf_open_model_close(&m->files);
     if (found == MAX_MODELS)
         rf_open_model_free(&model->files);
+    else
+        rf_memory_expect_repeats(s->device);
     model->stage = s->running;
     model->last_use = ++s->uses;
     if (!rf_open_model_open(&model->files, opener, call, variant, err))

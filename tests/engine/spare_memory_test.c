@@ -87,6 +87,26 @@ static void test_no_more_is_kept_than_was_ever_held(rf_device *device) {
         rf_memory_free(device, &slots[i]);
 }
 
+static int allocations_of_turns(rf_device *device) {
+    int before = seen.allocations;
+    for (int turn = 0; turn < 10; turn++) {
+        rf_memory block = take(device, 3 + turn % 2);
+        rf_memory_free(device, &block);
+    }
+    return seen.allocations - before;
+}
+
+static void test_repeated_stages_keep_their_blocks_within_the_budget(rf_device *device) {
+    EXPECT(allocations_of_turns(device) == 10 && seen.most_bytes == 4 * RF_MIB);
+    rf_memory_expect_repeats(device);
+    EXPECT(allocations_of_turns(device) == 1 && seen.most_bytes == 7 * RF_MIB);
+    rf_device_measure(device, 6 * RF_MIB);
+    seen.most_bytes = 0;
+    allocations_of_turns(device);
+    rf_memory_expect_repeats(device);
+    EXPECT(allocations_of_turns(device) == 10 && seen.most_bytes == 4 * RF_MIB);
+}
+
 static void test_measuring_releases_them(rf_device *device) {
     rf_memory held = take(device, 1), spare = take(device, 4);
     rf_memory_free(device, &spare);
@@ -109,9 +129,9 @@ int main(void) {
     release = vkFreeMemory;
     vkAllocateMemory = watch_allocate;
     vkFreeMemory = watch_release;
-    void (*const tests[])(rf_device *) = {test_a_block_serves_its_own_size_again,
-                                          test_no_more_is_kept_than_was_ever_held,
-                                          test_measuring_releases_them};
+    void (*const tests[])(rf_device *) = {
+        test_a_block_serves_its_own_size_again, test_no_more_is_kept_than_was_ever_held,
+        test_repeated_stages_keep_their_blocks_within_the_budget, test_measuring_releases_them};
     for (size_t i = 0; i < RF_COUNT(tests); i++) {
         rf_device *device = rf_device_open(&(rf_device_request){.kernels = "plain"}, &err);
         if (!EXPECT_OK(device != NULL, err))
