@@ -2,8 +2,8 @@
  * The result begins with a copy of the operand p.before, which is whole panels wide or absent.
  * Tiling: 8 values per thread, in the order in which the result lies in memory. */
 #version 460
-#include "activation.glsl"
 #include "common.glsl"
+#include "glu.glsl"
 #include "operand.glsl"
 
 layout(push_constant) uniform Arguments {
@@ -17,15 +17,7 @@ layout(push_constant) uniform Arguments {
 
 #include "output.glsl"
 
-const uint SIGMOID_GLU = 0, SWIGLU = 1, SITU_GLU = 2; /* rf_glu_kind */
-
 layout(constant_id = 3) const uint KIND = SWIGLU;
-
-/* Some drivers' tanh overflows for large arguments, and cancels for small ones. */
-vec4 soft_cap(vec4 x, float cap) {
-    vec4 u = x / cap;
-    return mix(cap * (2 * sigmoid(2 * u) - 1), x * (1 - u * u / 3), lessThan(abs(u), vec4(0.04)));
-}
 
 vec4 unit(uint row, uint col) {
     if (col < p.before_cols)
@@ -36,9 +28,7 @@ vec4 unit(uint row, uint col) {
                 power_of_two(-stored_exponent(p.gate));
     vec4 up = load_four(p.up, p.up_stride, row, p.up_first + col) *
               power_of_two(-stored_exponent(p.up));
-    if (KIND == SITU_GLU)
-        return soft_cap(gate, 4) * sigmoid(gate) * soft_cap(up, 25);
-    return (KIND == SWIGLU ? activate(SILU, gate) : sigmoid(gate)) * up;
+    return glu(KIND, gate, up);
 }
 
 void main() {

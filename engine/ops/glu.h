@@ -4,7 +4,7 @@
 
 #include "engine/ops/tensor.h"
 
-/* shaders/glu.comp has the same values. */
+/* shaders/glu.glsl has the same values. */
 typedef enum {
     RF_SIGMOID_GLU, /* sigmoid(gate) * up */
     RF_SWIGLU,      /* SiLU(gate) * up */
@@ -17,10 +17,13 @@ typedef struct {
     uint32_t first;
 } rf_glu_input;
 
-/* `cols` is a multiple of 4. */
-rf_operand rf_glu(rf_graph *g, rf_glu_kind kind, rf_glu_input gate, rf_glu_input up, uint32_t cols);
-/* The columns of `before`, which are whole panels, and then the same. */
-rf_operand rf_glu_after(rf_graph *g, rf_operand before, rf_glu_kind kind, rf_glu_input gate,
-                        rf_glu_input up, uint32_t cols);
+typedef struct {
+    rf_glu_kind kind;
+    rf_glu_input gate, up;
+    uint32_t cols;     /* a multiple of 4 */
+    rf_operand before; /* whole panels that the result begins with; may be absent */
+} rf_glu_inputs;
+
+rf_operand rf_glu(rf_graph *g, const rf_glu_inputs *x);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef RF_ENGINE_OPS_QUANTIZE_H
 #define RF_ENGINE_OPS_QUANTIZE_H
 
-#include "engine/ops/tensor.h"
+#include "engine/ops/glu.h"
 
 /* Whether the graph's device can multiply rows of this length in int8. */
 bool rf_can_quantize(const rf_graph *g, uint32_t cols);
@@ -16,6 +16,8 @@ rf_operand rf_int8_operand_create(rf_graph *g, uint32_t rows, uint32_t cols);
 
 /* Either side of a linear layer. `fragments` is rf_weight_fragments for weights, and else 0. */
 rf_operand rf_quantize(rf_graph *g, rf_operand x, uint32_t fragments);
+/* The left side, straight from the inputs of a gated linear unit. */
+rf_operand rf_quantize_glu(rf_graph *g, const rf_glu_inputs *x);
 
 /* The inputs of the Hopper kernels' 8-bit attention, with heads of 128. Keys and values come with
  * their statistics, and queries without. The results' sizes are only those of their memory. */

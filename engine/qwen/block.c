@@ -82,7 +82,7 @@ rf_qwen_block rf_qwen_load_block(const rf_loader *top, const rf_qwen_dims *dims,
 }
 
 static rf_operand gated(rf_graph *g, rf_glu_kind kind, rf_operand gate, rf_operand x) {
-    return rf_glu(g, kind, (rf_glu_input){.x = gate}, (rf_glu_input){.x = x}, x.cols);
+    return rf_glu(g, &(rf_glu_inputs){kind, {.x = gate}, {.x = x}, .cols = x.cols});
 }
 
 static rf_operand attend(rf_graph *g, const rf_qwen_dims *dims, const rf_qwen_attention *w,

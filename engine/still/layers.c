@@ -1,6 +1,7 @@
 #include "engine/still/layers.h"
 
 #include "engine/ops/heads.h"
+#include "engine/ops/quantize.h"
 
 #include <math.h>
 
@@ -23,6 +24,10 @@ rf_operand rf_attend(rf_graph *g, rf_qkv x, const rf_layer *projection, const rf
     rf_attention_options options = {dims->width / dims->head, 1 / sqrtf((float)dims->head),
                                     .fast = projection->int8};
     return rf_attention(g, x.q, x.k, x.v, options);
+}
+
+rf_operand rf_glu_for(rf_graph *g, rf_glu_inputs x, const rf_layer *layer) {
+    return layer->int8 ? rf_quantize_glu(g, &x) : rf_glu(g, &x);
 }
 
 rf_tensor rf_scaled_norm(rf_graph *g, rf_tensor norm, rf_tensor scale) {

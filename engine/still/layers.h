@@ -3,6 +3,7 @@
 #define RF_ENGINE_STILL_LAYERS_H
 
 #include "engine/ops/attention.h"
+#include "engine/ops/glu.h"
 #include "engine/still/still.h"
 
 enum { RF_TIMESTEP_WAVES = 256 }; /* the width of a timestep's sinusoids */
@@ -32,5 +33,8 @@ rf_operand rf_attend(rf_graph *g, rf_qkv x, const rf_layer *projection, const rf
 
 /* norm * (1 + scale): a modulation's scale, folded into a norm's weights. */
 rf_tensor rf_scaled_norm(rf_graph *g, rf_tensor norm, rf_tensor scale);
+
+/* The unit, in the form that the layer reads. */
+rf_operand rf_glu_for(rf_graph *g, rf_glu_inputs x, const rf_layer *layer);
 
 #endif

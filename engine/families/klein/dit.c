@@ -166,7 +166,8 @@ static void run_double_block(rf_graph *g, const stream *w, tokens *t, const rf_s
     /* x += gate2 * Out SwiGLU(In(modulated x)) */
     for (size_t i = 0; i < STREAMS; i++) {
         rf_operand h = rf_project(g, enter(g, &t[i], 1, &w[i].ffn_in, d), &w[i].ffn_in);
-        h = rf_glu(g, RF_SWIGLU, (rf_glu_input){h, 0}, (rf_glu_input){h, d->ffn}, d->ffn);
+        h = rf_glu_for(g, (rf_glu_inputs){RF_SWIGLU, {h, 0}, {h, d->ffn}, .cols = d->ffn},
+                       &w[i].ffn_out);
         add_gated(g, &t[i], 1, &w[i].ffn_out, h, d);
     }
 }
@@ -180,7 +181,8 @@ static void run_single_block(rf_graph *g, const single_block *w, tokens *t,
     rf_operand v =
         rf_heads(g, h, (rf_head_steps){d->width / d->head, d->head, .first = 2 * d->width});
     rf_glu_input a = {h, 3 * d->width}, b = {h, a.first + d->ffn};
-    h = rf_glu_after(g, rf_attend(g, (rf_qkv){q, k, v}, &w->in, d), RF_SWIGLU, a, b, d->ffn);
+    rf_operand attended = rf_attend(g, (rf_qkv){q, k, v}, &w->in, d);
+    h = rf_glu_for(g, (rf_glu_inputs){RF_SWIGLU, a, b, d->ffn, attended}, &w->out);
     add_gated(g, t, 0, &w->out, h, d);
 }
 

@@ -105,7 +105,7 @@ static rf_operand situ(rf_graph *g, const block *w, rf_operand h, uint32_t ffn) 
     rf_glu_input up = {.x = rf_project(g, h, &w->up)}, gate = {up.x, ffn};
     if (w->gate.outputs)
         gate = (rf_glu_input){.x = rf_project(g, h, &w->gate)};
-    return rf_glu(g, RF_SITU_GLU, gate, up, ffn);
+    return rf_glu_for(g, (rf_glu_inputs){RF_SITU_GLU, gate, up, .cols = ffn}, &w->down);
 }
 
 static rf_tensor run_block(rf_graph *g, const block *w, rf_tensor x, const conditions *c) {

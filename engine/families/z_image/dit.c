@@ -100,7 +100,8 @@ static rf_operand attend(rf_graph *g, const rf_normed_attention *w, const rf_sti
 
 static rf_operand feed_forward(rf_graph *g, const block *w, const rf_still_dims *d, rf_operand h) {
     rf_glu_input gate = {.x = rf_project(g, h, &w->gate)}, up = {.x = rf_project(g, h, &w->up)};
-    return rf_project(g, rf_glu(g, RF_SWIGLU, gate, up, d->ffn), &w->down);
+    h = rf_glu_for(g, (rf_glu_inputs){RF_SWIGLU, gate, up, .cols = d->ffn}, &w->down);
+    return rf_project(g, h, &w->down);
 }
 
 static void modulate(rf_graph *g, norm_pair *norms, rf_tensor m, uint32_t scale, uint32_t gate) {

@@ -1,8 +1,11 @@
 /* int8 products against the exact references. Each case holds what would wreck a plainer int8. */
 #include "base/numbers.h"
 #include "engine/ops/check/check.h"
+#include "engine/ops/quantize.h"
+#include "engine/ops/reference/transformer.h"
 
 #include <math.h>
+#include <string.h>
 
 /* So a scale that is shared, or taken from another row, shows. */
 static void vary_rows(float *x, uint32_t rows, uint32_t cols, int octaves) {
@@ -53,6 +56,38 @@ static void check_linear(rf_check *t, linear_case l) {
         rf_check_tensor(t, rf_linear(t->g, input, &layer), want, tolerance);
 }
 
+/* The gates and the values are columns of one operand, from `first` on. Beyond f16, it has another
+ * scale than what comes before the unit. */
+static void check_glu(rf_check *t, rf_glu_kind kind, uint32_t before, uint32_t first, float range) {
+    enum { ROWS = 37, OUTPUTS = 64, INPUTS = 768 };
+    rf_check_case(t, "int8 glu %d after %u columns, from column %u", kind, before, first);
+    uint32_t cols = INPUTS - before, width = first + 2 * cols;
+    float *both = rf_check_random(t, (size_t)ROWS * width, range);
+    float *start = rf_check_random(t, (size_t)ROWS * INPUTS, range * range);
+    float *x = rf_check_zeros(t, (size_t)ROWS * INPUTS), *next = x;
+    for (size_t row = 0; row < ROWS; row++) {
+        next = mempcpy(next, start + row * before, before * sizeof *next);
+        const float *gates = both + row * width + first;
+        for (size_t col = 0; col < cols; col++)
+            *next++ = rf_glu_ref(kind, gates[col], gates[cols + col]);
+    }
+    rf_product_case c = {{OUTPUTS, INPUTS, .frames = 1, .taps = 1},
+                         .width = ROWS,
+                         .height = 1,
+                         .frames = {x},
+                         .weights = rf_check_random(t, (size_t)OUTPUTS * INPUTS, 0.125F)};
+    float *want = rf_check_zeros(t, (size_t)ROWS * OUTPUTS);
+    rf_product_ref(want, &c);
+
+    rf_layer layer = rf_check_layer(t, c.weights, c.shape);
+    layer.int8 = true;
+    rf_operand y = rf_operand_of(t->g, rf_check_upload(t, both, ROWS, width));
+    rf_glu_inputs inputs = {kind, {y, first}, {y, first + cols}, .cols = cols};
+    if (before)
+        inputs.before = rf_operand_of(t->g, rf_check_upload(t, start, ROWS, before));
+    rf_check_tensor(t, rf_linear(t->g, rf_quantize_glu(t->g, &inputs), &layer), want, 0.03);
+}
+
 void rf_check_int8(rf_check *t) {
     static const linear_case cases[] = {
         {1, 33, 128, .outlier = 1},          {131, 128, 384, .outlier = 1},
@@ -60,6 +95,11 @@ void rf_check_int8(rf_check *t) {
         {130, 256, 384, .outlier = 1},       {130, 256, 128, 1, .to_operand = true},
         {67, 64, 128, 1, .from_rows = true}, {21, 64, 1536, 64, .from_rows = true},
     };
-    for (size_t i = 0; rf_device_target(t->device)->int8_depth && i < RF_COUNT(cases); i++)
+    if (!rf_device_target(t->device)->int8_depth)
+        return;
+    for (size_t i = 0; i < RF_COUNT(cases); i++)
         check_linear(t, cases[i]);
+    check_glu(t, RF_SITU_GLU, 0, 0, 4);
+    check_glu(t, RF_SWIGLU, 256, 96, 0x1p16F);
+    check_glu(t, RF_SWIGLU, 64, 4, 1); /* which cannot be fused */
 }

@@ -51,7 +51,7 @@ static void check_glu(rf_check *t, rf_glu_kind kind, uint32_t rows, uint32_t col
             want[row * cols + col] = rf_glu_ref(kind, gate.values[row * gate.cols + cols + col],
                                                 up.values[row * up.cols + 4 + col]);
     rf_glu_input gates = {upload_operand(t, gate), cols}, ups = {upload_operand(t, up), 4};
-    rf_check_operand(t, rf_glu(t->g, kind, gates, ups, cols), want, 1e-4);
+    rf_check_operand(t, rf_glu(t->g, &(rf_glu_inputs){kind, gates, ups, .cols = cols}), want, 1e-4);
 }
 
 static void check_glu_after(rf_check *t, uint32_t rows, uint32_t before_cols, uint32_t cols) {
@@ -66,8 +66,8 @@ static void check_glu_after(rf_check *t, uint32_t rows, uint32_t before_cols, ui
             *next++ = rf_glu_ref(RF_SWIGLU, *value, *value);
     }
     rf_glu_input both = {.x = upload_operand(t, x)};
-    rf_check_operand(t, rf_glu_after(t->g, upload_operand(t, before), RF_SWIGLU, both, both, cols),
-                     want, 1e-4);
+    rf_glu_inputs inputs = {RF_SWIGLU, both, both, cols, upload_operand(t, before)};
+    rf_check_operand(t, rf_glu(t->g, &inputs), want, 1e-4);
 }
 
 /* The second is beyond f16, so the two have different scales. */
