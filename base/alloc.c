@@ -3,15 +3,26 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static bool out_of_memory(size_t count, size_t size, rf_error *err) {
     return rf_fail(err, RF_TRANSIENT, "out of host memory for %zu items of %zu bytes", count, size);
+}
+
+/* A frame or a latent in small pages takes longer to fault in than to fill. It is only advice. */
+static void prefer_huge_pages(char *memory, size_t bytes) {
+    enum { HUGE_PAGE = 2 << 20 };
+    size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+    if (bytes >= skipped + HUGE_PAGE)
+        madvise(memory + skipped, (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
 void *rf_calloc(size_t count, size_t size, rf_error *err) {
     void *memory = calloc(count ? count : 1, size);
     if (!memory)
         out_of_memory(count, size, err);
+    else
+        prefer_huge_pages(memory, count * size);
     return memory;
 }
 

@@ -1,14 +1,13 @@
-"""Trains a DiT that continues a first frame, beside the demo model's text encoder and VAE."""
+"""Teaches the demo model's DiT to continue a first frame, as Wan's I2V models were made."""
 
 import argparse
-import shutil
 from pathlib import Path
 
 import autoencoder
 import denoiser
 import torch
 from clips import SPEED, Clips
-from diffusers import AutoencoderKLWan, WanPipeline
+from diffusers import AutoencoderKLWan, WanPipeline, WanTransformer3DModel
 from optimise import mixed_precision
 from support.motion import CAPTIONS
 from torch import Tensor
@@ -41,24 +40,33 @@ def make_examples(vae: AutoencoderKLWan, clips: Clips, rounds: int) -> Tensor:
     return torch.stack([example() for _ in range(rounds)])
 
 
+def with_conditions(dit: WanTransformer3DModel) -> WanTransformer3DModel:
+    """A copy that also reads the mask and the first frame, and at first ignores them."""
+    added = MASK_CHANNELS + dit.config.in_channels
+    state = dit.state_dict()
+    weight = state["patch_embedding.weight"]
+    zeros = weight.new_zeros(len(weight), added, *weight.shape[2:])
+    state["patch_embedding.weight"] = torch.cat([weight, zeros], dim=1)
+    wider = denoiser.new_dit(dit.config.in_channels + added)
+    wider.load_state_dict(state)
+    return wider
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("demo", type=Path, help="the demo model's folder")
-    parser.add_argument("out", type=Path, help="a new folder to write the model to")
-    parser.add_argument("--seconds", type=float, default=120)
-    parser.add_argument("--clips", type=int, default=256, help="of each caption")
+    parser.add_argument("out", type=Path, help="the folder to write the DiT to")
+    parser.add_argument("--seconds", type=float, default=50)
+    parser.add_argument("--clips", type=int, default=128, help="of each caption")
     arguments = parser.parse_args()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    others = shutil.ignore_patterns("transformer", "model_index.json", "README.md")
-    shutil.copytree(arguments.demo, arguments.out, ignore=others)
-
-    pipeline = WanPipeline.from_pretrained(arguments.demo, transformer=None)
-    pipeline.transformer = denoiser.new_dit(2 * pipeline.vae.config.z_dim + MASK_CHANNELS)
+    pipeline = WanPipeline.from_pretrained(arguments.demo)
+    pipeline.transformer = with_conditions(pipeline.transformer)
     pipeline.to(device)
     # At this speed a shape that starts at the centre stays in the frame, whichever way it goes.
     examples = make_examples(pipeline.vae, Clips(device, speed=SPEED / 2), arguments.clips)
     denoiser.train(pipeline, examples, arguments.seconds)
-    pipeline.transformer.half().save_pretrained(arguments.out / "transformer")
+    pipeline.transformer.half().save_pretrained(arguments.out)
 
 
 if __name__ == "__main__":

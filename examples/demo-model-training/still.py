@@ -91,8 +91,8 @@ def train_dit(pipeline: Flux2KleinPipeline, latents: Tensor, seconds: float) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="the folder to write the model to")
-    parser.add_argument("--vae-seconds", type=float, default=40)
-    parser.add_argument("--dit-seconds", type=float, default=120)
+    parser.add_argument("--vae-seconds", type=float, default=30)
+    parser.add_argument("--dit-seconds", type=float, default=65)
     parser.add_argument("--pictures", type=int, default=64, help="for the DiT, of each caption")
     arguments = parser.parse_args()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -95,14 +95,12 @@ static bool append_pixels(rf_buffer *png, const rf_pixel *pixels, rf_size size, 
     size_t pitch = 1 + (size_t)size.width * RGB * (is_deep ? 2 : 1);
     size_t bytes = pitch * (size_t)size.height, most = libdeflate_zlib_compress_bound(NULL, bytes);
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST_LEVEL);
-    uint8_t *rows = malloc(bytes + most);
-    bool ok = compressor && rows;
+    uint8_t *rows = rf_calloc(bytes + most, 1, err);
+    bool ok = rows && rf_libav_check_made(compressor, "start a PNG", err);
     if (ok) {
         filter(rows, pitch, pixels, size, is_deep);
         size_t packed = libdeflate_zlib_compress(compressor, rows, bytes, rows + bytes, most);
         ok = append_chunk(png, data_head, rows + bytes, packed, err);
-    } else {
-        rf_fail(err, RF_TRANSIENT, "out of memory for a PNG");
     }
     free(rows);
     libdeflate_free_compressor(compressor);
