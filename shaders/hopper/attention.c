@@ -182,18 +182,19 @@ INLINE void weigh(uvec4 *weights, float *totals, const float *exponents) {
     }
 }
 
-/* Moves each row's top to suit these exponents, which count from it. No product may be running. */
+/* Moves each row's top to suit these exponents. They count from it, but with a bias from 0: a mask
+ * can put the top so low that the scores would be lost beside it. No product may be running. */
 INLINE void weigh_with_care(rows *r, uvec4 *weights, float *totals, float *exponents, bool first) {
-    float shift[2];
+    float shift[2], fade[2];
     UNROLLED(row, 2) {
-        float peak = first ? never : lift;
+        float old_top = BIAS ? r->top[row] : 0, peak = first ? never : old_top + lift;
         UNROLLED(i, SCORES / 2)
             peak = __builtin_fmaxf(peak, exponents[i / 2 * 4 + 2 * row + i % 2]);
         shift[row] = quad_max(peak) - lift;
-        r->top[row] += shift[row];
+        fade[row] = power_of_two(old_top - shift[row]);
+        r->top[row] = BIAS ? shift[row] : r->top[row] + shift[row];
     }
     if (!first) {
-        float fade[2] = {power_of_two(-shift[0]), power_of_two(-shift[1])};
         UNROLLED(row, 2)
             r->total[row] *= fade[row];
         UNROLLED(i, HEAD / 2)
@@ -228,6 +229,15 @@ INLINE void take_last_keys(const attention *p, ring_position *ring, rows *r, uve
     weigh_with_care(r, weights, r->total, exponents, true);
 }
 
+INLINE bool weigh_within_limit(uvec4 *weights, float *totals, const float *exponents) {
+    weigh(weights, totals, exponents);
+    UNROLLED(i, 2) /* or the compiler would pack them only after the next wait */
+        __asm__ volatile(""
+                         : "+r"(weights[i].x), "+r"(weights[i].y), "+r"(weights[i].z),
+                           "+r"(weights[i].w));
+    return !__nvvm_vote_any_sync(~0U, __builtin_fmaxf(totals[0], totals[1]) > limit);
+}
+
 /* Makes this step's weights, while the values of the step before are multiplied by theirs. */
 INLINE void take_step(ring_position *ring, rows *r, uint32_t first_key, const uvec4 *earlier,
                       uvec4 *weights) {
@@ -241,15 +251,10 @@ INLINE void take_step(ring_position *ring, rows *r, uint32_t first_key, const uv
     float scale[2] = {r->query_scale[0] * key_scale, r->query_scale[1] * key_scale};
     float exponents[SCORES], totals[2];
     UNROLLED(i, SCORES)
-        exponents[i] = biased(r, (float)scores[i] * scale[i / 2 % 2] - r->top[i / 2 % 2], i,
-                              key_of(first_key, i));
-    weigh(weights, totals, exponents);
-    UNROLLED(i, 2) /* or the compiler would pack them only after the wait below */
-        __asm__ volatile(""
-                         : "+r"(weights[i].x), "+r"(weights[i].y), "+r"(weights[i].z),
-                           "+r"(weights[i].w));
-    bool too_large = __nvvm_vote_any_sync(~0U, __builtin_fmaxf(totals[0], totals[1]) > limit);
-    if (__builtin_expect(too_large, false)) {
+        exponents[i] =
+            biased(r, (float)scores[i] * scale[i / 2 % 2] - (BIAS ? 0 : r->top[i / 2 % 2]), i,
+                   key_of(first_key, i));
+    if (BIAS || __builtin_expect(!weigh_within_limit(weights, totals, exponents), false)) {
         AWAIT(0, HEAD, "+f", r->sums);
         weigh_with_care(r, weights, totals, exponents, false);
     }
