@@ -27,6 +27,8 @@ all:
 
 demo: all
 	build/reelfarm render examples/batch.jsonl --model examples/demo-model -o out
+	build/reelfarm render --still-model examples/demo-still-model --model examples/demo-i2v-model \
+		--prompt "a red circle moving right" --extend "a red circle moving up" --seed 1 -o out/chain.mp4
 
 # A whole farm on this machine, which runs on until `make farm-down`.
 farm: all

@@ -98,9 +98,9 @@ def image_rows(model: str, steps: int, large_steps: int, runs: int = 3) -> dict[
     }
 
 
-# Each with its recipe's steps, unless one picture would then take about a minute.
+# Each with its recipe's steps, but for MOSS-Image, whose 50 would take minutes a row.
 IMAGE_ROWS = image_rows("klein-4b", 4, 4) | image_rows("z-image", 8, 8)
-IMAGE_ROWS |= image_rows("moss-image", 50, 5, runs=1)
+IMAGE_ROWS |= image_rows("moss-image", 10, 5, runs=1)
 FINISHING_ROWS = {
     work.model: Row("finish", work, compiled=True, runs=21)
     for work in [

@@ -32,7 +32,7 @@ def judge(frames: np.ndarray) -> tuple[str | None, str | None]:
     Returns NO_ANSWER unless every frame shows one solid shape on a dark ground, which keeps its
     colour and moves steadily along one axis.
     """
-    shapes = [_find_shape(frame) for frame in frames]
+    shapes = [find_shape(frame) for frame in frames]
     found = [shape for shape in shapes if shape is not None]
     colours = {colour for colour, _ in found}
     if len(found) < len(frames) or len(colours) != 1:
@@ -49,7 +49,7 @@ def read_mp4(path: Path | str) -> np.ndarray:
         return np.stack([frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)])
 
 
-def _find_shape(frame: np.ndarray) -> tuple[str, np.ndarray] | None:
+def find_shape(frame: np.ndarray) -> tuple[str, np.ndarray] | None:
     """The colour of the frame's one shape, and its centre as shares of width and height."""
     channels = frame > LIT
     lit = channels.any(axis=-1)
