@@ -63,7 +63,7 @@ foreach(kernel add_normed causal_convolution delta_rule glu group_norm heads joi
     embed_shader(${kernel} ${kernel} false --target-env vulkan1.2)
 endforeach()
 
-foreach(kernel border copy grid_sample lookup reduce resample route)
+foreach(kernel border copy grid_sample lookup reduce resample route window_attention)
     embed_shader(onnx_${kernel} onnx/${kernel} false --target-env vulkan1.2)
 endforeach()
 
@@ -91,12 +91,12 @@ embed_shader(layout_probe_int8 layout_probe true --target-env vulkan1.3 -DINT8_F
 
 macro(embed_gemm name groups fragments rows stencils eight_bit)
     embed_ptx(${name} gemm ${groups} -DFRAGMENTS=${fragments} -DTILE_ROWS=${rows}
-              -DSTENCILS=${stencils} -DEIGHT_BIT=${eight_bit} -DFEATURES=0)
+              -DSTENCILS=${stencils} -DEIGHT_BIT=${eight_bit} -DFEATURES=0 -DTEAMS=1)
 endmacro()
 
-macro(embed_feature_gemm name groups rows stencils)
-    embed_ptx(${name} gemm ${groups} -DFRAGMENTS=1 -DTILE_ROWS=${rows} -DSTENCILS=${stencils}
-              -DEIGHT_BIT=0 -DFEATURES=1)
+macro(embed_feature_gemm name teams rows stencils)
+    embed_ptx(${name} gemm 2 -DFRAGMENTS=1 -DTILE_ROWS=${rows} -DSTENCILS=${stencils}
+              -DEIGHT_BIT=0 -DFEATURES=1 -DTEAMS=${teams})
 endmacro()
 
 # Each is named for the rows and columns of its tile.
@@ -108,9 +108,9 @@ embed_gemm(hopper_int8_128x128 2 1 128 0 1)
 embed_gemm(hopper_convolution_192x192 3 1 192 1 0)
 embed_gemm(hopper_convolution_256x128 2 1 256 1 0)
 embed_gemm(hopper_convolution_256x64 1 1 256 1 0)
-embed_feature_gemm(hopper_feature_linear_128x128 2 128 0)
-embed_feature_gemm(hopper_feature_convolution_256x128 2 256 1)
-embed_feature_gemm(hopper_feature_convolution_256x64 1 256 1)
+embed_feature_gemm(hopper_feature_linear_128x128 1 128 0)
+embed_feature_gemm(hopper_feature_convolution_192x64 2 192 1)
+embed_feature_gemm(hopper_feature_convolution_128x64 2 128 1)
 embed_ptx(hopper_attention attention 3 -DHEAD=128 -DBIAS=0 -DEIGHT_BIT=0)
 embed_ptx(hopper_attention_t5 attention 3 -DHEAD=64 -DBIAS=1 -DEIGHT_BIT=0)
 embed_ptx(hopper_attention_int8 attention 3 -DHEAD=128 -DBIAS=0 -DEIGHT_BIT=1)

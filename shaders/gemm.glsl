@@ -14,6 +14,7 @@
  *               leaky(bias + sum + the weighted residuals), with the gate as the slopes.
  *           The residuals are feature maps like the result, at p.residual and p.frames[1].
  *           p.frames[2] may list an expert for each EXPERT_ROWS rows: whose `cols` weights to use.
+ *           DOUBLING only chooses the taps.
  *
  * The sum runs over slices: 32 inputs of one tap. Taps come innermost, as they read nearly the same
  * rows. Promises: any sizes from 1; writes only the result; the same bits on every run. */
@@ -157,6 +158,7 @@ uint doubled_row(uint row) {
 }
 
 void store(uint row, uint col, vec4 values) {
+    const bool DOUBLES = STENCIL == DOUBLING && !TO_FEATURES;
     if (row != DROPPED && col < output_cols(p.cols))
-        put(STENCIL == DOUBLING ? doubled_row(row) : row, col, p.result_stride, values);
+        put(DOUBLES ? doubled_row(row) : row, col, p.result_stride, values);
 }

@@ -93,6 +93,12 @@ const rf_target *rf_graph_target(const rf_graph *g) {
     return &g->target;
 }
 
+const rf_kernel_set *rf_graph_swap_set(rf_graph *g, const rf_kernel_set *set) {
+    const rf_kernel_set *before = g->target.set;
+    g->target.set = set;
+    return before;
+}
+
 bool rf_graph_is_dry(const rf_graph *g) {
     return !g->device;
 }
@@ -200,8 +206,10 @@ void rf_graph_dispatch(rf_graph *g, const rf_dispatch *dispatch) {
     g->totals.flop += dispatch->redo ? 0 : dispatch->flop;
     rf_node_action *action =
         rf_graph_record(g, RF_NODE_DISPATCH, dispatch->buffers, RF_KERNEL_BUFFERS);
-    if (action)
-        *action = (rf_node_action){.dispatch = *dispatch};
+    if (!action)
+        return;
+    *action = (rf_node_action){.dispatch = *dispatch};
+    action->dispatch.kernel.bf16 = g->target.set->operand_type == RF_DTYPE_BF16;
 }
 
 void rf_graph_clear(rf_graph *g, rf_gpu_buffer buffer, uint64_t bytes) {

@@ -31,6 +31,8 @@ void rf_graph_reset(rf_graph *g);
 void rf_graph_destroy(rf_graph *g);
 
 const rf_target *rf_graph_target(const rf_graph *g);
+/* Records with another set from now on: see rf_kernel_set_in_f16. Returns the one to go back to. */
+const rf_kernel_set *rf_graph_swap_set(rf_graph *g, const rf_kernel_set *set);
 bool rf_graph_is_dry(const rf_graph *g);
 rf_graph_totals rf_graph_measure(const rf_graph *g);
 /* The bytes that the graph may hold in all: the device's budget less what other graphs hold, and

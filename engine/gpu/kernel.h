@@ -21,6 +21,7 @@ typedef struct {
     const rf_shader *shader;
     uint32_t threads;                        /* per workgroup */
     uint32_t constants[RF_KERNEL_CONSTANTS]; /* specialization constants, from id 2 */
+    bool bf16; /* its operands' type, which the graph sets as it records the kernel */
 } rf_kernel;
 
 typedef struct rf_target rf_target; /* see kernel_set.h */

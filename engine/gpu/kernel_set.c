@@ -38,8 +38,8 @@ static const rf_fixed_tiling hopper_convolutions[] = {
 static const rf_fixed_tiling hopper_feature_linears[] = {
     {&rf_shader_hopper_feature_linear_128x128, 128, 128, 1}, {0}};
 static const rf_fixed_tiling hopper_feature_convolutions[] = {
-    {&rf_shader_hopper_feature_convolution_256x128, 256, 128, 1},
-    {&rf_shader_hopper_feature_convolution_256x64, 256, 64, 1},
+    {&rf_shader_hopper_feature_convolution_192x64, 192, 64, 1},
+    {&rf_shader_hopper_feature_convolution_128x64, 128, 64, 1},
     {0}};
 
 #define PLAIN_ATTENTION                                                                            \
@@ -83,8 +83,6 @@ const rf_kernel_set rf_kernel_sets[] = {
      .swizzles_operands = true, .sums_in_place = true, .needs_own_plan = true,
      .linear.fixed_tilings = hopper_linears, .int8_linear.fixed_tilings = hopper_int8_linears,
      .convolution.fixed_tilings = hopper_convolutions,
-     .linear.feature_tilings = hopper_feature_linears,
-     .convolution.feature_tilings = hopper_feature_convolutions,
      .attention = {{&rf_shader_hopper_attention, 128, .tile_rows = 192, .transposes_values = true,
                     .int8 = &rf_shader_hopper_attention_int8},
                    {&rf_shader_hopper_attention_t5, 64, .has_bias = true, .tile_rows = 192,
@@ -98,6 +96,23 @@ const rf_kernel_set *rf_kernel_set_of_tier(rf_tier tier) {
     while (set->tier != tier)
         set++;
     return set;
+}
+
+const rf_kernel_set *rf_kernel_set_in_f16(const rf_kernel_set *set) {
+    static const rf_kernel_set hopper = {"hopper",
+                                         RF_TIER_COOP,
+                                         RF_DTYPE_F16,
+                                         .swizzles_operands = true,
+                                         .linear.fixed_tilings = hopper_feature_linears,
+                                         .convolution.fixed_tilings = hopper_feature_convolutions,
+                                         .attention = {PLAIN_ATTENTION}};
+    if (set->ptx_shaders)
+        return &hopper;
+    const rf_kernel_set *like = rf_kernel_sets;
+    while (like->operand_type != RF_DTYPE_F16 || like->uses_matrices != set->uses_matrices ||
+           strcmp(like->name, set->name) != 0)
+        like++;
+    return like;
 }
 
 const rf_kernel_set *rf_kernel_set_find(const char *name, rf_error *err) {

@@ -30,7 +30,6 @@ typedef struct {
     const rf_shader *shader;
     const rf_tiling *tilings; /* the first that suits a result's width is the untuned one */
     const rf_fixed_tiling *fixed_tilings;
-    const rf_fixed_tiling *feature_tilings; /* take the place of those for feature maps */
 } rf_gemm_kernel;
 
 typedef struct {
@@ -72,6 +71,9 @@ extern const rf_kernel_set rf_kernel_sets[];
 
 /* The first set of the tier, which every device that offers the tier can run. */
 const rf_kernel_set *rf_kernel_set_of_tier(rf_tier tier);
+/* The set that writes feature maps on the same devices. Its operands are f16, since bf16 rounds
+ * pictures visibly. Its products may have no epilogue but a bias and rf_feature_epilogue. */
+const rf_kernel_set *rf_kernel_set_in_f16(const rf_kernel_set *set);
 /* The last set of that name; for NULL or "", the last of all. NULL sets err. */
 const rf_kernel_set *rf_kernel_set_find(const char *name, rf_error *err);
 

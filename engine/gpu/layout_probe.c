@@ -31,7 +31,8 @@ static bool run(rf_device *device, const rf_shader *shader, rf_fragment_shape sh
         return false;
     rf_gpu_buffer buffer = rf_graph_buffer(g, sizeof *p);
     rf_graph_upload(g, buffer, p, sizeof *p);
-    rf_kernel kernel = {shader, device->target.subgroup_size, {shape.m, shape.n, shape.k}};
+    rf_kernel kernel = {shader, device->target.subgroup_size,
+                        .constants = {shape.m, shape.n, shape.k}};
     rf_graph_dispatch(g, &(rf_dispatch){"probe", kernel, .groups = 1, .buffers = {buffer}});
     rf_graph_download(g, p, buffer, sizeof *p);
     bool ok = rf_graph_run(g, (rf_watch){0}, err);

@@ -13,7 +13,6 @@ typedef struct {
     const rf_pipelines *owner;
     rf_kernel kernel;
     bool swizzled; /* as the kernel set's operands were when it was asked for */
-    bool bf16;
     rf_product_layout layouts[RF_PRODUCTS]; /* and the target's */
     rf_pipeline pipeline;
     VkCuModuleNVX module;
@@ -127,7 +126,7 @@ static uint32_t add_constants(constants *c, uint32_t id, const void *values, siz
 }
 
 static void list_constants(const entry *e, const rf_target *target, constants *c) {
-    uint32_t before[] = {e->kernel.threads, e->bf16};
+    uint32_t before[] = {e->kernel.threads, e->kernel.bf16};
     uint32_t after[] = {e->swizzled, target->software, target->shared_bytes};
     uint32_t id = add_constants(c, 0, before, sizeof before);
     id = add_constants(c, id, e->kernel.constants, sizeof e->kernel.constants);
@@ -216,6 +215,7 @@ static bool serves(const entry *e, const rf_kernel *kernel, bool swizzled) {
     return e->kernel.shader == kernel->shader &&
            (kernel->shader->ptx_threads ||
             (e->kernel.threads == kernel->threads && e->swizzled == swizzled &&
+             e->kernel.bf16 == kernel->bf16 &&
              memcmp(e->kernel.constants, kernel->constants, sizeof kernel->constants) == 0));
 }
 
@@ -230,8 +230,7 @@ static entry **find_or_start(rf_pipelines *p, const rf_kernel *kernel, rf_error 
     entry *e = rf_calloc(1, sizeof *e, err);
     if (!e)
         return NULL;
-    *e = (entry){p, *kernel, set->swizzles_operands, .bf16 = set->operand_type == RF_DTYPE_BF16,
-                 .pipeline.layout = p->layout};
+    *e = (entry){p, *kernel, set->swizzles_operands, .pipeline.layout = p->layout};
     memcpy(e->layouts, p->device->target.layouts, sizeof e->layouts);
     e->compiling = pthread_create(&e->compiler, NULL, compile, e) == 0;
     if (!e->compiling)

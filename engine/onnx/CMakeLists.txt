@@ -20,6 +20,7 @@ add_library(rf_onnx_compiler STATIC
     operators/window.c
     outline.c
     reference.c
+    reuse.c
     view.c
 )
 target_link_libraries(rf_onnx_compiler PUBLIC rf_weights)

@@ -196,8 +196,8 @@ static rf_onnx_view product_array(rf_onnx_builder *b, const rf_onnx_step *step) 
 static rf_onnx_view finish_product(rf_onnx_builder *b, rf_onnx_tensor y, bool to_operand) {
     rf_onnx_step step = *y.pending;
     rf_onnx_storage *x = step.arguments[RF_ONNX_INPUT].storage;
-    x->needs_border |= step.product.taps == 9;
-    if (!to_operand && !step.arguments[RF_ONNX_SLOPES].storage &&
+    x->needs_border |= step.product.taps > 1;
+    if (!to_operand && step.product.taps != 4 && !step.arguments[RF_ONNX_SLOPES].storage &&
         !step.arguments[RF_ONNX_RESIDUALS].storage)
         step.result = product_array(b, &step);
     else if (x->width)
@@ -249,10 +249,14 @@ void rf_onnx_store(rf_onnx_builder *b, rf_onnx_tensor x, rf_onnx_view to) {
     store_step(b, copy_of(between), to);
 }
 
+static bool is_input(const rf_onnx_builder *b, const rf_onnx_storage *s) {
+    return s->id < b->program->input_count; /* theirs are made first */
+}
+
 rf_onnx_view rf_onnx_as_array(rf_onnx_builder *b, rf_onnx_tensor x) {
     rf_onnx_view array = rf_onnx_view_dense(x.view.storage, x.shape);
     /* What a caller passes in has no padding. */
-    if (x.pending || x.view.storage->phase == RF_ONNX_RUN || !rf_onnx_views_equal(x.view, &array) ||
+    if (x.pending || is_input(b, x.view.storage) || !rf_onnx_views_equal(x.view, &array) ||
         rf_onnx_count(&x.shape) != x.view.storage->count) {
         array = rf_onnx_new_array(b, x.shape, rf_onnx_phase_of(b, x));
         rf_onnx_store(b, x, array);
@@ -305,7 +309,51 @@ rf_onnx_tensor rf_onnx_reshape(rf_onnx_builder *b, rf_onnx_tensor x, rf_onnx_sha
     return x;
 }
 
+/* Cuts a step's axes so that each lies within one axis of `shape`, which `owners` gets. */
+static bool split_axes(rf_onnx_step *step, const rf_onnx_shape *shape, int *owners) {
+    rf_onnx_shape split = {0};
+    int64_t left = 1;
+    for (int i = 0, from = 0; i < shape->rank; i++)
+        for (int64_t side = shape->dims[i]; side > 1; split.rank++) {
+            while (left == 1)
+                left = step->result.shape.dims[from++];
+            int64_t part = RF_MIN(side, left);
+            if (RF_MAX(side, left) % part || split.rank == RF_ONNX_LAUNCH_AXES)
+                return false;
+            split.dims[split.rank] = part;
+            owners[split.rank] = i;
+            side /= part;
+            left /= part;
+        }
+    return rf_onnx_reshape_step(step, &split);
+}
+
+/* A copy that rearranges elements already can do so once more, as for two pixel shuffles. */
+static bool transpose_pending(rf_onnx_builder *b, rf_onnx_tensor *x, const int *order) {
+    if (!x->pending || x->pending->kind != RF_ONNX_COPY || !rf_onnx_count(&x->shape))
+        return false;
+    rf_onnx_step step = *x->pending;
+    int owners[RF_ONNX_MAX_RANK] = {0}, inner_order[RF_ONNX_MAX_RANK] = {0}, count = 0;
+    if (rf_onnx_reshape_step(&step, &x->shape) || !split_axes(&step, &x->shape, owners))
+        return false;
+    rf_onnx_shape shape = x->shape;
+    for (int i = 0; i < shape.rank; i++) {
+        shape.dims[i] = x->shape.dims[order[i]];
+        for (int n = 0; n < step.result.shape.rank; n++)
+            if (owners[n] == order[i])
+                inner_order[count++] = n;
+    }
+    step.result = rf_onnx_view_transpose(step.result, inner_order);
+    for (int i = 0; i < step.argument_count; i++)
+        step.arguments[i] = rf_onnx_view_transpose(step.arguments[i], inner_order);
+    *x = rf_onnx_defer(b, &step, x->type);
+    x->shape = shape;
+    return true;
+}
+
 rf_onnx_tensor rf_onnx_transpose(rf_onnx_builder *b, rf_onnx_tensor x, const int *order) {
+    if (transpose_pending(b, &x, order))
+        return x;
     return rf_onnx_tensor_of(rf_onnx_view_transpose(rf_onnx_view_of(b, x), order), x.type);
 }
 

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "engine/onnx/halo.h"
 #include "engine/onnx/operators/table.h"
+#include "engine/onnx/reuse.h"
 
 #include <string.h>
 
@@ -90,6 +91,7 @@ static void lower_all(rf_onnx_builder *b, const rf_onnx_model *model, const rf_o
     }
     b->node = NULL;
     end(b, model);
+    rf_onnx_reuse_operands(b);
     rf_onnx_halo_end(b, model, extents);
 }
 

@@ -59,8 +59,9 @@ typedef enum {
     RF_ONNX_GRID_SAMPLE, /* of x, by a grid */
     /* These take whole arrays and operands. */
     RF_ONNX_PRODUCT,
-    RF_ONNX_ATTENTION, /* of q, k and v */
-    RF_ONNX_ROUTE,     /* of each token's expert: see shaders/onnx/route.comp */
+    RF_ONNX_ATTENTION,        /* of q, k and v, as [heads..., tokens, size] */
+    RF_ONNX_WINDOW_ATTENTION, /* the same from views: see shaders/onnx/window_attention.comp */
+    RF_ONNX_ROUTE,            /* of each token's expert: see shaders/onnx/route.comp */
 } rf_onnx_kind;
 
 typedef enum { RF_ONNX_TAP_SUM, RF_ONNX_LARGEST_TAP, RF_ONNX_FILTERED } rf_onnx_resampling;
@@ -113,7 +114,7 @@ typedef struct rf_onnx_step {
                 grid_stride; /* x, then y */
         } grid;
         struct {
-            int64_t outputs, taps;
+            int64_t outputs, taps; /* 1, 9, or the upper left 4 of those */
             double residual_weights[2];
         } product;
         struct {

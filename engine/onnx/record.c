@@ -62,7 +62,10 @@ static void clear_border(rf_graph *g, const rf_onnx_storage *s, rf_gpu_buffer at
                                     .buffers = {at}, .bytes = (double)rows * ROW_BYTES});
 }
 
-static rf_gpu_buffer create(rf_graph *g, const rf_onnx_storage *s) {
+static rf_gpu_buffer create(const recorder *r, const rf_onnx_storage *s) {
+    rf_graph *g = r->g;
+    if (s->reuses)
+        return r->buffers[s->reuses->id];
     if (s->phase == RF_ONNX_FOLDED)
         return upload(g, s);
     if (!s->shift) {
@@ -71,12 +74,7 @@ static rf_gpu_buffer create(rf_graph *g, const rf_onnx_storage *s) {
             rf_graph_clear(g, after(at, (uint64_t)s->count / 4 * 16), 16);
         return at;
     }
-    rf_gpu_buffer at = rf_operand_create(g, s->rows, s->cols).at;
-    if (s->needs_border)
-        clear_border(g, s, at);
-    else if (rf_graph_target(g)->set->operand_type == RF_DTYPE_F16)
-        rf_graph_clear(g, at, sizeof(float));
-    return at;
+    return rf_operand_create(g, s->rows, s->cols).at;
 }
 
 /* An image that begins at a later panel has the end of the border before it as its header. */
@@ -85,9 +83,25 @@ static rf_gpu_buffer buffer_of(recorder *r, const rf_onnx_storage *s) {
         return (rf_gpu_buffer){0};
     rf_gpu_buffer *whole = &r->buffers[s->whole->id];
     if (!whole->id)
-        *whole = create(r->g, s->whole);
+        *whole = create(r, s->whole);
     r->buffers[s->id] = after(*whole, (uint64_t)s->first_panel * stride_of(s) * ROW_BYTES);
     return r->buffers[s->id];
+}
+
+/* A product of one tap takes the border's rows for pixels. */
+static bool dirties_border(const rf_onnx_step *step) {
+    return step->kind == RF_ONNX_PRODUCT && step->product.taps == 1;
+}
+
+/* A new operand needs zeros for its border, and for its header unless the step writes that. */
+static void prepare_result(recorder *r, const rf_onnx_step *step) {
+    const rf_onnx_storage *y = step->result.storage->whole;
+    if (!y->shift || y->reuses || r->buffers[y->id].id)
+        return;
+    if (y->needs_border && !(dirties_border(step) && y == step->result.storage))
+        clear_border(r->g, y, buffer_of(r, y));
+    else if (!y->needs_border && y->needs_header && step->kind == RF_ONNX_PRODUCT)
+        rf_graph_clear(r->g, buffer_of(r, y), sizeof(float));
 }
 
 static rf_operand operand_of(recorder *r, const rf_onnx_storage *s) {
@@ -101,17 +115,8 @@ static double bytes_of(const rf_onnx_view *view) {
     return count * (view->storage->shift ? 2 : 4);
 }
 
-/* Many, where a sum is long and there are too few results to fill a GPU. */
-static uint32_t lanes_of(const rf_onnx_step *step, uint32_t items) {
-    uint32_t lanes = 1;
-    while (step->kind == RF_ONNX_REDUCE && lanes < THREADS && lanes <= step->reduce.count / 8 &&
-           (uint64_t)lanes * items < 1 << 16)
-        lanes *= 2;
-    return lanes;
-}
-
 static void record_strided(recorder *r, const rf_onnx_step *step, size_t index) {
-    enum { FIRST_VALUE = 6, LANES = FIRST_VALUE + 4 };
+    enum { FIRST_VALUE = 3 };
     static const struct {
         const char *label;
         const rf_shader *shader;
@@ -122,11 +127,11 @@ static void record_strided(recorder *r, const rf_onnx_step *step, size_t index) 
                    [RF_ONNX_GRID_SAMPLE] = {"grid sample", &rf_shader_onnx_grid_sample}};
     const rf_onnx_storage *y = step->result.storage;
     bool is_first_write = !r->buffers[y->id].id;
+    prepare_result(r, step);
     rf_onnx_launch launch = r->weights->steps[index].launch;
     rf_dispatch d = {
         kernels[step->kind].label, .kernel.shader = kernels[step->kind].shader,
-        .values = {launch.items, launch.rank, launch.vector_axis, launch.vector_size,
-                   (uint32_t)step->chain_length, rf_float_bits(step->fill)},
+        .values = {launch.items, launch.vector_size, rf_float_bits(step->fill)},
         .buffers = {after(r->weights->tables, index * sizeof(rf_onnx_table)), buffer_of(r, y)},
         .bytes = bytes_of(&step->result) * (1 + rf_onnx_reads(step))};
     if (y->shift && is_first_write && rf_round_up(y->cols, 4) % RF_PANEL) {
@@ -139,10 +144,8 @@ static void record_strided(recorder *r, const rf_onnx_step *step, size_t index) 
         d.values[FIRST_VALUE + i] = (uint32_t)step->values[i];
     for (int i = 0; i < step->argument_count; i++)
         d.buffers[2 + i] = buffer_of(r, step->arguments[i].storage);
-    uint32_t lanes = lanes_of(step, launch.items);
-    if (step->kind == RF_ONNX_REDUCE)
-        d.values[LANES] = lanes;
-    rf_dispatch_items(r->g, (uint64_t)launch.items * lanes, d);
+    memcpy(d.kernel.constants, launch.form, sizeof launch.form);
+    rf_dispatch_items(r->g, (uint64_t)launch.items * launch.lanes, d);
 }
 
 static rf_layer layer_of(const rf_onnx_step *step, rf_gpu_buffer weights) {
@@ -151,15 +154,14 @@ static rf_layer layer_of(const rf_onnx_step *step, rf_gpu_buffer weights) {
     uint32_t inputs = x->cols, taps = (uint32_t)step->product.taps;
     uint32_t rows =
         (uint32_t)rf_onnx_count(&step->arguments[RF_ONNX_WEIGHTS].shape) / inputs / taps;
-    rf_layer layer = rf_layer_of((rf_stored){weights, .dtype = RF_DTYPE_F32, rows, inputs * taps},
-                                 (rf_layer_shape){rows, inputs, .frames = 1, .taps = taps});
-    layer.to_features = step->result.storage->shift != 0;
-    return layer;
+    return rf_layer_of((rf_stored){weights, .dtype = RF_DTYPE_F32, rows, inputs * taps},
+                       (rf_layer_shape){rows, inputs, .frames = 1, .taps = taps});
 }
 
 static void record_product(recorder *r, const rf_onnx_step *step, rf_operand packed) {
     const rf_onnx_storage *from = step->arguments[RF_ONNX_INPUT].storage,
                           *to = step->result.storage;
+    prepare_result(r, step);
     rf_gpu_buffer at[RF_ONNX_ARGUMENTS] = {0};
     for (int i = 0; i < RF_ONNX_ARGUMENTS; i++)
         if (i != RF_ONNX_WEIGHTS || !packed.rows)
@@ -169,7 +171,7 @@ static void record_product(recorder *r, const rf_onnx_step *step, rf_operand pac
     layer.weights = packed;
     layer.bias = (rf_tensor){at[RF_ONNX_BIAS], 1, outputs};
     rf_operand x = operand_of(r, from);
-    if (layer.taps == 9) {
+    if (layer.taps > 1) {
         x.width = from->width;
         x.height = from->height;
     } else if (from->width) { /* up to the last pixel */
@@ -189,7 +191,7 @@ static void record_product(recorder *r, const rf_onnx_step *step, rf_operand pac
         {step->product.residual_weights[0], step->product.residual_weights[1]},
         after(at[RF_ONNX_EXPERTS], first_expert * sizeof(float))};
     rf_convolve_features(r->g, operand_of(r, to), x, &layer, epilogue);
-    if (layer.taps == 1 && to->whole->needs_border) /* it took the border's rows for pixels */
+    if (dirties_border(step) && to->whole->needs_border)
         clear_border(r->g, to, buffer_of(r, to));
 }
 
@@ -200,6 +202,26 @@ static void record_attention(recorder *r, const rf_onnx_step *step) {
     rf_attention_options options = {(uint32_t)step->attention.heads,
                                     .scale = (float)step->attention.scale};
     r->buffers[step->result.storage->id] = rf_attention(r->g, qkv[0], qkv[1], qkv[2], options).at;
+}
+
+static void record_window_attention(recorder *r, const rf_onnx_step *step) {
+    enum { TILE = 64, FIRST_STRIDE = 5 };
+    const int64_t *sides = step->result.shape.dims, keys = step->arguments[1].shape.dims[2];
+    rf_dispatch d = {
+        "window attention",
+        {&rf_shader_onnx_window_attention, .threads = TILE},
+        .groups = (uint64_t)step->attention.heads * rf_ceil_div((uint64_t)sides[2], TILE),
+        .values = {(uint32_t)sides[1], (uint32_t)sides[2], (uint32_t)keys,
+                   stride_of(step->result.storage), rf_float_bits(step->attention.scale)},
+        .buffers = {buffer_of(r, step->result.storage)},
+        .flop = 4.0 * (double)rf_onnx_count(&step->result.shape) * (double)keys};
+    for (int i = 0; i < 3; i++) {
+        const rf_onnx_view *x = &step->arguments[i];
+        d.buffers[1 + i] = after(buffer_of(r, x->storage), (uint64_t)x->offset * sizeof(float));
+        for (int axis = 0; axis < 3; axis++)
+            d.values[FIRST_STRIDE + 3 * i + axis] = (uint32_t)(x->strides[axis] / 4);
+    }
+    rf_dispatch_groups(r->g, d);
 }
 
 static void record_route(recorder *r, const rf_onnx_step *step) {
@@ -237,6 +259,11 @@ static void *allocate(rf_graph *g, size_t bytes) {
     return memory;
 }
 
+/* Returns the set to go back to. */
+static const rf_kernel_set *use_f16(rf_graph *g) {
+    return rf_graph_swap_set(g, rf_kernel_set_in_f16(rf_graph_target(g)->set));
+}
+
 rf_onnx_weights *rf_onnx_load(rf_graph *g, const rf_onnx_program *program) {
     size_t count = program->step_count, table_bytes = RF_MAX(count, 1) * sizeof(rf_onnx_table);
     rf_onnx_weights *w = allocate(g, sizeof *w + count * sizeof *w->steps +
@@ -250,6 +277,7 @@ rf_onnx_weights *rf_onnx_load(rf_graph *g, const rf_onnx_program *program) {
     rf_graph_upload(g, w->tables, tables, table_bytes);
 
     recorder r = {g, w, w->buffers};
+    const rf_kernel_set *usual = use_f16(g);
     size_t i = 0;
     for (const rf_onnx_step *step = program->steps; step; step = step->next, i++) {
         if (step->kind < RF_ONNX_PRODUCT)
@@ -259,6 +287,7 @@ rf_onnx_weights *rf_onnx_load(rf_graph *g, const rf_onnx_program *program) {
         else
             keep_constants(&r, step, &w->steps[i]);
     }
+    rf_graph_swap_set(g, usual);
     return w;
 }
 
@@ -273,12 +302,15 @@ void rf_onnx_record(rf_graph *g, const rf_onnx_program *program, const rf_onnx_w
     for (size_t i = 0; i < program->input_count; i++)
         r.buffers[program->inputs[i]->id] = inputs[i];
 
+    const rf_kernel_set *usual = use_f16(g);
     size_t index = 0;
     for (const rf_onnx_step *step = program->steps; step; step = step->next, index++) {
         if (step->kind == RF_ONNX_PRODUCT)
             record_product(&r, step, weights->steps[index].packed);
         else if (step->kind == RF_ONNX_ATTENTION)
             record_attention(&r, step);
+        else if (step->kind == RF_ONNX_WINDOW_ATTENTION)
+            record_window_attention(&r, step);
         else if (step->kind == RF_ONNX_ROUTE)
             record_route(&r, step);
         else if (step->result.storage->phase == RF_ONNX_RUN)
@@ -286,5 +318,6 @@ void rf_onnx_record(rf_graph *g, const rf_onnx_program *program, const rf_onnx_w
     }
     for (size_t i = 0; i < program->output_count; i++)
         outputs[i] = buffer_of(&r, program->outputs[i]);
+    rf_graph_swap_set(g, usual);
     free(r.buffers);
 }

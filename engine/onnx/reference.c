@@ -221,9 +221,10 @@ static double product_at(const cursor *c, int64_t row, int64_t output) {
         weight_row += s->product.outputs *
                       (int64_t)load(c, RF_ONNX_EXPERTS,
                                     s->arguments[RF_ONNX_EXPERTS].offset + row / RF_EXPERT_ROWS);
+    int64_t side = taps == 9 ? 3 : 2;
     double sum = s->arguments[RF_ONNX_BIAS].storage ? load(c, RF_ONNX_BIAS, output) : 0;
     for (int64_t i = 0; i < x->cols * taps; i++) {
-        int64_t shift = taps == 1 ? 0 : (i % 9 / 3 - 1) * line + i % 3 - 1;
+        int64_t shift = taps == 1 ? 0 : (i % taps / side - 1) * line + i % side - 1;
         sum += load_cell(c, RF_ONNX_INPUT, row + shift, i / taps) *
                load(c, RF_ONNX_WEIGHTS, weight_row * x->cols * taps + i);
     }
@@ -248,30 +249,45 @@ static void multiply(const cursor *c) {
     }
 }
 
-static double score(const cursor *c, int64_t query, int64_t key, int64_t first, int64_t size) {
+/* Of a view [heads..., tokens, size]. */
+static int64_t index_in_heads(const rf_onnx_view *x, int64_t head, int64_t token, int64_t col) {
+    const int64_t *sides = x->shape.dims + x->shape.rank - 2;
+    return rf_onnx_view_index(x, (head * sides[0] + token) * sides[1] + col);
+}
+
+static double load_in_heads(const cursor *c, int n, int64_t head, int64_t token, int64_t col) {
+    return load(c, n, index_in_heads(&c->step->arguments[n], head, token, col));
+}
+
+static double score(const cursor *c, int64_t head, int64_t query, int64_t key, int64_t size) {
     double sum = 0;
-    for (int64_t col = first; col < first + size; col++)
-        sum += load_cell(c, 0, query, col) * load_cell(c, 1, key, col);
+    for (int64_t col = 0; col < size; col++)
+        sum += load_in_heads(c, 0, head, query, col) * load_in_heads(c, 1, head, key, col);
     return sum * c->step->attention.scale;
 }
 
-static void attend(const cursor *c) {
-    const rf_onnx_storage *y = c->step->result.storage;
-    int64_t size = y->cols / c->step->attention.heads, keys = c->step->arguments[1].storage->rows;
-    for (int64_t query = 0; query < y->rows; query++)
-        for (int64_t first = 0; first < y->cols; first += size) {
-            double largest = -INFINITY, total = 0;
-            for (int64_t key = 0; key < keys; key++)
-                largest = fmax(largest, score(c, query, key, first, size));
-            for (int64_t key = 0; key < keys; key++)
-                total += exp(score(c, query, key, first, size) - largest);
-            for (int64_t key = 0; key < keys; key++) {
-                double weight = exp(score(c, query, key, first, size) - largest) / total;
-                for (int64_t col = first; col < first + size; col++)
-                    c->result[place_in(y, (query << y->shift) + col)] +=
-                        weight * load_cell(c, 2, key, col);
-            }
-        }
+static void attend(const cursor *c, int64_t head, int64_t query) {
+    const rf_onnx_view *y = &c->step->result;
+    int last = y->shape.rank - 1;
+    int64_t size = y->shape.dims[last], keys = c->step->arguments[1].shape.dims[last - 1];
+    double largest = -INFINITY, total = 0;
+    for (int64_t key = 0; key < keys; key++)
+        largest = fmax(largest, score(c, head, query, key, size));
+    for (int64_t key = 0; key < keys; key++)
+        total += exp(score(c, head, query, key, size) - largest);
+    for (int64_t key = 0; key < keys; key++) {
+        double weight = exp(score(c, head, query, key, size) - largest) / total;
+        for (int64_t col = 0; col < size; col++)
+            c->result[place_in(y->storage, index_in_heads(y, head, query, col))] +=
+                weight * load_in_heads(c, 2, head, key, col);
+    }
+}
+
+static void attend_all(const cursor *c) {
+    const rf_onnx_shape *y = &c->step->result.shape;
+    for (int64_t head = 0; head < c->step->attention.heads; head++)
+        for (int64_t query = 0; query < y->dims[y->rank - 2]; query++)
+            attend(c, head, query);
 }
 
 static void route(const cursor *c) {
@@ -293,8 +309,8 @@ void rf_onnx_evaluate(const rf_onnx_step *step, double *const *memory, double *r
     c.result = result;
     if (step->kind == RF_ONNX_PRODUCT)
         multiply(&c);
-    else if (step->kind == RF_ONNX_ATTENTION)
-        attend(&c);
+    else if (step->kind == RF_ONNX_ATTENTION || step->kind == RF_ONNX_WINDOW_ATTENTION)
+        attend_all(&c);
     else if (step->kind == RF_ONNX_ROUTE)
         route(&c);
     else

@@ -42,11 +42,13 @@ typedef struct rf_onnx_storage {
 
     uint32_t shift; /* 0 for an array */
     uint32_t rows, cols;
-    uint32_t width, height; /* of an image, as in rf_operand */
-    bool needs_border;      /* of zeros */
+    uint32_t width, height;          /* of an image, as in rf_operand */
+    bool needs_border, needs_header; /* of zeros, for the products that read it */
+    bool is_scaled;                  /* as shaders/operand.glsl allows */
     /* The operand that it is some panels of: itself, unless it was concatenated with others. */
     struct rf_onnx_storage *whole;
     uint32_t first_panel;
+    const struct rf_onnx_storage *reuses; /* NULL, or the operand whose memory it takes over */
 } rf_onnx_storage;
 
 typedef struct {

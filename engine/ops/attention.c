@@ -55,13 +55,13 @@ static void fit_to_layout(rf_kernel *kernel, const rf_attention_kernel *k,
 
 static rf_kernel specialize(const rf_attention_kernel *k, const rf_target *target, uint32_t head,
                             bool bias) {
-    rf_kernel kernel = {k->shader,
-                        k->threads,
-                        {[OUTPUT] = RF_TO_OPERAND,
-                         [HEAD] = head,
-                         [BIAS] = bias,
-                         [TILE_ROWS] = k->tile_rows,
-                         [UNROLL] = target->software ? RF_MIN(k->unroll, 1) : k->unroll}};
+    rf_kernel kernel = {
+        k->shader, k->threads,
+        .constants = {[OUTPUT] = RF_TO_OPERAND,
+                      [HEAD] = head,
+                      [BIAS] = bias,
+                      [TILE_ROWS] = k->tile_rows,
+                      [UNROLL] = target->software ? RF_MIN(k->unroll, 1) : k->unroll}};
     if (k->left_queries) {
         fit_to_layout(&kernel, k, target);
     } else if (!k->tile_rows) {

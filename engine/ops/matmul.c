@@ -27,11 +27,10 @@ static rf_kernel packing_kernel(const rf_graph *g, const rf_layer *layer) {
                       layer->inputs == layer->unpacked.shape.inputs;
     return (rf_kernel){
         &rf_shader_pack_weights,
-        .constants = {RF_TO_OPERAND, stored.dtype, rf_dtypes[stored.dtype].block_bytes,
-                      layer->int8 ? 0
-                                  : rf_weight_fragments(rf_graph_target(g), layer->outputs,
-                                                        layer->taps, layer->to_features),
-                      contiguous}};
+        .constants = {
+            RF_TO_OPERAND, stored.dtype, rf_dtypes[stored.dtype].block_bytes,
+            layer->int8 ? 0 : rf_weight_fragments(rf_graph_target(g), layer->outputs, layer->taps),
+            contiguous}};
 }
 
 /* Absent if it adds nothing. */
@@ -63,9 +62,8 @@ rf_operand rf_layer_weights(rf_graph *g, const rf_layer *layer) {
                                  s.output_head ? s.output_head : s.outputs,
                                  s.input_head ? s.input_head : s.inputs},
                       .buffers = {weights.at, stored.at, stored.scales, delta.at}, .bytes = bytes});
-    return layer->int8
-               ? rf_quantize(g, weights, rf_weight_fragments(rf_graph_target(g), rows, 1, false))
-               : weights;
+    return layer->int8 ? rf_quantize(g, weights, rf_weight_fragments(rf_graph_target(g), rows, 1))
+                       : weights;
 }
 
 rf_layer rf_layer_from(rf_graph *g, rf_tensor x, rf_axis outputs, rf_axis inputs) {
@@ -141,12 +139,16 @@ void rf_convolve_features(rf_graph *g, rf_operand y, rf_operand x, const rf_laye
         SECOND_RESIDUAL = 6,
         EXPERTS
     }; /* as shaders/gemm.glsl has them */
-    assert(layer->to_features && layer->frames == 1 && !layer->int8);
+    assert(rf_graph_target(g)->set->operand_type == RF_DTYPE_F16 && layer->frames == 1 &&
+           !layer->int8);
     rf_layer one = *layer;
     one.weights = rf_layer_weights(g, layer);
     one.outputs = y.cols;
+    rf_stencil stencil = {.kind = layer->taps == 9   ? RF_SQUARE
+                                  : layer->taps == 4 ? RF_DOUBLING
+                                                     : RF_POINT};
     rf_dispatch d =
-        product(g, &x, &one, (rf_stencil){.kind = layer->taps == 9 ? RF_SQUARE : RF_POINT},
+        product(g, &x, &one, stencil,
                 (rf_epilogue){.gate = epilogue.slopes, .residual.at = epilogue.residuals[0]},
                 (destination){RF_TO_FEATURES, y.at, y.stride});
     for (size_t i = 0; i < RF_COUNT(epilogue.residuals); i++)

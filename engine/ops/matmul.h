@@ -21,8 +21,7 @@ typedef struct {
     rf_tensor bias;           /* may be absent */
     uint32_t outputs, inputs; /* with their heads' padding */
     uint32_t frames, taps;
-    bool int8;        /* set before it is packed, and only where rf_can_quantize its inputs */
-    bool to_features; /* set before it is packed, for rf_convolve_features alone */
+    bool int8; /* set before it is packed, and only where rf_can_quantize its inputs */
     struct {
         rf_stored stored;
         rf_delta delta;
@@ -80,7 +79,8 @@ typedef struct {
 
 /* Writes the feature map y: an operand that is never scaled, so that products can follow each other
  * with nothing between them, and fill the panels of one operand in turn. It has the rows of x. With
- * 9 taps both are images, and the border of y is left as it is. So is its header, which must be 0.
+ * 9 taps, or the upper left 4 of those, both are images, and the border of y is left as it is. So
+ * is its header, which a product that reads y needs to be 0. Record it with rf_kernel_set_in_f16.
  */
 void rf_convolve_features(rf_graph *g, rf_operand y, rf_operand x, const rf_layer *layer,
                           rf_feature_epilogue epilogue);

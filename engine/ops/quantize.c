@@ -91,9 +91,9 @@ rf_operand rf_quantize_heads(rf_graph *g, rf_operand x, rf_tensor statistics) {
     enum { HEAD = 128, ROWS_PER_GROUP = 64 };
     uint32_t heads = x.cols / HEAD;
     rf_operand y = rf_operand_create(g, x.rows, x.cols / 2 + 2 * heads); /* and a scale for each */
-    rf_kernel kernel = {&rf_shader_quantize_heads,
-                        4 * ROWS_PER_GROUP,
-                        {0, statistics.at.id != 0, [RF_ROTATION_BLOCK] = HEAD / RF_PANEL}};
+    rf_kernel kernel = {
+        &rf_shader_quantize_heads, 4 * ROWS_PER_GROUP,
+        .constants = {0, statistics.at.id != 0, [RF_ROTATION_BLOCK] = HEAD / RF_PANEL}};
     rf_dispatch_groups(
         g, (rf_dispatch){"quantize heads", kernel, heads * rf_ceil_div(x.rows, ROWS_PER_GROUP),
                          .values = {x.rows, heads, x.stride},

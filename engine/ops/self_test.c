@@ -33,7 +33,7 @@ static const test_case cases[] = {
     {"attention with a bias", ATTENTION, ROWS, WIDTH, 1, .biased = true, .extra = true},
     {"8-bit attention", ATTENTION, ROWS, WIDTH, 1, .eight_bit = true, .extra = true},
     {"a feature map", FEATURES, ROWS, CHANNELS, 1, .extra = true},
-    {"a wide feature map", FEATURES, ROWS, WIDTH, 1, .extra = true},
+    {"a wide and tall feature map", FEATURES, 16 * SIDE, WIDTH, 1, .extra = true},
     {"a product by experts", EXPERTS, MOST_ROWS, WIDTH, 1, .extra = true},
 };
 
@@ -90,8 +90,8 @@ static rf_tensor project(state *s, rf_operand x, const float *same_x, uint32_t o
     return rf_linear_then(s->g, x, &layer, epilogue);
 }
 
-static rf_operand image_of(state *s, const float *values, uint32_t channels) {
-    rf_bands image = rf_bands_of(upload(s, values, ROWS, channels), SIDE);
+static rf_operand image_of(state *s, const float *values, uint32_t rows, uint32_t channels) {
+    rf_bands image = rf_bands_of(upload(s, values, rows, channels), SIDE);
     return rf_image(s->g, &image, 0, (rf_row_steps){0});
 }
 
@@ -105,7 +105,7 @@ static rf_tensor convolve(state *s, const test_case *t) {
     rf_product_ref(s->want, &c);
     rf_operand frames[RF_COUNT(c.frames)];
     for (size_t i = 0; i < t->frames; i++)
-        frames[i] = image_of(s, c.frames[i], CHANNELS);
+        frames[i] = image_of(s, c.frames[i], t->rows, CHANNELS);
     rf_layer layer = layer_of(s, &c);
     return rf_convolve(s->g, frames, &layer, (rf_epilogue){0});
 }
@@ -114,25 +114,24 @@ static rf_tensor convolve(state *s, const test_case *t) {
 static rf_tensor convolve_features(state *s, const test_case *t) {
     rf_product_case c = {{t->outputs, CHANNELS, .frames = 1, .taps = 9},
                          .width = SIDE,
-                         .height = SIDE,
+                         .height = t->rows / SIDE,
                          .frames = {input(s, 0)},
                          .weights = input(s, 3),
                          .bias = input(s, 4)};
     const float *slopes = input(s, 1), *first = input(s, 5), *second = input(s, 6);
     float *features = s->got; /* which is free until the run */
     rf_product_ref(features, &c);
-    for (size_t i = 0; i < (size_t)ROWS * t->outputs; i++) {
+    for (size_t i = 0; i < (size_t)t->rows * t->outputs; i++) {
         features[i] += 16 * first[i] - 8 * second[i];
         features[i] *= features[i] > 0 ? 1 : slopes[i % t->outputs];
     }
     rf_layer layer = layer_of(s, &c);
-    layer.to_features = true;
-    rf_operand y = image_of(s, input(s, 2), t->outputs); /* for its border */
+    rf_operand y = image_of(s, input(s, 2), t->rows, t->outputs); /* for its border */
     rf_feature_epilogue epilogue = {
         upload(s, slopes, 1, t->outputs),
-        {image_of(s, first, t->outputs).at, image_of(s, second, t->outputs).at},
+        {image_of(s, first, t->rows, t->outputs).at, image_of(s, second, t->rows, t->outputs).at},
         .residual_weights = {16, -8}};
-    rf_convolve_features(s->g, y, image_of(s, c.frames[0], CHANNELS), &layer, epilogue);
+    rf_convolve_features(s->g, y, image_of(s, c.frames[0], t->rows, CHANNELS), &layer, epilogue);
 
     c.shape = (rf_layer_shape){CHANNELS, t->outputs, .frames = 1, .taps = 9};
     c.frames[0] = features;
@@ -159,7 +158,6 @@ static rf_tensor multiply_by_experts(state *s, const test_case *t) {
     c.shape.outputs *= RF_COUNT(experts);
     c.weights = weights;
     rf_layer layer = layer_of(s, &c);
-    layer.to_features = true;
     rf_operand y = rf_operand_of(s->g, upload(s, x, t->rows, WIDTH)); /* for its header */
     rf_convolve_features(
         s->g, y, rf_operand_of(s->g, upload(s, x, t->rows, WIDTH)), &layer,
@@ -217,7 +215,11 @@ static rf_tensor record(state *s, const test_case *t) {
 static bool check(state *s, const test_case *t, rf_error *err) {
     if (t->eight_bit && !rf_can_quantize(s->g, WIDTH))
         return true;
+    const rf_kernel_set *set = rf_graph_target(s->g)->set;
+    if (t->op == FEATURES || t->op == EXPERTS)
+        rf_graph_swap_set(s->g, rf_kernel_set_in_f16(set));
     rf_tensor y = record(s, t);
+    rf_graph_swap_set(s->g, set);
     rf_tensor_download(s->g, s->got, y);
     return (rf_graph_run(s->g, (rf_watch){0}, err) &&
             compare(s, (size_t)y.rows * y.cols, tolerance_of(t), err)) ||

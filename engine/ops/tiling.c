@@ -94,10 +94,6 @@ static bool retile(rf_dispatch *d, const rf_target *target, uint32_t n) {
     return true;
 }
 
-static const rf_fixed_tiling *fixed_tilings(const rf_gemm_kernel *kernel, bool to_features) {
-    return to_features ? kernel->feature_tilings : kernel->fixed_tilings;
-}
-
 /* The first that wastes the fewest columns. */
 static const rf_fixed_tiling *least_wasteful(const rf_fixed_tiling *list, uint32_t cols) {
     const rf_fixed_tiling *best = list;
@@ -107,10 +103,8 @@ static const rf_fixed_tiling *least_wasteful(const rf_fixed_tiling *list, uint32
     return best;
 }
 
-uint32_t rf_weight_fragments(const rf_target *target, uint32_t outputs, uint32_t taps,
-                             bool to_features) {
-    const rf_fixed_tiling *list =
-        fixed_tilings(kernel_for(target->set, false, taps > 1), to_features);
+uint32_t rf_weight_fragments(const rf_target *target, uint32_t outputs, uint32_t taps) {
+    const rf_fixed_tiling *list = kernel_for(target->set, false, taps > 1)->fixed_tilings;
     return list ? least_wasteful(list, outputs)->weight_fragments
                 : target->set->layout_probe != NULL;
 }
@@ -140,8 +134,7 @@ void rf_tile_gemm(rf_dispatch *d, const rf_target *target, bool int8) {
     const rf_gemm_kernel *kernel =
         kernel_for(set, int8, d->kernel.constants[RF_GEMM_STENCIL] != RF_POINT);
     if (kernel->fixed_tilings) {
-        bool to_features = d->kernel.constants[RF_GEMM_OUTPUT] == RF_TO_FEATURES;
-        choose_fixed_tiling(d, fixed_tilings(kernel, to_features), target);
+        choose_fixed_tiling(d, kernel->fixed_tilings, target);
         return;
     }
     d->kernel.shader = kernel->shader;

@@ -23,8 +23,7 @@ typedef struct {
 
 /* The register order that weights of this shape are packed in, as shaders/operand.glsl counts
  * its fragments; 1 for the order of a probed layout. 0 if the target's kernels read plain rows. */
-uint32_t rf_weight_fragments(const rf_target *target, uint32_t outputs, uint32_t taps,
-                             bool to_features);
+uint32_t rf_weight_fragments(const rf_target *target, uint32_t outputs, uint32_t taps);
 
 /* Completes a dispatch that has its values and the constants above: gives it the target's shader,
  * its first tiling, and the means to try the others. */

@@ -10,7 +10,7 @@
 enum { PANELS = HEAD / (EIGHT_BIT ? 64 : 32), PANEL_BYTES = EIGHT_BIT ? 4096 : 2048 };
 /* The keys' scales follow their tile. */
 enum { TILE_BYTES = PANELS * PANEL_BYTES, SLOT_BYTES = TILE_BYTES + 512 };
-enum { FETCHERS = PANELS, FETCHING_REGISTERS = 32 };
+enum { FETCHERS = PANELS, FETCHING_REGISTERS = 32, READERS = 4 * GROUPS };
 
 #include "shaders/hopper/ring.h"
 #include "shaders/hopper/wgmma.h"

@@ -32,10 +32,13 @@ typedef struct {
     uint32_t first_row;     /* of the tile */
     uint32_t lane_row, col; /* the lane's first */
     bool in_pitch;          /* whether tensors have the lane's columns */
+    float scale;            /* of the sums, with FEATURES */
     outputs bias;
     row_table pixels, result_rows; /* with STENCILS; `dropped` for a row of the border */
     row_table row_scales;          /* these two with EIGHT_BIT */
     outputs col_scales;
+    outputs slopes; /* these two with FEATURES */
+    uint32_t first_residual[FEATURES ? LANE_ROWS : 1];
 } epilogue;
 
 static const uint32_t dropped = ~0U;
@@ -134,7 +137,7 @@ INLINE void prepare_row(const product *p, epilogue *e, uint32_t i) {
     bool exists = row < p->rows && (stencil_of(p) == POINT || row - y * p->line != width);
     e->pixels.held[i] = exists ? pixel : dropped;
     e->result_rows.held[i] = exists && stencil_of(p) == DOUBLING ? doubled : e->pixels.held[i];
-    if (FEATURES)
+    if (FEATURES && p->to_operand)
         e->result_rows.held[i] = exists ? row + p->line + 1 : dropped;
     if (EIGHT_BIT)
         e->row_scales.held[i] =
@@ -162,6 +165,8 @@ INLINE outputs biased(const epilogue *e, const tile_sums sums, uint32_t n, uint3
         values[c] = (float)sums[c / 2][held_as / 2 * 4 + c % 2 * 2 + held_as % 2];
     if (EIGHT_BIT)
         values *= e->col_scales * __nvvm_bitcast_i2f((int)look_up(&e->row_scales, n));
+    if (FEATURES)
+        values *= e->scale;
     return values + e->bias;
 }
 
@@ -256,48 +261,6 @@ INLINE void add_in_place(const product *p, epilogue *e, const tile_sums sums) {
         uint32_t row = row_by(&e->result_rows, e, n);
         add_if(row < row_limit(p, e->in_pitch), tensor_address(p->result, e, p->result_stride, row),
                gate * biased(e, sums, n, n));
-    }
-}
-
-/* The lane's pair of columns in the result's layout, or zeros. */
-INLINE uint32_t load_pair_if(bool wanted, uint64_t address) {
-    uint32_t word = 0;
-    __asm__ volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.b32 %0, [%1]; }"
-                     : "+r"(word)
-                     : "l"(address), "r"((uint32_t)wanted));
-    return word;
-}
-
-/* With one fragment, so that a lane's columns are one word. */
-INLINE void write_features(const product *p, epilogue *e, const tile_sums sums, bool adds) {
-    enum { BATCH = 8 };
-    outputs slopes = load_gate(p, e, 0);
-    uint32_t limit = row_limit(p, e->col / PANEL < ceil_div(p->cols, PANEL));
-    UNROLLED(batch, LANE_ROWS / BATCH) {
-        hide_place(e);
-        uint64_t panel = row_address(0, p->result_stride, e->col / PANEL, 0), places[BATCH];
-        uint32_t rows[BATCH], residuals[BATCH][2];
-        UNROLLED(i, BATCH) {
-            rows[i] = row_by(&e->result_rows, e, batch * BATCH + i);
-            places[i] =
-                panel + swizzled(rows[i], e->col % PANEL * 2) + (uint64_t)rows[i] * ROW_BYTES;
-            UNROLLED(r, 2) {
-                uint64_t residual = r ? p->frames[1] : p->residual;
-                residuals[i][r] =
-                    adds ? load_pair_if(residual && rows[i] < limit, residual + places[i]) : 0;
-            }
-        }
-        UNROLLED(i, BATCH) {
-            outputs values = biased(e, sums, batch * BATCH + i, batch * BATCH + i);
-            UNROLLED(c, OUTPUTS) {
-                UNROLLED(r, adds ? 2 : 0) {
-                    uint32_t bits = c ? residuals[i][r] & 0xFFFF0000 : residuals[i][r] << 16;
-                    values[c] += p->residual_weights[r] * __nvvm_bitcast_i2f((int)bits);
-                }
-                values[c] = values[c] > 0 ? values[c] : values[c] * slopes[c];
-            }
-            store_bf16_if(rows[i] < limit, p->result + places[i], values);
-        }
     }
 }
 

@@ -23,7 +23,8 @@ typedef struct {
 _Static_assert(sizeof(product) == sizeof(rf_ptx_arguments), "the host's layout");
 
 enum { EXPERT_ROWS = 128 };
-enum { WARP_COLS = 16 * FRAGMENTS, TILE_COLS = GROUPS * 4 * WARP_COLS };
+enum { WARP_COLS = 16 * FRAGMENTS, TEAM_WARPS = GROUPS / TEAMS * 4 };
+enum { TILE_COLS = TEAM_WARPS * WARP_COLS };
 
 #if EIGHT_BIT
 typedef int32_t sum;

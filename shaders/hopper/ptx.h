@@ -68,4 +68,16 @@ INLINE uint32_t pack_bf16(float low, float high) {
     return word;
 }
 
+INLINE uint32_t pack_f16(float low, float high) {
+    uint32_t word;
+    __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+}
+
+INLINE float unpack_f16(uint32_t word, uint32_t half) {
+    float value;
+    __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((uint16_t)(word >> 16 * half)));
+    return value;
+}
+
 #endif

@@ -1,6 +1,6 @@
-/* A ring of slots in shared memory, which FETCHERS threads fill by bulk copies and every
- * multiplying warp reads. Each slot has two barriers, "full" and "empty". Define SLOT_BYTES,
- * FETCHERS and FETCHING_REGISTERS first. */
+/* A ring of slots in shared memory, which FETCHERS threads fill by bulk copies and READERS
+ * multiplying warps read. Each slot has two barriers, "full" and "empty". Define those two,
+ * SLOT_BYTES and FETCHING_REGISTERS first. */
 #ifndef RF_SHADERS_HOPPER_RING_H
 #define RF_SHADERS_HOPPER_RING_H
 
@@ -62,6 +62,12 @@ INLINE uint32_t ring_acquire(ring_position *at) {
     return await_and_advance(at, full_barrier(at->slot), at->lap);
 }
 
+/* Past slots that other warps read. Acquire the next only once they have acquired all of those. */
+INLINE void ring_skip(ring_position *at, uint32_t count) {
+    uint32_t slot = at->slot + count;
+    *at = (ring_position){slot % SLOTS, at->lap ^ slot / SLOTS % 2};
+}
+
 INLINE void ring_release(uint32_t slot) {
     __asm__ volatile("{ .reg .pred first; setp.eq.u32 first, %1, 0;\n"
                      "@first mbarrier.arrive.shared.b64 _, [%0]; }" ::"r"(empty_barrier(slot)),
@@ -75,7 +81,7 @@ INLINE int ring_start(void) {
     if (THREAD < SLOTS)
         __asm__ volatile("mbarrier.init.shared.b64 [%0], %3;\n"
                          "mbarrier.init.shared.b64 [%1], %2;" ::"r"(full_barrier(THREAD)),
-                         "r"(empty_barrier(THREAD)), "n"(4 * GROUPS), "n"(FETCHERS)
+                         "r"(empty_barrier(THREAD)), "n"(READERS), "n"(FETCHERS)
                          : "memory");
     __asm__ volatile("fence.proxy.async;" ::: "memory");
     __nvvm_bar_sync(0);

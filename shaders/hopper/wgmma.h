@@ -20,6 +20,7 @@ INLINE uint64_t right_operand(uint32_t shared_address, uint32_t panel_bytes) {
 /* The text of the instruction around its registers. */
 #define BF16 "k16.f32.bf16.bf16", ", 1, 1, 0"
 #define BF16_TRANSPOSED "k16.f32.bf16.bf16", ", 1, 1, 1"
+#define F16 "k16.f32.f16.f16", ", 1, 1, 0"
 #define INT8 "k32.s32.s8.s8", ""
 #define E4M3 "k32.f32.e4m3.e4m3", ", 1, 1"
 

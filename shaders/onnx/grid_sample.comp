@@ -4,9 +4,9 @@
 
 const uint ZEROS = 0, BORDER = 1, REFLECTION = 2; /* rf_onnx_grid_padding */
 
-#define TAPS p.values[0] /* to a side: 1 for nearest, 2 for linear and 4 for cubic */
-#define PADDING p.values[1]
-#define ALIGNS_CORNERS (p.values[2] != 0)
+layout(constant_id = 12) const uint TAPS = 1; /* to a side: 1 for nearest, 2 linear and 4 cubic */
+layout(constant_id = 13) const uint PADDING = ZEROS;
+layout(constant_id = 14) const bool ALIGNS_CORNERS = false;
 
 vec2 padded(vec2 at, vec2 size) {
     if (PADDING == REFLECTION) {
@@ -38,8 +38,8 @@ void main() {
     vec2 first = TAPS == 1 ? roundEven(at) : floor(at) - float(TAPS / 2 - 1);
 
     vec4 total = vec4(0);
-    ROLLED(i, TAPS)
-        ROLLED(j, TAPS) {
+    UNROLLED(i, TAPS)
+        UNROLLED(j, TAPS) {
             vec2 tap = first + vec2(j, i), from = round(padded(tap, size));
             if (all(greaterThanEqual(from, vec2(0))) && all(lessThan(from, size)))
                 total += weight_at(tap.x - at.x) * weight_at(tap.y - at.y) *

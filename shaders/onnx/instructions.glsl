@@ -7,10 +7,11 @@ const uint ABS = 0, SQRT = 1, EXP = 2, LOG = 3, FLOOR = 4, CEIL = 5, ROUND = 6, 
 
 const float INFINITY = uintBitsToFloat(0x7F800000), NAN = uintBitsToFloat(0x7FC00000);
 
-/* Vulkan's division may be off by two bits, which would show once a whole number is truncated. */
+/* Vulkan's division may be off by two bits, which would show once a whole number is truncated or a
+ * half is rounded. So a multiple of a half is taken wherever it is right. */
 vec4 divide(vec4 x, vec4 y) {
-    precise vec4 rough = x / y, error = fma(-rough, y, x) / y;
-    return mix(rough, rough + error, lessThan(abs(error), abs(rough)));
+    precise vec4 rough = x / y, halves = roundEven(2 * rough) * 0.5, product = halves * y;
+    return mix(rough, halves, equal(product, x));
 }
 
 /* GLSL's has no value unless x is positive. */

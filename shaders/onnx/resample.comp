@@ -5,32 +5,46 @@
 
 const uint SUM = 0, LARGEST = 1, FILTERED = 2; /* rf_onnx_resampling */
 
+layout(constant_id = 12) const uint MODE = SUM;
+/* The taps along each axis, if they are few. Then their loads overlap. */
+layout(constant_id = 13) const uint FEW_DOWN = 0;
+layout(constant_id = 14) const uint FEW_ACROSS = 0;
+
+Place x, rows, cols, weights;
+vec4 total = vec4(MODE == LARGEST ? -INFINITY : 0);
+bool found = false;
+
+vec2 tap_of(Place table, uint n) {
+    return uintBitsToFloat(UVEC2_AT(table.base, table.index / 2 + n));
+}
+
+void add_tap(uint i, uint j) {
+    vec2 row = tap_of(rows, i), col = tap_of(cols, j);
+    bool exists = row.x >= 0 && col.x >= 0;
+    vec4 values = vec4(MODE == LARGEST ? -INFINITY : 0);
+    if (exists)
+        values = load(x, uint(row.x) * p.values[3] + uint(col.x) * p.values[4]);
+    if (MODE == FILTERED)
+        values *= load(weights, i * p.values[5] + j * p.values[6]);
+    total = MODE == LARGEST ? max(total, values) : total + row.y * col.y * values;
+    found = found || exists;
+}
+
 void main() {
     if (ITEM >= p.items)
         return;
     locate(ITEM);
-    uint mode = p.values[0];
-    uvec2 taps = uvec2(p.values[1], p.values[2]), strides = uvec2(p.values[3], p.values[4]);
-    Place x = place_of(1), rows = place_of(2), cols = place_of(3), weights = x;
-    if (mode == FILTERED)
+    x = place_of(1);
+    rows = place_of(2);
+    cols = place_of(3);
+    if (MODE == FILTERED)
         weights = place_of(4);
-
-    vec4 total = vec4(mode == LARGEST ? -INFINITY : 0);
-    bool found = false;
-    ROLLED(i, taps.x) {
-        float row = FLOAT_AT(rows.base, rows.index + 2 * i);
-        float row_weight = FLOAT_AT(rows.base, rows.index + 2 * i + 1);
-        ROLLED(j, taps.y) {
-            float col = FLOAT_AT(cols.base, cols.index + 2 * j);
-            if (row < 0 || col < 0)
-                continue;
-            vec4 values = load(x, uint(row) * strides.x + uint(col) * strides.y);
-            if (mode == FILTERED)
-                values *= load(weights, i * p.values[5] + j * p.values[6]);
-            float weight = row_weight * FLOAT_AT(cols.base, cols.index + 2 * j + 1);
-            total = mode == LARGEST ? max(total, values) : total + weight * values;
-            found = true;
-        }
-    }
+    UNROLLED(i, FEW_DOWN)
+        UNROLLED(j, FEW_ACROSS)
+            add_tap(i, j);
+    if (FEW_DOWN == 0)
+        ROLLED(i, p.values[1])
+            ROLLED(j, p.values[2])
+                add_tap(i, j);
     finish(found ? total : vec4(p.fill));
 }

@@ -13,13 +13,16 @@ layout(push_constant) uniform Arguments {
     uint64_t choices;
 } p;
 
-const uint EXPERT_ROWS = 128, MAX_EXPERTS = 1024;
+const uint EXPERT_ROWS = 128, MAX_EXPERTS = 1024, BATCH = 16;
 
 shared uint next_rows[MAX_EXPERTS];
 
-uint expert_of(uint token) {
-    int choice = int(FLOAT_AT(p.choices, token)), experts = int(p.experts);
-    return clamp(choice < 0 ? choice + experts : choice, 0, experts - 1);
+/* Of a thread's next tokens. Their loads overlap. */
+void load_experts(uint first, out uint experts[BATCH]) {
+    UNROLLED(i, BATCH) {
+        int choice = int(FLOAT_AT(p.choices, min(first + i * THREADS, p.tokens - 1)));
+        experts[i] = clamp(choice < 0 ? choice + int(p.experts) : choice, 0, int(p.experts) - 1);
+    }
 }
 
 void synchronize() {
@@ -28,14 +31,18 @@ void synchronize() {
 }
 
 void main() {
-    uint rows = p.tiles * EXPERT_ROWS;
+    uint rows = p.tiles * EXPERT_ROWS, experts[BATCH];
     for (uint expert = THREAD; expert < p.experts; expert += THREADS)
         next_rows[expert] = 0;
     for (uint i = THREAD; i < rows + p.tiles; i += THREADS)
         FLOAT_AT(p.result, p.tokens + i) = 0;
     synchronize();
-    for (uint token = THREAD; token < p.tokens; token += THREADS)
-        atomicAdd(next_rows[expert_of(token)], 1);
+    for (uint first = THREAD; first < p.tokens; first += BATCH * THREADS) {
+        load_experts(first, experts);
+        UNROLLED(i, BATCH)
+            if (first + i * THREADS < p.tokens)
+                atomicAdd(next_rows[experts[i]], 1);
+    }
     synchronize();
     for (uint expert = 0, tile = 0; THREAD == 0 && expert < p.experts; expert++) {
         uint end = tile + ceil_div(next_rows[expert], EXPERT_ROWS);
@@ -44,9 +51,15 @@ void main() {
             FLOAT_AT(p.result, p.tokens + rows + tile) = expert;
     }
     synchronize();
-    for (uint token = THREAD; token < p.tokens; token += THREADS) {
-        uint row = atomicAdd(next_rows[expert_of(token)], 1);
-        FLOAT_AT(p.result, token) = row;
-        FLOAT_AT(p.result, p.tokens + row) = token;
+    for (uint first = THREAD; first < p.tokens; first += BATCH * THREADS) {
+        load_experts(first, experts);
+        UNROLLED(i, BATCH) {
+            uint token = first + i * THREADS;
+            if (token < p.tokens) {
+                uint row = atomicAdd(next_rows[experts[i]], 1);
+                FLOAT_AT(p.result, token) = row;
+                FLOAT_AT(p.result, p.tokens + row) = token;
+            }
+        }
     }
 }

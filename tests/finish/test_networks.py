@@ -4,7 +4,7 @@ import numpy as np
 import published
 import pytest
 import torch
-from finishing import DECIBELS, TIER, pan, psnr, runtime
+from finishing import DECIBELS, pan, psnr, runtime
 from PIL import Image
 from prism import Prism, Sizes, export
 from support.program import Program
@@ -13,17 +13,11 @@ from support.rife import Rife, rife_planes
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
 
 
-def check(got, want, decibels=DECIBELS):
+def check(got, want):
     print(f"{psnr(got, want):.1f} dB")
     assert ((want < 0) | (want > 1)).mean() < 0.1
     assert want.std() > 0.03
-    assert psnr(got, want) >= decibels
-
-
-def check_both_types(finisher, model, clip, want, way="whole", in_bf16=DECIBELS):
-    """Most GPUs keep feature maps in bf16, which has three bits fewer than f16."""
-    check(finisher.run(model, clip, way), want, in_bf16 if TIER == "coop" else DECIBELS)
-    check(finisher.run(model, clip, way, tier="bf16"), want, in_bf16)
+    assert psnr(got, want) >= DECIBELS
 
 
 @pytest.fixture(scope="module")
@@ -42,16 +36,17 @@ def test_an_upscaler_whole_and_tiled(finisher, upscalers, name, width, height):
     check(finisher.run(model, clip, "tiles"), runtime(model, clip))
     assert finisher.levels > 1
     clip = pan(1, 11, 9)
-    # RRDB is deep enough to fall below this if ties between two bf16s round one way.
-    check_both_types(finisher, model, clip, runtime(model, clip), in_bf16=55)
+    check(finisher.run(model, clip), runtime(model, clip))
 
 
 def test_a_style_network_is_never_tiled(finisher, tmp_path):
     """Its norms span the frame. Its sides must be multiples of 4, so the edge is repeated."""
     model, clip = published.style(tmp_path / "style.onnx", 3), pan(1, 47, 36)
     want = runtime(model, np.pad(clip, [(0, 0), (0, 0), (0, 0), (0, 1)], "edge"))[..., :47]
-    check_both_types(finisher, model, clip, want, "least", in_bf16=40)
+    check(finisher.run(model, clip, "least"), want)
     assert finisher.levels == 1
+    # A device that prefers bf16 must still use f16, or this falls to 44 dB.
+    check(finisher.run(model, clip, tier="bf16"), want)
 
 
 def test_rife(finisher, tmp_path):
@@ -72,7 +67,7 @@ def test_rife(finisher, tmp_path):
     )
     between = runtime(model, planes.numpy())[0, :, :30, :50]
     assert psnr(between[None], clip.mean(0)[None]) < DECIBELS - 15
-    check_both_types(finisher, model, clip, np.array([clip[0], between, clip[1]]), in_bf16=47)
+    check(finisher.run(model, clip), np.array([clip[0], between, clip[1]]))
 
 
 def restyle(network, clip):
@@ -102,7 +97,7 @@ def test_prism(finisher, tmp_path):
     best = torch.cat(scores).topk(2)
     assert len(best.indices[:, 0].unique()) > 2
     assert (best.values[:, 0] - best.values[:, 1]).min() > 0.01  # no rounding changes an expert
-    check_both_types(finisher, model, clip, want)
+    check(finisher.run(model, clip), want)
 
     assert psnr(restyle(network, clip[-1:]), want[-1:]) < DECIBELS - 5
     routers[0].weight.neg_()

@@ -45,8 +45,9 @@ static bool read_inputs(run *r, const char *folder, rf_error *err) {
 }
 
 static void describe(const run *r) {
-    static const char *const kinds[] = {"copy",        "resample", "reduce",    "lookup",
-                                        "grid sample", "product",  "attention", "route"};
+    static const char *const kinds[] = {"copy",      "resample",         "reduce",
+                                        "lookup",    "grid sample",      "product",
+                                        "attention", "window attention", "route"};
     const rf_onnx_report *report = rf_onnx_describe(r->program);
     cJSON_AddNumberToObject(r->said, "flop", report->flop);
     cJSON_AddNumberToObject(r->said, "halo", report->halo);

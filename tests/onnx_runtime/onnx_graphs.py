@@ -134,6 +134,16 @@ def encoder_and_decoder():
     return g.job(g.conv(g.Concat(x, skip, axis=1), 64, 3, 5))
 
 
+def halved_and_doubled():
+    """As each of RIFE's blocks does, here from odd sides."""
+    g = Graph()
+    x = g.LeakyRelu(g.conv(g.input(1, 7, 13, 18), 7, 24, strides=[2, 2]))
+    x = g.LeakyRelu(g.conv(x, 24, 32, strides=[2, 2]))
+    weights = g.normal(32, 24, 4, 4, scale=0.1)
+    x = g.ConvTranspose(x, weights, g.normal(24), strides=[2, 2], pads=[1] * 4)
+    return g.job(g.DepthToSpace(x, blocksize=2, mode="CRD"))
+
+
 def unshuffled(height=12, width=16):
     """A pixel unshuffle as PyTorch exports it, with its sides worked out from the input's.
     As in Real-ESRGAN's 2x networks, the result is cropped, here by nothing."""
@@ -170,15 +180,15 @@ def instance_norm():
     return g.job(g.conv(g.Relu(g.InstanceNormalization(x, g.normal(16), g.normal(16))), 16, 3))
 
 
-def windowed_attention(size=32):
+def windowed_attention(size=32, tokens=20):
     g = Graph()
-    x = g.LayerNormalization(g.input(3, 20, 64), g.normal(64), g.normal(64))
-    qkv = g.Reshape(g.linear(x, 64, 192), [3, 20, 3, -1, size])
+    x = g.LayerNormalization(g.input(3, tokens, 64), g.normal(64), g.normal(64))
+    qkv = g.Reshape(g.linear(x, 64, 192), [3, tokens, 3, -1, size])
     qkv = g.Transpose(qkv, perm=[2, 0, 3, 1, 4])
     q, k, v = (g.Gather(qkv, n) for n in range(3))
     scores = g.Mul(g.MatMul(q, g.Transpose(k, perm=[0, 1, 3, 2])), size**-0.5)
     y = g.Transpose(g.MatMul(g.Softmax(scores), v), perm=[0, 2, 1, 3])
-    return g.job(g.linear(g.Reshape(y, [3, 20, 64]), 64, 64))
+    return g.job(g.linear(g.Reshape(y, [3, tokens, 64]), 64, 64))
 
 
 def experts(count=3, tokens=500, width=40, hidden=64):

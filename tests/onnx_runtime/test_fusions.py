@@ -18,19 +18,25 @@ PATTERNS = {
     "quantized": (graphs.quantized, {"product": 1, "copy": 2}),
     "half precision": (graphs.half_precision, {"product": 1, "copy": 2}),
     "encoder and decoder": (graphs.encoder_and_decoder, None),
+    "halved and doubled": (graphs.halved_and_doubled, {"resample": 2, "product": 3, "copy": 1}),
     "unshuffled": (graphs.unshuffled, None),
     "warp": (graphs.warp, None),
     "instance norm": (graphs.instance_norm, None),
-    "attention": (
+    "window attention": (
         graphs.windowed_attention,
+        {"reduce": 2, "copy": 2, "product": 2, "window attention": 1},
+    ),
+    "long windows": (partial(graphs.windowed_attention, tokens=70), None),
+    "attention": (
+        partial(graphs.windowed_attention, 64),
         {"reduce": 2, "copy": 6, "product": 2, "attention": 1},
     ),
     "narrow heads": (partial(graphs.windowed_attention, 16), None),
-    "experts": (graphs.experts, {"reduce": 2, "copy": 1, "route": 1, "lookup": 6, "product": 2}),
+    "experts": (graphs.experts, {"reduce": 2, "route": 1, "lookup": 6, "product": 2}),
     "idle experts": (partial(graphs.experts, 20, 9), None),
 }
 # Compiling the products is most of this file's time. These have all that a feature map's can do.
-ON_EVERY_TIER = ["dense blocks", "experts"]
+ON_EVERY_TIER = ["dense blocks", "halved and doubled", "experts"]
 
 
 def by_onnxruntime(job):
@@ -60,7 +66,7 @@ def run_all(build, where, patterns):
 @pytest.mark.parametrize("where", ["reference", *TIERS, "swizzled"])
 def test_the_values_are_onnxruntimes(build, patterns, where):
     if where == "swizzled":  # the plain kernel's taps cannot follow a swizzle
-        patterns = {name: patterns[name] for name in ("attention", "experts")}
+        patterns = {name: patterns[name] for name in ("attention", "window attention", "experts")}
     elif where not in ("reference", TIERS[0]):
         patterns = {name: patterns[name] for name in ON_EVERY_TIER}
     errors = {
@@ -72,7 +78,7 @@ def test_the_values_are_onnxruntimes(build, patterns, where):
         )
         for name, result in run_all(build, where, patterns).items()
     }
-    limit = {"reference": 1e-5, "coop": 3e-2, "swizzled": 3e-2}.get(where, 4e-3)
+    limit = 1e-5 if where == "reference" else 4e-3
     limits = dict.fromkeys(errors, limit) | {"half precision": max(limit, 2e-3)}
     assert {name: error for name, error in errors.items() if not error < limits[name]} == {}
 

@@ -1,5 +1,6 @@
-/* Convolutions and pools. A 3 x 3 or 1 x 1 convolution is one product of an image. Any other first
- * unfolds each window into a row of its own, but for a depthwise one, which is a resampling. */
+/* Convolutions and pools. A 3 x 3 or 1 x 1 convolution is one product of an image, and with stride
+ * 2 nearly so. Any other first unfolds each window into a row of its own, but for a depthwise one,
+ * which is a resampling. */
 #include "base/numbers.h"
 #include "engine/onnx/operators/products.h"
 #include "engine/onnx/operators/table.h"
@@ -42,6 +43,31 @@ static rf_onnx_tensor unfold_weights(rf_onnx_builder *b, rf_onnx_tensor weights)
     return rf_onnx_tensor_of(rf_onnx_as_array(b, weights), weights.type);
 }
 
+static bool halves(const rf_onnx_window *w) {
+    for (int n = 0; n < 2; n++)
+        if (w[n].size != 3 || w[n].stride != 2 || w[n].dilation != 1 || w[n].before != 1 ||
+            w[n].outputs != (w[n].inputs + 1) / 2 || w[n].is_transposed)
+            return false;
+    return true;
+}
+
+/* A 3 x 3 with stride 2 is a pixel unshuffle and a 2 x 2, which moves less than half as much. */
+static rf_onnx_tensor convolve_halving(rf_onnx_builder *b, rf_onnx_tensor x, rf_onnx_tensor weights,
+                                       const rf_onnx_window *w, rf_onnx_shape shape) {
+    rf_onnx_window corners[2];
+    for (int n = 0; n < 2; n++)
+        corners[n] = (rf_onnx_window){w[n].inputs, w[n].outputs, 2, 2, .dilation = 1};
+    rf_onnx_taps taps[4] = {[2] = rf_onnx_new_taps(b, 4, 1)};
+    for (int i = 1; i < 4; i++)
+        taps[2].taps[i].index = (float)(i - 1);
+    taps[3] = taps[2];
+    weights = rf_onnx_reshape(b, rf_onnx_resample(b, weights, taps, RF_ONNX_TAP_SUM, 0),
+                              (rf_onnx_shape){6, {shape.dims[1], x.shape.dims[1], 2, 2, 2, 2}});
+    weights =
+        rf_onnx_pad_to(b, rf_onnx_transpose(b, weights, (const int[]){0, 3, 5, 1, 2, 4}), 3, 4);
+    return rf_onnx_product(b, unfold(b, x, corners, 0, w[0].outputs), weights, 4, shape);
+}
+
 /* Of one picture and one group. */
 static rf_onnx_tensor convolve(rf_onnx_builder *b, rf_onnx_tensor x, rf_onnx_tensor weights,
                                const rf_onnx_window *w) {
@@ -53,6 +79,8 @@ static rf_onnx_tensor convolve(rf_onnx_builder *b, rf_onnx_tensor x, rf_onnx_ten
     x = x.shape.dims[1] >= RF_ONNX_FEATURE_CHANNELS && x.pending
             ? rf_onnx_tensor_of(rf_onnx_as_operand(b, x, true), x.type)
             : rf_onnx_settle(b, x);
+    if (halves(w) && shape.dims[1] >= RF_ONNX_FEATURE_CHANNELS)
+        return convolve_halving(b, x, weights, w, shape);
     weights = unfold_weights(b, weights);
     double per_line = (double)rf_onnx_span(&weights.shape, 1, 4) * (double)w[1].outputs;
     int64_t band = RF_MAX((int64_t)(max_unfolded_values / per_line), 1);
@@ -104,6 +132,9 @@ static rf_onnx_tensor convolve_depthwise(rf_onnx_builder *b, rf_onnx_tensor x, r
     rf_onnx_taps taps[5] = {[3] = rf_onnx_window_taps(b, &w[0], 0, w[0].outputs),
                             rf_onnx_window_taps(b, &w[1], 0, w[1].outputs)};
     rf_onnx_step step = *rf_onnx_resample(b, x, taps, RF_ONNX_FILTERED, 0).pending;
+    rf_onnx_view channels_last = rf_onnx_view_transpose(weights, (const int[]){2, 3, 4, 0, 1});
+    weights = rf_onnx_view_transpose(rf_onnx_as_array(b, rf_onnx_tensor_of(channels_last, x.type)),
+                                     (const int[]){3, 4, 0, 1, 2});
     step.arguments[step.argument_count++] =
         (rf_onnx_view){weights.storage,
                        step.result.shape,

@@ -5,11 +5,14 @@
 #include "engine/onnx/operators/table.h"
 #include "engine/ops/matmul.h"
 
+enum { MAX_WINDOW_KEYS = 256 }; /* more are worth the copies that the engine's attention needs */
+
 rf_onnx_tensor rf_onnx_product(rf_onnx_builder *b, rf_onnx_view x, rf_onnx_tensor weights,
                                int64_t taps, rf_onnx_shape shape) {
     int64_t outputs = weights.shape.dims[0];
     RF_ONNX_REQUIRE(b, outputs > 0, "a tensor is empty");
     weights = rf_onnx_reshape(b, weights, (rf_onnx_shape){2, {outputs, x.storage->cols * taps}});
+    x.storage->needs_header = true;
     rf_onnx_step step = {RF_ONNX_PRODUCT,
                          {.shape = shape},
                          {x, rf_onnx_as_array(b, weights)},
@@ -113,8 +116,43 @@ static double scale_of(const rf_onnx_step *step) {
     return scale;
 }
 
-/* softmax(scores) * v by the engine's attention, each window's heads as heads of their own, if the
- * scores are a pending MatMul that suits it. Else absent. */
+/* Gives the step its views, if q, k and v lie as shaders/onnx/window_attention.comp reads them. */
+static bool attends_in_place(rf_onnx_builder *b, const rf_onnx_tensor *qkv, rf_onnx_step *step) {
+    for (int i = 0; i < 3; i++) {
+        rf_onnx_view *x = &step->arguments[i];
+        int heads = qkv[i].shape.rank - 3;
+        const int64_t *sides = qkv[i].shape.dims + heads;
+        rf_onnx_shape four = {
+            4, {rf_onnx_span(&qkv[i].shape, 0, heads), sides[0], sides[1], sides[2]}};
+        *x = qkv[i].view;
+        if (qkv[i].pending || x->storage->shift || sides[2] != RF_PANEL ||
+            (i && sides[1] > MAX_WINDOW_KEYS) || !rf_onnx_view_reshape(x, &four) ||
+            x->strides[3] != 1 || (x->offset | x->strides[0] | x->strides[1] | x->strides[2]) % 4 ||
+            (x->strides[0] | x->strides[1] | x->strides[2]) < 0)
+            return false;
+    }
+    const int64_t *sides = step->arguments[0].shape.dims;
+    rf_onnx_view y = rf_onnx_new_matrix(b, sides[0] * sides[2], sides[1] * RF_PANEL);
+    step->result = (rf_onnx_view){y.storage,
+                                  step->arguments[0].shape,
+                                  0,
+                                  {sides[2] * y.strides[0], RF_PANEL, y.strides[0], 1}};
+    return true;
+}
+
+/* For the engine's attention, each window's heads are heads of their own. */
+static void copy_into_heads(rf_onnx_builder *b, const rf_onnx_tensor *qkv, rf_onnx_step *step) {
+    step->kind = RF_ONNX_ATTENTION;
+    step->result = new_heads(b, qkv[0].shape);
+    step->result.storage->is_scaled = true;
+    for (int i = 0; i < 3; i++) {
+        step->arguments[i] = new_heads(b, qkv[i].shape);
+        rf_onnx_store(b, qkv[i], step->arguments[i]);
+    }
+}
+
+/* softmax(scores) * v in one step, if the scores are a pending MatMul that suits it. Else absent.
+ */
 static rf_onnx_tensor attend(rf_onnx_builder *b, rf_onnx_tensor scores, rf_onnx_tensor v) {
     rf_onnx_step product = scores.pending ? *scores.pending : (rf_onnx_step){0};
     if (product.kind != RF_ONNX_REDUCE || product.reduce.mode != RF_ONNX_DOT ||
@@ -124,16 +162,15 @@ static rf_onnx_tensor attend(rf_onnx_builder *b, rf_onnx_tensor scores, rf_onnx_
     rf_onnx_tensor qkv[] = {factor_of(&product, 0), factor_of(&product, 1), v};
     if (!qkv[0].type || !qkv[1].type || !rf_onnx_shapes_equal(&qkv[1].shape, &v.shape))
         return (rf_onnx_tensor){0};
+    rf_onnx_shape shape = rf_onnx_checked(b, qkv[0].shape);
     rf_onnx_step step = {
-        RF_ONNX_ATTENTION, new_heads(b, rf_onnx_checked(b, qkv[0].shape)),
+        RF_ONNX_WINDOW_ATTENTION,
         .attention = {rf_onnx_span(&v.shape, 0, v.shape.rank - 2), scale_of(&product)}};
-    for (size_t i = 0; i < RF_COUNT(qkv); i++) {
-        step.arguments[i] = new_heads(b, qkv[i].shape);
-        rf_onnx_store(b, qkv[i], step.arguments[i]);
-    }
+    if (!attends_in_place(b, qkv, &step))
+        copy_into_heads(b, qkv, &step);
     rf_onnx_charge(b, 2 * (double)rf_onnx_count(&scores.shape) * (double)product.reduce.count);
     rf_onnx_emit(b, &step);
-    return rf_onnx_tensor_of(step.result, v.type);
+    return rf_onnx_reshape(b, rf_onnx_tensor_of(step.result, v.type), shape);
 }
 
 /* Products that follow one choice of experts share its sorting. */
