@@ -246,8 +246,8 @@ const rf_command rf_plan_command = {
     .operands = "",
     .summary = "Show what each stage of a request needs, and where it fits, without running it.",
     .example = "--model examples/demo-model --size 256x256 --frames 33",
-    .options =
-        (const rf_option *const[]){rf_model_path_options, rf_companion_options, rf_video_options,
-                                   rf_recipe_options, rf_device_options, rf_json_options, NULL},
+    .options = (const rf_option *const[]){rf_model_path_options, rf_companion_options,
+                                          rf_video_options, rf_recipe_options, rf_device_options,
+                                          rf_kernel_set_options, rf_json_options, NULL},
     .run = run,
 };

@@ -24,6 +24,13 @@ static bool find_layouts(rf_device *device, const rf_kernel_set *set, bool *foun
     rf_fragment_shape shape = target->fragment;
     if (!rf_layout_probe(device, set->layout_probe, shape, &matrices, found, err))
         return false;
+    const rf_shader *f16_probe = rf_kernel_set_in_f16(set)->layout_probe;
+    if (*found && f16_probe != set->layout_probe) { /* one layout serves both types */
+        rf_matrix_layout in_f16;
+        if (!rf_layout_probe(device, f16_probe, shape, &in_f16, found, err))
+            return false;
+        *found = *found && memcmp(&in_f16, &matrices, sizeof matrices) == 0;
+    }
     *found =
         *found && rf_product_layout_derive(&matrices, RF_GEMM_PRODUCT, &layouts[RF_GEMM_PRODUCT]) &&
         rf_product_layout_derive(&matrices, RF_ATTENTION_PRODUCT, &layouts[RF_ATTENTION_PRODUCT]);

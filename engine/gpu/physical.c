@@ -119,7 +119,9 @@ static void find_matrix_tiers(rf_physical *p, bool has_bfloat16) {
         p->fragments[tier] = find_fragment(
             &shapes, is_bf16 ? VK_COMPONENT_TYPE_BFLOAT16_KHR : VK_COMPONENT_TYPE_FLOAT16_KHR,
             lanes);
-        if (!p->fragments[tier].m)
+        /* Feature maps are f16 on every tier, in the tier's own fragments. */
+        if (!p->fragments[tier].m ||
+            memcmp(&p->fragments[tier], &p->fragments[RF_TIER_COOP_F16], sizeof *p->fragments) != 0)
             continue;
         p->info.offers[tier] = true;
         if (int8.m == p->fragments[tier].m && int8.n == p->fragments[tier].n)
