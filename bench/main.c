@@ -17,7 +17,7 @@ typedef struct {
     const char *model, *size, *weights;
     rf_workload workload;
     double vram_gib, host_gib;
-    bool json, help;
+    bool portable, json, help;
 } settings;
 
 #define AT(member) .offset = offsetof(settings, member)
@@ -53,6 +53,8 @@ static const rf_option options[] = {
      .help = "coop, coop-f16 or plain; by default the device's best."},
     {"kernel-set", .type = RF_OPT_TEXT, AT(device.kernel_set), .value = "SET",
      .help = "Go no further than these kernels: portable, quad or hopper."},
+    {"portable", .type = RF_OPT_SWITCH, AT(portable), .flag_only = true,
+     .help = "The same as --kernel-set portable: kernels that assume no layout of fragments."},
     {"pipeline-cache", .type = RF_OPT_TEXT, AT(device.pipeline_cache), .value = "DIR",
      .flag_only = true, .help = "Keep compiled and tuned kernels here, for a quicker warm-up."},
     {"vram-budget", .type = RF_OPT_REAL, AT(vram_gib), .value = "GIB", .range = {0.001, 4096},
@@ -201,6 +203,8 @@ static bool run(settings *s, rf_operands names, rf_error *err) {
         return false;
     if (s->workload.output && names.count != 1)
         return rf_fail(err, RF_INVALID, "--output holds one result: name one workload");
+    if (s->portable)
+        s->device.kernel_set = "portable";
     s->device.budget_bytes = (uint64_t)(s->vram_gib * (double)RF_GIB);
     s->workload.host_bytes = (uint64_t)(s->host_gib * (double)RF_GIB);
     rf_device *device = rf_device_open(&s->device, err);

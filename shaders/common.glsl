@@ -23,6 +23,12 @@ struct Dispatch {
 /* For long bodies, which a software driver would take minutes to compile unrolled. */
 #define ROLLED(i, count) [[dont_unroll]] for (uint i = 0; i < (count); i++)
 
+/* Unrolled, but for a software driver, which would take minutes to compile that. It gets a stride
+ * that it cannot know to be 1. */
+layout(constant_id = 17) const bool SOFTWARE = false;
+#define EACH(i, count)                                                                             \
+    [[unroll]] for (uint i = 0; i < (count); i += SOFTWARE ? gl_NumWorkGroups.y : 1)
+
 #define REFERENCE(Name, type, alignment)                                                           \
     layout(buffer_reference, std430, buffer_reference_align = alignment) buffer Name {             \
         type value;                                                                                \

@@ -10,44 +10,8 @@ const uint SUBGROUPS = THREADS / LANES;
 #define Right RIGHT(K, N)
 #define Sums SUMS(M, N)
 
-layout(buffer_reference, std430, buffer_reference_align = 16) readonly buffer PanelRef {
-    uvec2 words[];
-};
-
-/* Both take K columns from `col` of the panel rows that start `row` rows after `address`. `col`
- * counts in 16 bits, whatever the type. */
-Left load_left(uint64_t address, uint row, uint col) {
-    Left fragment;
-    coopMatLoad(fragment, PanelRef(address).words, row * 8 + col / 4, 8, ROW_MAJOR);
-    return fragment;
-}
-
-Right load_right(uint64_t address, uint row, uint col) {
-    Right fragment;
-    coopMatLoad(fragment, PanelRef(address).words, row * 8 + col / 4, 8, COLUMN_MAJOR);
-    return fragment;
-}
-
-/* Lanes see a fragment's values by way of shared memory. Each subgroup has a window of up to 16
- * rows of 32 there, and calls sync_window between writing it and reading it, either way round. */
-const uint WINDOW_PITCH = 36, WINDOW = 16 * WINDOW_PITCH;
-shared float windows[SUBGROUPS * WINDOW];
-
-uint window_at(uint row, uint col) {
-    return gl_SubgroupID * WINDOW + row * WINDOW_PITCH + col;
-}
-
-void sync_window() {
-    controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
-                   gl_SemanticsAcquireRelease | gl_SemanticsMakeAvailable |
-                       gl_SemanticsMakeVisible);
-}
-
-void show(Sums fragment, uint row, uint col) {
-    coopMatStore(FLOATS(M, N)(fragment), windows, window_at(row, col), WINDOW_PITCH, ROW_MAJOR);
-}
-
-vec4 shown(uint row, uint col) {
-    uint at = window_at(row, col);
-    return vec4(windows[at], windows[at + 1], windows[at + 2], windows[at + 3]);
-}
+/* Shared memory is counted in quarters of a panel's row: 16 bytes. Each `group` of rows there, one
+ * or two, is followed by an unused quarter, so that a fragment's rows lie in different banks. With
+ * two, so do the 128 bytes that neighbouring threads stage. Fragments then come in pairs, of which
+ * one has the even rows and the other the odd ones. */
+#define PADDED(quarter, group) ((quarter) + (quarter) / (4 * (group)))

@@ -19,12 +19,6 @@
 #define SCALE_EACH(sums, factors) sums *= factors
 #endif
 
-/* Unrolled, but for a software driver, which would take minutes to compile that. It gets a stride
- * that it cannot know to be 1. */
-layout(constant_id = 17) const bool SOFTWARE = false;
-#define EACH(i, count)                                                                             \
-    [[unroll]] for (uint i = 0; i < (count); i += SOFTWARE ? gl_NumWorkGroups.y : 1)
-
 #ifdef INT8_FRAGMENTS
 /* Of the forms that were tried, shifting into a zeroed fragment takes the fewest instructions. */
 #define ELEMENT_OF(word, i) int8_t((word) >> (i) * 8)

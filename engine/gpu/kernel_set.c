@@ -6,9 +6,20 @@
 #include <stdio.h>
 #include <string.h>
 
-static const rf_tiling plain_tilings[] = {{1, 1, 16, 16, 16}, {1, 1, 16, 8, 16}, {1, 1, 32, 4, 16},
-                                          {1, 1, 32, 2, 16},  {1, 1, 32, 1, 16}, {0}};
-static const rf_tiling coop_tilings[] = {{4, 2, 2, 2, 1}, {4, 2, 4, 1, 1}, {4, 1, 4, 1, 1}, {0}};
+static const rf_tiling plain_tilings[] = {{1, 1, 16, 8, 16},
+                                          {1, 1, 16, 16, 16},
+                                          {1, 1, 16, 12, 16},
+                                          {1, 1, 16, 4, 16},
+                                          {1, 1, 32, 2, 16},
+                                          {1, 1, 32, 1, 16},
+                                          {0}};
+static const rf_tiling coop_tilings[] = {{4, 4, 2, 2, 1},
+                                         {4, 2, 2, 2, 1},
+                                         {4, 4, 4, 1, 1},
+                                         {4, 3, 4, 1, 1},
+                                         {4, 2, 4, 1, 1},
+                                         {4, 1, 4, 1, 1},
+                                         {0}};
 /* Loads are the limit, so a subgroup's tile is as large as its registers allow: tiling.c cuts these
  * down to that. */
 static const rf_tiling quad_tilings[] = {{4, 4, 2, 2, 2},

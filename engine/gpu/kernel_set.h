@@ -36,7 +36,7 @@ typedef struct {
     const rf_shader *shader;
     uint32_t head; /* the one size that it takes; 0 for any, with a bias or without */
     bool has_bias;
-    uint32_t threads, tile_rows; /* with no tile_rows, one subgroup and one fragment */
+    uint32_t threads, tile_rows; /* with no tile_rows, a fragment for each subgroup */
     uint32_t unroll;
     bool transposes_values; /* itself, so that they need no transposed copy */
     const rf_shader *int8;  /* a variant for `fast`, or NULL */

@@ -65,8 +65,9 @@ static rf_kernel specialize(const rf_attention_kernel *k, const rf_target *targe
     if (k->left_queries) {
         fit_to_layout(&kernel, k, target);
     } else if (!k->tile_rows) {
-        kernel.threads = target->subgroup_size;
-        kernel.constants[TILE_ROWS] = target->fragment.m;
+        enum { SUBGROUPS = 4 }; /* of 64 lanes at most, so every device has the threads */
+        kernel.threads = SUBGROUPS * target->subgroup_size;
+        kernel.constants[TILE_ROWS] = SUBGROUPS * target->fragment.m;
         rf_specialize_fragments(&kernel, target);
     }
     return kernel;
