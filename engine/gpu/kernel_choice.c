@@ -22,12 +22,12 @@ static bool find_layouts(rf_device *device, const rf_kernel_set *set, bool *foun
     rf_product_layout layouts[RF_PRODUCTS] = {0};
     rf_matrix_layout matrices;
     rf_fragment_shape shape = target->fragment;
-    if (!rf_layout_probe(device, set->layout_probe, shape, &matrices, found, err))
+    if (!rf_layout_probe(device, set, set->layout_probe, shape, &matrices, found, err))
         return false;
-    const rf_shader *f16_probe = rf_kernel_set_in_f16(set)->layout_probe;
-    if (*found && f16_probe != set->layout_probe) { /* one layout serves both types */
+    const rf_kernel_set *f16_set = rf_kernel_set_in_f16(set);
+    if (*found && f16_set != set) { /* one layout serves both types */
         rf_matrix_layout in_f16;
-        if (!rf_layout_probe(device, f16_probe, shape, &in_f16, found, err))
+        if (!rf_layout_probe(device, f16_set, f16_set->layout_probe, shape, &in_f16, found, err))
             return false;
         *found = *found && memcmp(&in_f16, &matrices, sizeof matrices) == 0;
     }
@@ -36,7 +36,7 @@ static bool find_layouts(rf_device *device, const rf_kernel_set *set, bool *foun
         rf_product_layout_derive(&matrices, RF_ATTENTION_PRODUCT, &layouts[RF_ATTENTION_PRODUCT]);
     if (*found && target->int8_depth) {
         shape.k = target->int8_depth;
-        if (!rf_layout_probe(device, set->int8_layout_probe, shape, &matrices, found, err))
+        if (!rf_layout_probe(device, set, set->int8_layout_probe, shape, &matrices, found, err))
             return false;
         *found = *found &&
                  rf_product_layout_derive(&matrices, RF_INT8_PRODUCT, &layouts[RF_INT8_PRODUCT]);

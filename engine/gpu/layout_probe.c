@@ -24,11 +24,12 @@ static void make_operands(probe *p) {
             }
 }
 
-static bool run(rf_device *device, const rf_shader *shader, rf_fragment_shape shape, probe *p,
-                rf_error *err) {
+static bool run(rf_device *device, const rf_kernel_set *set, const rf_shader *shader,
+                rf_fragment_shape shape, probe *p, rf_error *err) {
     rf_graph *g = rf_graph_create(device, err);
     if (!g)
         return false;
+    rf_graph_swap_set(g, set);
     rf_gpu_buffer buffer = rf_graph_buffer(g, sizeof *p);
     rf_graph_upload(g, buffer, p, sizeof *p);
     rf_kernel kernel = {shader, device->target.subgroup_size,
@@ -54,13 +55,14 @@ static bool multiplies_rightly(const probe *p, const rf_matrix_layout *layout) {
     return true;
 }
 
-bool rf_layout_probe(rf_device *device, const rf_shader *shader, rf_fragment_shape shape,
-                     rf_matrix_layout *layout, bool *found, rf_error *err) {
+bool rf_layout_probe(rf_device *device, const rf_kernel_set *set, const rf_shader *shader,
+                     rf_fragment_shape shape, rf_matrix_layout *layout, bool *found,
+                     rf_error *err) {
     probe *p = rf_calloc(1, sizeof *p, err);
     if (!p)
         return false;
     make_operands(p);
-    bool ok = run(device, shader, shape, p, err);
+    bool ok = run(device, set, shader, shape, p, err);
     *layout = (rf_matrix_layout){device->target.subgroup_size, .shape = shape};
     *found = ok && rf_matrix_layout_fit(p->seen, layout) && multiplies_rightly(p, layout);
     free(p);

@@ -13,7 +13,7 @@ from engine_runner import TIERS, EngineError, cosine, psnr
 from random_image_vae import KINDS, decode_latent, encode_picture, ldm_names, make_image_vae
 from safetensors.torch import load_file, save_file
 
-DECODE_DECIBELS = 50
+DECODE_DECIBELS, NORM_ERROR = (45, 0.005) if TIERS[0] == "coop" else (50, 0.001)  # bf16, or f16
 ENCODE_COSINE = 0.9999
 
 
@@ -93,7 +93,7 @@ def test_both_halves_match_diffusers(driver, vaes, kind):
     assert psnr(driver.decode(path, latent), want) >= DECODE_DECIBELS
     got, want = driver.encode(path, picture), encode_picture(vae, picture)
     assert cosine(got, want) >= ENCODE_COSINE
-    assert 0.999 < got.norm() / want.norm() < 1.001
+    assert abs(got.norm() / want.norm() - 1) < NORM_ERROR
 
 
 def test_the_least_budget_is_kept_and_leaves_no_seams(driver, vaes):

@@ -27,11 +27,11 @@ void download(rf_graph *g, void *to, rf_gpu_buffer from,
 
 bool real_find(int index, rf_physical *physical, rf_error *err) __asm__("__real_rf_physical_find");
 bool find(int index, rf_physical *physical, rf_error *err) __asm__("__wrap_rf_physical_find");
-bool real_probe(rf_device *d, const rf_shader *shader, rf_fragment_shape shape,
-                rf_matrix_layout *layout, bool *found,
+bool real_probe(rf_device *d, const rf_kernel_set *set, const rf_shader *shader,
+                rf_fragment_shape shape, rf_matrix_layout *layout, bool *found,
                 rf_error *err) __asm__("__real_rf_layout_probe");
-bool probe(rf_device *d, const rf_shader *shader, rf_fragment_shape shape, rf_matrix_layout *layout,
-           bool *found, rf_error *err) __asm__("__wrap_rf_layout_probe");
+bool probe(rf_device *d, const rf_kernel_set *set, const rf_shader *shader, rf_fragment_shape shape,
+           rf_matrix_layout *layout, bool *found, rf_error *err) __asm__("__wrap_rf_layout_probe");
 
 static rf_device *device;
 static struct {
@@ -45,9 +45,9 @@ bool find(int index, rf_physical *physical, rf_error *err) {
     return ok;
 }
 
-bool probe(rf_device *d, const rf_shader *shader, rf_fragment_shape shape, rf_matrix_layout *layout,
-           bool *found, rf_error *err) {
-    bool ok = real_probe(d, shader, shape, layout, found, err);
+bool probe(rf_device *d, const rf_kernel_set *set, const rf_shader *shader, rf_fragment_shape shape,
+           rf_matrix_layout *layout, bool *found, rf_error *err) {
+    bool ok = real_probe(d, set, shader, shape, layout, found, err);
     *found = rf_matrix_layout_fit(chip->seen, layout);
     return ok;
 }

@@ -17,6 +17,11 @@ SHADERS = {
     "attention_quad_f16": ("attention_quad",),
     "attention_quad_left_f16": ("attention_quad", "-DX_ON_THE_LEFT"),
 }
+IN_BF16 = {
+    name.replace("f16", "bf16"): (*words, "-DBF16_FRAGMENTS")
+    for name, words in SHADERS.items()
+    if name.endswith("f16")
+}
 
 
 def definitions(layout):
@@ -27,22 +32,22 @@ def definitions(layout):
         yield f"-D{use}_PLACE={fragment.row}, {fragment.col}"
 
 
-def compile_shaders(folder, halves, octets, product_element="e"):
+def compile_shaders(folder, halves, octets, product_element="e", shaders=SHADERS):
     """Copies of the sources include the coop.glsl that lies beside them."""
     shutil.copy(Path(__file__).with_name("emulation") / "coop.glsl", folder)
     glslang = [TOOLS / "build/bin/glslang", "--quiet", "-V", "--target-env", "vulkan1.3"]
     glslang += ["-P#extension GL_GOOGLE_include_directive : require", f"-I{ROOT / 'shaders'}"]
-    for name, (source, *flags) in SHADERS.items():
+    for name, (source, *flags) in shaders.items():
         copy = shutil.copy(ROOT / f"shaders/{source}.comp", folder)
         flags += definitions(octets if name.endswith("int8") else halves)
         flags += [f"-DPRODUCT_ELEMENT={product_element}"]
         subprocess.run([*glslang, *flags, "-o", folder / name, copy], check=True)
 
 
-def run_driver(build, folder, halves, octets):
+def run_driver(build, folder, halves, octets, tier="coop-f16"):
     sizes = (*halves.shape, octets.shape[2], halves.lanes)
     done = subprocess.run(
-        [build / "tests/emulation_driver", folder, *map(str, sizes)],
+        [build / "tests/emulation_driver", folder, tier, *map(str, sizes)],
         env={"VK_DRIVER_FILES": TOOLS / "vulkan/share/vulkan/icd.d"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -57,6 +62,16 @@ def run_driver(build, folder, halves, octets):
 def test_the_quad_kernels_match_their_references(build, tmp_path, chip, lanes):
     compile_shaders(tmp_path, *LAYOUTS[chip, lanes])
     assert "quad set" in run_driver(build, tmp_path, *LAYOUTS[chip, lanes])
+
+
+def test_they_match_in_bf16_if_f16_fragments_lie_alike(build, tmp_path):
+    """Feature maps are f16 on every tier."""
+    layouts = LAYOUTS["NVIDIA", 32]
+    compile_shaders(tmp_path, *layouts, shaders=SHADERS | IN_BF16)
+    assert "quad set" in run_driver(build, tmp_path, *layouts, "coop")
+    f16_probe = {"layout_probe_f16": SHADERS["layout_probe_f16"]}
+    compile_shaders(tmp_path, *LAYOUTS["RDNA4", 32], shaders=f16_probe)
+    assert "portable set" in run_driver(build, tmp_path, *layouts, "coop")
 
 
 def bits(*sources):

@@ -11,6 +11,10 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
 #define element int8_t
 #define sum_type int
+#elif defined(BF16_FRAGMENTS)
+#define element float
+#define sum_type float
+#define UNPACK_PAIR(word) uintBitsToFloat(uvec2((word) << 16, (word) & 0xFFFF0000))
 #else
 #define element float16_t
 #define sum_type float
@@ -32,9 +36,11 @@
         sums[e_] *= factor
 #define SCALE_EACH(sums, factors) SCALE(sums, factors[e_])
 
+#ifndef BF16_FRAGMENTS
 void clear(out element value) {
     value = element(0);
 }
+#endif
 
 void clear(out sum_type value) {
     value = 0;
@@ -55,7 +61,7 @@ uvec2 sum_place(uint lane, uint e) {
 #define ELEMENT_IN(word, col) int8_t((word) >> (col) % 4 * 8)
 const uint WORD_COLS = 4;
 #else
-#define ELEMENT_IN(word, col) unpackFloat2x16(word)[(col) % 2]
+#define ELEMENT_IN(word, col) UNPACK_PAIR(word)[(col) % 2]
 const uint WORD_COLS = 2;
 #endif
 
