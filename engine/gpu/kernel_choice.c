@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { POLL_MS = 10, TEST_SECONDS = 120 }; /* compiling the PTX takes about 5 */
+enum { POLL_MS = 10, TEST_SECONDS = 120 }; /* compiling the PTX takes about 10 */
 
 typedef enum { UNTESTED, PASSED = 'P', FAILED = 'F' } test_result;
 

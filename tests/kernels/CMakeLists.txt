@@ -37,7 +37,8 @@ add_kernel_check(coop_f16 coop-f16)
 add_kernel_check(coop_f16_quad coop-f16 quad)
 
 # The software driver's subgroups are as wide as its vectors. It has 8 by default, and matrices only
-# then. The layer would find nothing new here.
+# then. It can report 32 and 64 too, though no more than 16 lanes work together.
+# The layer would find nothing new here.
 foreach(lanes 4 16 32 64)
     math(EXPR bits "32 * ${lanes}")
     set(drivers ${REELFARM_TOOLS}/vulkan/share/vulkan/icd.d)
