@@ -13,7 +13,7 @@ rf_device *rf_device_open(const rf_device_request *request, rf_error *err);
 /* Opens it anew, on a tier that it offers, once nothing uses it. A failure loses the device. */
 bool rf_device_reopen(rf_device *device, rf_tier tier, rf_error *err);
 /* Allocating takes a driver longer than a small decode takes the GPU. So freed device memory is
- * kept for the next request of its size, up to the most that was ever held. This frees it all. */
+ * kept for the next request of its size: see rf_memory_expect_repeats. This frees it all. */
 void rf_device_trim(rf_device *device);
 /* Sets the budget to what the device has room for now, up to `most_bytes`, but not below what is
  * held. */

@@ -34,13 +34,15 @@ bool __wrap_rf_physical_find(int index, rf_physical *physical, rf_error *err) {
     return true;
 }
 
-bool __wrap_rf_layout_probe(rf_device *device, const rf_shader *shader, rf_fragment_shape shape,
-                            rf_matrix_layout *layout, bool *found, rf_error *err);
+bool __wrap_rf_layout_probe(rf_device *device, const rf_kernel_set *set, const rf_shader *shader,
+                            rf_fragment_shape shape, rf_matrix_layout *layout, bool *found,
+                            rf_error *err);
 
 /* The driver has no bf16 fragments to probe. */
-bool __wrap_rf_layout_probe(rf_device *device, const rf_shader *shader, rf_fragment_shape shape,
-                            rf_matrix_layout *layout, bool *found, rf_error *err) {
-    (void)device, (void)shader, (void)shape, (void)layout, (void)err;
+bool __wrap_rf_layout_probe(rf_device *device, const rf_kernel_set *set, const rf_shader *shader,
+                            rf_fragment_shape shape, rf_matrix_layout *layout, bool *found,
+                            rf_error *err) {
+    (void)device, (void)set, (void)shader, (void)shape, (void)layout, (void)err;
     *found = false;
     return true;
 }
