@@ -101,8 +101,10 @@ uint64_t rf_memory_host_budget(const rf_device *device) {
     /* Vulkan promises a mappable type. */
     uint32_t heap = p->memory.memoryTypes[choose_type(p, UINT32_MAX, mappable, cached)].heapIndex;
     uint64_t bytes = rf_physical_heap_budget(p, heap);
-    if (heap == p->heap && !p->info.software) /* an integrated GPU's budget comes out of it too */
-        bytes -= RF_MIN(bytes, rf_memory_room(device));
+    /* An integrated GPU's budget comes out of it too, and spare blocks are a part of that. */
+    uint64_t room = rf_memory_room(device), spare = device->spare ? device->spare->bytes : 0;
+    if (heap == p->heap && !p->info.software)
+        bytes -= RF_MIN(bytes, room - RF_MIN(room, spare));
     /* The last quarter is for the latent, the video's encoder and the file that is being read. */
     return RF_MIN(bytes, rf_host_memory_available("") / 4 * 3);
 }
