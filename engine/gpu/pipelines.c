@@ -9,6 +9,8 @@
 #include <pthread.h>
 #include <string.h>
 
+enum { MOST_COMPILERS = 32 }; /* threads at once */
+
 typedef struct {
     const rf_pipelines *owner;
     rf_kernel kernel;
@@ -227,6 +229,8 @@ static entry **find_or_start(rf_pipelines *p, const rf_kernel *kernel, rf_error 
             return &p->entries[i];
     if (!rf_grow(&p->entries, &p->capacity, p->count + 1, sizeof(entry *), err))
         return NULL;
+    if (p->count >= MOST_COMPILERS)
+        await_compiler(p->entries[p->count - MOST_COMPILERS]);
     entry *e = rf_calloc(1, sizeof *e, err);
     if (!e)
         return NULL;

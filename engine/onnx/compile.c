@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/numbers.h"
 #include "engine/onnx/halo.h"
+#include "engine/onnx/launch.h"
 #include "engine/onnx/operators/table.h"
 #include "engine/onnx/reuse.h"
 
@@ -81,6 +82,28 @@ static void end(rf_onnx_builder *b, const rf_onnx_model *model) {
     }
 }
 
+/* Each form of a strided step is compiled, which costs the driver time and memory. */
+static void check_forms(rf_onnx_builder *b) {
+    enum { MAX_FORMS = 256 };
+    struct form {
+        uint32_t kind, constants[RF_KERNEL_CONSTANTS];
+    } *forms = rf_onnx_take(b, MAX_FORMS + 1, sizeof *forms);
+    size_t count = 0;
+    for (const rf_onnx_step *step = b->program->steps; step; step = step->next) {
+        rf_onnx_launch launch;
+        if (step->kind >= RF_ONNX_PRODUCT || !rf_onnx_lay_out(step, &launch, &(rf_onnx_table){0}))
+            continue;
+        forms[count].kind = step->kind;
+        memcpy(forms[count].constants, launch.form, sizeof launch.form);
+        size_t first = 0;
+        while (memcmp(&forms[first], &forms[count], sizeof *forms) != 0)
+            first++;
+        count += first == count;
+        RF_ONNX_REQUIRE(b, count <= MAX_FORMS, "the network needs more than %d different kernels",
+                        MAX_FORMS);
+    }
+}
+
 static void lower_all(rf_onnx_builder *b, const rf_onnx_model *model, const rf_onnx_shape *inputs) {
     rf_onnx_extent *extents = rf_onnx_take(b, model->value_count, sizeof *extents);
     begin(b, model, inputs);
@@ -91,6 +114,7 @@ static void lower_all(rf_onnx_builder *b, const rf_onnx_model *model, const rf_o
     }
     b->node = NULL;
     end(b, model);
+    check_forms(b);
     rf_onnx_reuse_operands(b);
     rf_onnx_halo_end(b, model, extents);
 }
