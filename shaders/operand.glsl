@@ -60,6 +60,13 @@ uint pack_pair(vec2 values) {
     return BF16 ? upper_halves(bits) : packHalf2x16(uintBitsToFloat(bits & 0xFFFFE000));
 }
 
+/* For a feature map, which is f16 and never scaled. A value beyond its range becomes a NaN: a Clip
+ * would hide an infinity, and some drivers give the largest f16 instead. */
+uint pack_features(vec2 values) {
+    uvec2 too_large = uvec2(greaterThanEqual(abs(values), vec2(65520)));
+    return pack_pair(values) | too_large.x * 0x7E00 | too_large.y * 0x7E000000;
+}
+
 vec2 unpack_pair(uint word) {
     return BF16 ? uintBitsToFloat(uvec2(word << 16, word & 0xFFFF0000)) : unpackHalf2x16(word);
 }

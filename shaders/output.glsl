@@ -23,6 +23,8 @@ bool start_output() {
 }
 
 uvec2 pack_output(vec4 values) {
+    if (TO_FEATURES)
+        return uvec2(pack_features(values.xy), pack_features(values.zw));
     if (!BF16) {
         vec2 larger = max(abs(values.xy), abs(values.zw));
         output_peak = max(output_peak, max(larger.x, larger.y));

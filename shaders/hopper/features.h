@@ -78,7 +78,7 @@ INLINE void write_feature_map(const product *p, epilogue *e, const tile_sums sum
                 values[c] = values[c] > 0 ? values[c] : values[c] * e->slopes[c];
             }
             store_word_if(places[i] != dropped, panel_of(p, e, p->result) + places[i],
-                          pack_f16(values[0], values[1]));
+                          pack_features(values[0], values[1]));
         }
     }
 }

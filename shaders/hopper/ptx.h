@@ -68,9 +68,11 @@ INLINE uint32_t pack_bf16(float low, float high) {
     return word;
 }
 
-INLINE uint32_t pack_f16(float low, float high) {
+/* As shaders/operand.glsl's pack_features: an infinity times 0 is a NaN. */
+INLINE uint32_t pack_features(float low, float high) {
     uint32_t word;
     __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    __asm__("fma.rn.f16x2 %0, %0, %1, %0;" : "+r"(word) : "r"(0));
     return word;
 }
 

@@ -39,6 +39,24 @@ vec4 modulo(vec4 x, vec4 y) {
     return mix(rest, rest + y, lessThan(sign(rest) * sign(y), vec4(0)));
 }
 
+/* By its bits, since a compiler may assume that there is none. */
+bvec4 is_nan(vec4 x) {
+    return greaterThan(floatBitsToUint(x) & 0x7FFFFFFF, uvec4(0x7F800000));
+}
+
+/* A NaN stays, so that no ReLU, Clip or pool hides an overflow. */
+vec4 keeping_nan(vec4 result, vec4 x, vec4 y) {
+    return mix(mix(result, x, is_nan(x)), y, is_nan(y));
+}
+
+vec4 minimum(vec4 x, vec4 y) {
+    return keeping_nan(min(x, y), x, y);
+}
+
+vec4 maximum(vec4 x, vec4 y) {
+    return keeping_nan(max(x, y), x, y);
+}
+
 vec4 softplus(vec4 x) {
     vec4 e = exp(-abs(x));
     return max(x, 0) + near_zero(e, e * (1 - e * (0.5 - e / 3)), log(1 + e));
@@ -59,7 +77,7 @@ vec4 execute(uint code, vec4 x, vec4 y) {
     case SIN: return sin(x);
     case COS: return cos(x);
     case ERF: return near_zero(x, 1.1283791671 * x * (1 - x * x / 3), 2 * normal_cdf(sqrt(2.0) * x) - 1);
-    case TANH: return near_zero(x, x * (1 - x * x / 3), 1 - 2 / (1 + exp(min(2 * x, 80))));
+    case TANH: return near_zero(x, x * (1 - x * x / 3), 1 - 2 / (1 + exp(2 * minimum(x, vec4(40)))));
     case SIGMOID: return 1 / (1 + exp(-x));
     case SOFTPLUS: return softplus(x);
     case GELU: return activate(GELU_ERF, x);
@@ -71,9 +89,8 @@ vec4 execute(uint code, vec4 x, vec4 y) {
     case POWER: return power(x, y);
     case REMAINDER: return remainder(x, y);
     case MODULO: return modulo(x, y);
-    /* A NaN in x stays, so that no ReLU or Clip hides an overflow. */
-    case MINIMUM: return mix(x, y, lessThan(y, x));
-    case MAXIMUM: return mix(x, y, greaterThan(y, x));
+    case MINIMUM: return minimum(x, y);
+    case MAXIMUM: return maximum(x, y);
     case EQUAL: return vec4(equal(x, y));
     case GREATER: return vec4(greaterThan(x, y));
     case NOT_LESS: return vec4(greaterThanEqual(x, y));

@@ -26,7 +26,7 @@ void add_tap(uint i, uint j) {
         values = load(x, uint(row.x) * p.values[3] + uint(col.x) * p.values[4]);
     if (MODE == FILTERED)
         values *= load(weights, i * p.values[5] + j * p.values[6]);
-    total = MODE == LARGEST ? max(total, values) : total + row.y * col.y * values;
+    total = MODE == LARGEST ? maximum(total, values) : total + row.y * col.y * values;
     found = found || exists;
 }
 

@@ -114,7 +114,7 @@ void store(vec4 values) {
     if (is(y, OPERAND)) {
         values = mix(vec4(0), values, lessThan(uvec4(0, 1, 2, 3), uvec4(live)));
         UVEC2_AT(y.base + HEADER_BYTES, eighth_of(y, y.index)) =
-            uvec2(pack_pair(values.xy), pack_pair(values.zw));
+            uvec2(pack_features(values.xy), pack_features(values.zw));
         if (ITEM == 0) /* its header says that it is not scaled */
             UINT_AT(y.base, 0) = 0;
     } else if (is(y, ALIGNED) && live == 4) {

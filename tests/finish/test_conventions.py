@@ -110,6 +110,30 @@ def test_refusals(finisher, tmp_path, graph, message):
         finisher.run(write_model(tmp_path / "bad.onnx", "bad " + graph), pan(1, 8, 6))
 
 
+@pytest.mark.parametrize(
+    "last",
+    ["Clip (z, zero, one)", "Tanh (z)", "Min (one, z)", "MaxPool <kernel_shape = [1, 1]> (z)"],
+)
+def test_no_last_node_hides_an_overflow_of_f16(finisher, tmp_path, last):
+    text = f"""overflow (float[1,3,h,w] x) => (float[1,3,h,w] y) {{
+        wide = Conv <pads = [1, 1, 1, 1]> (x, large)
+        z = Conv <pads = [1, 1, 1, 1]> (wide, small)
+        y = {last}
+    }}"""
+    weights = {"large": np.full((32, 3, 3, 3), 2e4), "small": np.full((3, 32, 3, 3), 2**-29)}
+    path = write_model(tmp_path / "overflow.onnx", text, weights | {"zero": 0, "one": 1})
+    with pytest.raises(RefusedError, match="pass the range of 16-bit floats"):
+        finisher.run(path, pan(1, 8, 6))
+
+
+def test_a_network_of_endless_variety_is_refused(finisher, tmp_path):
+    names = random.choice(["Tanh", "Abs", "Sigmoid", "Sin"], 4000)
+    nodes = " ".join(f"x{i + 1} = {name} (x{i})" for i, name in enumerate(names))
+    text = f"varied (float[1,3,h,w] x0) => (float x{len(names)}) {{ {nodes} }}"
+    with pytest.raises(RefusedError, match="more than 256 different kernels"):
+        finisher.run(write_model(tmp_path / "varied.onnx", text), pan(1, 8, 6))
+
+
 def test_only_an_interpolator_takes_times(finisher):
     with pytest.raises(RefusedError, match="does not interpolate"):
         finisher.run(DEMO_UPSCALER, pan(2, 8, 6), times=2)
