@@ -110,6 +110,15 @@ static void describe_more(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *
     v13->maxBufferSize = fault_number("buffer", v13->maxBufferSize);
 }
 
+/* Kernels that are unrolled for a GPU would take the real driver minutes to compile. */
+static void keep_loops_rolled(const VkSpecializationInfo *constants) {
+    enum { SOFTWARE = 17 }; /* see shaders/common.glsl */
+    for (uint32_t i = 0; constants && i < constants->mapEntryCount; i++)
+        if (constants->pMapEntries[i].constantID == SOFTWARE)
+            memcpy((char *)constants->pData + constants->pMapEntries[i].offset,
+                   &(VkBool32){VK_TRUE}, sizeof(VkBool32));
+}
+
 static VkResult compile(VkDevice device, VkPipelineCache cache, uint32_t count,
                         const VkComputePipelineCreateInfo *infos,
                         const VkAllocationCallbacks *callbacks, VkPipeline *pipelines) {
@@ -117,6 +126,7 @@ static VkResult compile(VkDevice device, VkPipelineCache cache, uint32_t count,
         find_link(infos->stage.pNext,
                   VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO))
         return VK_ERROR_UNKNOWN;
+    keep_loops_rolled(infos->stage.pSpecializationInfo);
     return ((PFN_vkCreateComputePipelines)real_compile)(device, cache, count, infos, callbacks,
                                                         pipelines);
 }
